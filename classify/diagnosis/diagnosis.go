@@ -1,0 +1,69 @@
+// Package diagnosis holds what a classifier concludes, and the causes it can name.
+package diagnosis
+
+import "github.com/diaglab/diaglab/evidence/stacks"
+
+// Verdict is the overall result of reading some evidence.
+type Verdict string
+
+// The three verdicts. Missing evidence gives Inconclusive, never Healthy.
+const (
+	Fault        Verdict = "fault"
+	Healthy      Verdict = "healthy"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Diagnosis is a verdict with its proof.
+type Diagnosis struct {
+	Verdict Verdict `json:"verdict"`
+	// Findings is empty, never nil, unless the verdict is Fault.
+	Findings []Finding `json:"findings"`
+	// Summary says why the verdict is Healthy or Inconclusive.
+	Summary string `json:"summary,omitempty"`
+	// Evidence and RuledOut are the proof of a Healthy verdict.
+	Evidence []Citation `json:"evidence,omitempty"`
+	RuledOut []Rival    `json:"ruled_out,omitempty"`
+	// Next says what to collect when the evidence does not settle the matter.
+	Next string `json:"next,omitempty"`
+	// MissedWindow marks an Inconclusive verdict that a wider run may settle.
+	MissedWindow bool `json:"missed_window,omitempty"`
+}
+
+// Finding is one cause and the observations that prove it.
+type Finding struct {
+	Cause    Cause      `json:"cause"`
+	Summary  string     `json:"summary"`
+	Evidence []Citation `json:"evidence"`
+	// RuledOut lists the look-alikes, nearest first.
+	RuledOut []Rival `json:"ruled_out"`
+	Repair   string  `json:"repair"`
+	// Location is the service's own code at fault, where stacks show it.
+	Location *stacks.Frame `json:"location,omitempty"`
+	// Consequences are further symptoms that this cause explains.
+	Consequences []string `json:"consequences,omitempty"`
+}
+
+// Citation points at one observation, or at a place in a dump file.
+type Citation struct {
+	ID   string `json:"id"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Says string `json:"says"`
+}
+
+// Rival is a cause that the evidence excludes.
+type Rival struct {
+	Cause   Cause  `json:"cause"`
+	Because string `json:"because"`
+	// Evidence holds observation ids.
+	Evidence []string `json:"evidence"`
+}
+
+// Causes lists the causes of the findings, in order.
+func (d Diagnosis) Causes() []Cause {
+	causes := make([]Cause, len(d.Findings))
+	for i, f := range d.Findings {
+		causes[i] = f.Cause
+	}
+	return causes
+}

@@ -1,0 +1,3 @@
+module github.com/diaglab/diaglab
+
+go 1.26.8
