@@ -1,0 +1,39 @@
+package proc
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+const stateZombie = 5 // SZOMB in sys/proc.h
+
+// inspect reports false for a process that is gone or a zombie.
+func inspect(pid int) (entry, bool) {
+	live := query("kern.proc.pid", pid)
+	if len(live) == 0 {
+		return entry{}, false
+	}
+	return live[0], true
+}
+
+func members(groups []int) []int {
+	var pids []int
+	for _, group := range groups {
+		pids = slices.Concat(pids, pidsOf(query("kern.proc.pgrp", group)))
+	}
+	return pids
+}
+
+func childFinder() func(pid int) []int { return childrenIn(query("kern.proc.all")) }
+
+func query(name string, args ...int) []entry {
+	infos, _ := unix.SysctlKinfoProcSlice(name, args...) // it fails when nothing matches
+	var live []entry
+	for i := range infos {
+		if p := &infos[i].Proc; p.P_stat != stateZombie {
+			live = append(live, entry{pid: int(p.P_pid), parent: int(infos[i].Eproc.Ppid), started: p.P_starttime.Nano()})
+		}
+	}
+	return live
+}
