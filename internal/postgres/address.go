@@ -23,7 +23,7 @@ func parseAddress(text string) (address, error) {
 	}
 	u, err := url.Parse(text)
 	if err != nil || strings.Contains(text, "#") || passwordSpills(u) {
-		return address{}, errors.New("the database URL is malformed: check its port, and percent-encode any / ? # @ % or space in its password")
+		return address{}, errors.New("the database URL is malformed: check its port, and percent-encode any / ? # @ & % or space in its password")
 	}
 	if u.Path == "" {
 		u.Path = "/"
@@ -31,14 +31,14 @@ func parseAddress(text string) (address, error) {
 	return address{*u}, nil
 }
 
-// passwordSpills reports whether an unescaped "/" or "?" seems to have ended the password early.
+// passwordSpills reports whether an unescaped "/", "?" or "&" seems to have ended the password early.
 func passwordSpills(u *url.URL) bool {
 	if strings.Contains(u.EscapedPath(), "@") {
 		return true
 	}
-	return slices.ContainsFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
-		key, value, _ := strings.Cut(pair, "=")
-		return strings.Contains(key, "@") || strings.Contains(value, "@") && !slices.Contains(mayHoldAt, key)
+	return slices.ContainsFunc(address{*u}.pairs(), func(pair string) bool {
+		key, value, isPair := strings.Cut(pair, "=")
+		return !isPair || strings.Contains(key, "@") || strings.Contains(value, "@") && !slices.Contains(mayHoldAt, key)
 	})
 }
 

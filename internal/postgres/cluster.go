@@ -156,7 +156,7 @@ func (c *cluster) address(password string) address {
 
 func (c *cluster) close() error {
 	if c.server != nil {
-		c.server.Kill()
+		c.stopServer()
 	}
 	if c.template != nil {
 		c.template.archive.Close()

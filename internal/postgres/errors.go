@@ -25,7 +25,7 @@ func (s *Server) explain(doing string, err error) error {
 		return nil
 	}
 	message := fmt.Sprintf("%s: %s", doing, reason(err))
-	if s.cluster != nil {
+	if s.cluster != nil && !errors.Is(err, errClosed) {
 		if death := s.cluster.death(); death != nil {
 			message += fmt.Sprintf(" (%v)", death)
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
 	"github.com/diaglab/diaglab/internal/proc"
@@ -130,11 +131,39 @@ func unlinkSharedMemory(keyAndID string) {
 	}
 }
 
+func (c *cluster) stopServer() {
+	c.server.Kill()
+	if c.server.Exit().Signal != "" {
+		c.killStrays()
+	}
+}
+
+// killStrays ends the backends of a server that was killed. Each has a session of its own and now no
+// parent, and a busy one does not notice the death. Their working directory tells them from any others.
+func (c *cluster) killStrays() {
+	data, err := filepath.EvalSymlinks(c.data())
+	if err != nil {
+		return
+	}
+	all, _ := process.Processes()
+	for _, p := range all {
+		if dir, _ := p.Cwd(); dir != data {
+			continue
+		}
+		if name, _ := p.Name(); strings.HasPrefix(name, "postgres") {
+			_ = p.Kill()
+		}
+	}
+}
+
 // death says how the server ended, and is nil while it runs.
 func (c *cluster) death() error {
 	select {
 	case <-c.server.Done():
-		return fmt.Errorf("%s", strings.TrimSuffix(fmt.Sprintf("the private server ended, %s: %s", c.server.Exit(), proc.Tail(c.log("postgres"), 4)), ": "))
+		if lastWords := proc.Tail(c.log("postgres"), 2); lastWords != "" && c.server.Exit().Signal == "" {
+			return fmt.Errorf("the private server ended, %s; its log ends: %s", c.server.Exit(), lastWords)
+		}
+		return fmt.Errorf("the private server ended, %s", c.server.Exit())
 	default:
 		return nil
 	}

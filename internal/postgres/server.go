@@ -91,7 +91,7 @@ func (s *Server) shutDown() error {
 		err = s.cluster.close()
 	}
 	if s.lifeSign != nil {
-		err = s.dropLeftovers(context.Background(), ofThisRun)
+		err = s.explain("clean up PostgreSQL", s.dropLeftovers(context.Background(), ofThisRun))
 		hangUp(s.lifeSign)
 	}
 	s.turn <- struct{}{}
@@ -100,7 +100,7 @@ func (s *Server) shutDown() error {
 	if s.admin != nil {
 		hangUp(s.admin)
 	}
-	return s.explain("clean up PostgreSQL", err)
+	return err
 }
 
 // administer calls do with the connection that makes and drops spaces, and ends within limit.

@@ -146,6 +146,8 @@ func dropDatabase(ctx context.Context, conn *pgx.Conn, name string) error {
 		if ended.RowsAffected() == 0 {
 			break
 		}
+		// A pool would reconnect. This fails only if another run's sweep got there first.
+		_, _ = conn.Exec(ctx, "alter database "+name+" allow_connections false")
 		time.Sleep(time.Millisecond)
 	}
 	_, err := conn.Exec(ctx, "drop database if exists "+name)

@@ -53,6 +53,10 @@ func childFinder() func(pid int) []int {
 	if kernelListsChildren() {
 		return listedChildren
 	}
+	return childrenInTable()
+}
+
+func childrenInTable() func(pid int) []int {
 	var table []entry
 	for _, pid := range numberedIn("/proc") {
 		if e, ok := inspect(pid); ok {

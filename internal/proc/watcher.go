@@ -21,11 +21,12 @@ walk() {
 		walk $(cat /proc/$p/task/*/children || pgrep -P $p)
 	done
 }
+running() { kill -0 $1 && ! grep -q '^State:.Z' /proc/$1/status; }
 walk $pids
 first=${pids%% *} n=0
 if [ $1 != 0 ] && kill -$1 $first; then
 	kill -s CONT $first
-	while [ $((n += 1)) -le 40 ] && kill -0 $first; do sleep 0.05; done
+	while [ $((n += 1)) -le 40 ] && running $first; do sleep 0.05; done
 fi
 for p in $all; do kill -s KILL -- -$p $p; done
 kill -s KILL 0`
