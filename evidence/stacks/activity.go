@@ -28,6 +28,9 @@ const (
 	// Housekeeping covers the runtime, listeners, idle connections, library
 	// janitors and the goroutine that wrote the dump.
 	Housekeeping Activity = "housekeeping"
+	// Unknown is a goroutine of a counted form whose frames do not show its
+	// state. Most are parked on a channel.
+	Unknown Activity = "parked, probably on a channel"
 )
 
 // Activity says what the group's goroutines are doing.
@@ -71,7 +74,9 @@ var (
 		"google.golang.org/grpc.(*ClientConn).Invoke",
 	}
 	housekeepingFrames = []string{
-		"runtime/pprof.",
+		"runtime/pprof.write",
+		"runtime/pprof.profileWriter",
+		"runtime/pprof.(*Profile).",
 		"net/http/pprof.",
 		"os/signal.",
 		"net.(*TCPListener).Accept",
@@ -81,6 +86,8 @@ var (
 
 func (g *Group) parkedOn() Activity {
 	switch state := g.State; {
+	case state == "", state == onChannel:
+		return Unknown
 	case state == "sleep":
 		return Sleeping
 	case strings.HasPrefix(state, "sync.Mutex"), strings.HasPrefix(state, "sync.RWMutex"):
@@ -91,7 +98,7 @@ func (g *Group) parkedOn() Activity {
 		return Joining
 	case strings.HasPrefix(state, "chan send"):
 		return Sending
-	case strings.HasPrefix(state, "chan receive"), strings.HasPrefix(state, "select"):
+	case strings.HasPrefix(state, "chan receive"), strings.HasPrefix(state, "select"), state == "coroutine":
 		return Receiving
 	case state == "IO wait", state == "syscall":
 		return InputOutput
@@ -104,6 +111,9 @@ func (g *Group) parkedOn() Activity {
 func (g *Group) isHousekeeping() bool {
 	if g.calls(housekeepingFrames...) {
 		return true
+	}
+	if len(g.Frames) == 0 { // running on another thread, or cut off
+		return hasPrefix(g.CreatedBy.Func, "runtime.")
 	}
 	own := slices.ContainsFunc(g.Frames, func(f Frame) bool { return !f.Library() })
 	return !own && !g.calls("net/http.serverHandler.ServeHTTP")
@@ -150,20 +160,23 @@ func (g *Group) within(prefixes ...string) bool {
 // Library reports whether the frame belongs to the standard library or to a
 // well-known driver.
 func (f Frame) Library() bool {
-	root := f.Func
-	if i := strings.IndexAny(root, "/."); i >= 0 {
-		root = root[:i]
+	root, _, nested := strings.Cut(f.Func, "/")
+	if !nested {
+		root, _, _ = strings.Cut(root, ".")
 	}
-	return slices.Contains(standardRoots, root) || hasPrefix(f.Func, databaseFrames...) ||
-		hasPrefix(f.Func, "golang.org/x/", "google.golang.org/grpc")
+	return isStandard(root) || hasPrefix(f.Func, databaseFrames...) || hasPrefix(f.Func, "golang.org/x/", "google.golang.org/grpc")
 }
 
 // A module may be called "shop", so a missing dot does not mark the standard library.
-var standardRoots = []string{
-	"archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database", "debug",
-	"encoding", "errors", "expvar", "flag", "fmt", "go", "hash", "html", "image", "index", "internal", "io",
-	"iter", "log", "maps", "math", "mime", "net", "os", "panic", "path", "reflect", "regexp", "runtime", "slices",
-	"sort", "strconv", "strings", "sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", "weak",
+func isStandard(root string) bool {
+	switch root {
+	case "archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database", "debug",
+		"encoding", "errors", "expvar", "flag", "fmt", "go", "hash", "html", "image", "index", "internal", "io",
+		"iter", "log", "maps", "math", "mime", "net", "os", "panic", "path", "reflect", "regexp", "runtime", "slices",
+		"sort", "strconv", "strings", "sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", "weak":
+		return true
+	}
+	return false
 }
 
 func hasPrefix(s string, prefixes ...string) bool {

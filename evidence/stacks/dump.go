@@ -25,6 +25,16 @@ type Group struct {
 	Count     int
 	// IDs is empty for forms that do not number their goroutines.
 	IDs []int64
+	// Arguments holds, for each of IDs, a checksum of the argument words on its
+	// stack, or 0 if none is an address. It tells a goroutine that stayed from
+	// one that came round again, and one process from another.
+	Arguments []uint32
+	// Parents holds, for each of IDs, the goroutine that started it, or 0.
+	// Go prints it since 1.21.
+	Parents []int64
+	// Locks holds the first few distinct addresses of the mutexes that members
+	// wait for. Counted forms and RWMutex frames show none.
+	Locks []uint64
 	// Minutes is the longest wait that the runtime reported in the group.
 	Minutes int
 	// Line is where the first member starts in the input, counted from 1.
@@ -37,6 +47,13 @@ type Dump struct {
 	Groups []*Group
 	// Goroutines leaves out goroutine 0, which is the scheduler's own stack.
 	Goroutines int
-	// Truncated is set when the input ends inside the dump.
+	// Truncated is set when the input begins or ends inside the dump.
 	Truncated bool
+	// Line is where the dump starts in the input, or 0 in a protobuf profile.
+	Line int
+	// Crash is the line with which the runtime ended the process, such as
+	// "SIGQUIT: quit" or "panic: ...". It is empty for a process that lived on.
+	Crash string
+	// Source is the process, pod or container that the log prefix names.
+	Source string
 }

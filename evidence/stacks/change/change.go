@@ -1,0 +1,115 @@
+// Package change compares a goroutine dump with one taken at rest, so that
+// idle workers and background tasks drop out and the work in hand remains.
+package change
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// Goroutine is one member of a group.
+type Goroutine struct {
+	ID       int64
+	Activity stacks.Activity
+	*stacks.Group
+}
+
+// Set is some goroutines of one dump.
+type Set []Goroutine
+
+// All lists the goroutines of a dump, less the housekeeping.
+func All(dump *stacks.Dump) Set {
+	var set Set
+	for _, g := range dump.Groups {
+		activity := g.Activity()
+		if activity == stacks.Housekeeping {
+			continue
+		}
+		for _, id := range g.IDs {
+			set = append(set, Goroutine{id, activity, g})
+		}
+	}
+	return set
+}
+
+// Busy lists the goroutines that stand where none stood at rest.
+func Busy(rest, now *stacks.Dump) Set {
+	idle := map[string]bool{}
+	for _, g := range rest.Groups {
+		idle[place(g)] = true
+	}
+	moved := &stacks.Dump{Groups: slices.DeleteFunc(slices.Clone(now.Groups), func(g *stacks.Group) bool { return idle[place(g)] })}
+	return All(moved)
+}
+
+// place identifies a stack by the program's own frames. The state is left out,
+// since a background task that has just been woken is still where it was.
+func place(g *stacks.Group) string {
+	var b strings.Builder
+	for _, f := range g.Frames {
+		if !f.Library() {
+			b.WriteString(f.Func + ":" + strconv.Itoa(f.Line) + " ")
+		}
+	}
+	if b.Len() == 0 {
+		return string(g.Activity())
+	}
+	return b.String()
+}
+
+// Where keeps the goroutines for which keep holds.
+func (s Set) Where(keep func(Goroutine) bool) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(g Goroutine) bool { return !keep(g) })
+}
+
+// Doing keeps the given activities.
+func (s Set) Doing(activities ...stacks.Activity) Set {
+	return s.Where(func(g Goroutine) bool { return slices.Contains(activities, g.Activity) })
+}
+
+// Handlers keeps the goroutines inside an HTTP handler.
+func (s Set) Handlers() Set { return s.Where(Goroutine.Serving) }
+
+// Without drops the goroutines that other has, wherever they stand there.
+func (s Set) Without(other Set) Set {
+	ids := make(map[int64]bool, len(other))
+	for _, g := range other {
+		ids[g.ID] = true
+	}
+	return s.Where(func(g Goroutine) bool { return !ids[g.ID] })
+}
+
+// AlsoIn keeps the goroutines that other has, wherever they stand there.
+func (s Set) AlsoIn(other Set) Set { return s.Without(s.Without(other)) }
+
+// Blocked keeps those that wait for a lock or a pooled connection.
+func (s Set) Blocked() Set { return s.Doing(stacks.Locking, stacks.Acquiring) }
+
+// Parked keeps those that wait on a channel or for other goroutines. One may
+// be queued for a worker, or be the work itself, waiting on a timer.
+func (s Set) Parked() Set { return s.Doing(stacks.Sending, stacks.Receiving, stacks.Joining) }
+
+// AtWork keeps those that will move on without any other goroutine's help.
+func (s Set) AtWork() Set {
+	return s.Doing(stacks.Computing, stacks.Sleeping, stacks.Querying, stacks.RoundTrip, stacks.InputOutput)
+}
+
+// Stalled reports whether some are blocked and none could be about to unblock
+// them. Parked handlers do not count against that if each can be waiting for a
+// blocked worker; any other parked goroutine may be a holder on a timer.
+func (s Set) Stalled() bool {
+	blocked, parked := s.Blocked(), s.Parked()
+	if len(blocked) == 0 || len(s.AtWork()) > 0 {
+		return false
+	}
+	return len(parked) == 0 ||
+		len(parked.Handlers()) == len(parked) && len(blocked.Handlers()) == 0 && len(parked) <= len(blocked)
+}
+
+// Commonest is a member of the largest group. The set must not be empty.
+func (s Set) Commonest() Goroutine {
+	return slices.MaxFunc(s, func(a, b Goroutine) int { return a.Count - b.Count })
+}

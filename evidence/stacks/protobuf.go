@@ -1,0 +1,94 @@
+package stacks
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/google/pprof/profile"
+)
+
+// isProtobuf looks for the ValueType message with which profiles begin:
+// fields 1 and 2, each a small number.
+func isProtobuf(head []byte) bool {
+	for i := range max(0, len(head)-3) {
+		if head[i] == 0x04 && head[i+1] == 0x08 && head[i+3] == 0x10 {
+			return true
+		}
+	}
+	return false
+}
+
+// maxProfileFrames bounds what a small profile can expand to by naming one
+// long location many times.
+const maxProfileFrames = 4 << 20
+
+func readProtobuf(r io.Reader) ([]*Dump, error) {
+	data, err := io.ReadAll(r)
+	if errors.Is(err, ErrTooLarge) {
+		return nil, err
+	}
+	var p *profile.Profile
+	if err == nil {
+		p, err = profile.ParseData(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the protobuf profile is cut off or damaged, and its names come last, so none of it can be read: %w", err)
+	}
+	if kind := profileKind(p); kind != "goroutine" && kind != "goroutines" {
+		return nil, wrongProfile(kind)
+	}
+	b := newBuilder(newFrameTable(), &Dump{})
+	frames := 0
+	for _, sample := range p.Sample {
+		if sample.Value[0] <= 0 || sample.Value[0] > maxCount {
+			return nil, fmt.Errorf("the profile counts %d goroutines on one stack: give whole profiles, not their difference", sample.Value[0])
+		}
+		var s stack
+		for _, location := range sample.Location {
+			if frames += len(location.Line); frames > maxProfileFrames {
+				return nil, fmt.Errorf("%w: the protobuf profile has over %d frames", ErrTooLarge, maxProfileFrames)
+			}
+			for _, line := range location.Line {
+				s.frames = append(s.frames, b.table.number([]byte(line.Function.Name), []byte(line.Function.Filename), int(line.Line)))
+			}
+		}
+		s.state = []byte(profileState(b.table.resolve(s.frames)))
+		b.add(&s, int(sample.Value[0]), 0)
+	}
+	if b.dump.Goroutines == 0 {
+		return nil, fmt.Errorf("%w: the profile is empty", ErrNoDump)
+	}
+	return []*Dump{b.dump}, nil
+}
+
+// profileState can call a goroutine runnable, since this form hides no frame.
+func profileState(frames []Frame) string {
+	state := stateOf(frames)
+	if state == "" && len(frames) > 0 && frames[0].Func != "runtime.gopark" {
+		return "runnable"
+	}
+	return state
+}
+
+func profileKind(p *profile.Profile) string {
+	measures := func(name string) bool {
+		return slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == name })
+	}
+	switch {
+	case measures("cpu"):
+		return "CPU"
+	case measures("inuse_space"):
+		return "heap"
+	case measures("contentions"):
+		return "block or mutex"
+	case len(p.SampleType) == 0:
+		return "nameless"
+	}
+	return p.SampleType[0].Type
+}
+
+func wrongProfile(kind string) error {
+	return fmt.Errorf("%w: this is a %+.40q profile; fetch /debug/pprof/goroutine?debug=2", ErrNoDump, kind)
+}

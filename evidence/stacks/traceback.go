@@ -1,0 +1,296 @@
+package stacks
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// goroutine is one block of a numbered dump.
+type goroutine struct {
+	stack
+	id        int64
+	parent    int64
+	minutes   int
+	locked    bool
+	line      int
+	arguments []byte
+	lock      uint64
+	// closed is set once no frame of its own can follow: ancestors' frames may.
+	closed bool
+	// cut is set while the last line read promises another, or may be partial.
+	cut bool
+	// unavailable is set for a goroutine that was running on another thread.
+	unavailable bool
+	// apart is set when other text, or the lack of the usual blank line, parts
+	// it from the goroutine before.
+	apart bool
+}
+
+// traceback reads the numbered form: debug=2, runtime.Stack, panics and signals.
+type traceback struct {
+	out     *collector
+	source  string
+	builder *builder
+	seen    map[int64]uint64 // a bit for each id in the dump
+
+	current *goroutine // nil between goroutines
+	// held is a running goroutine whose dump is not yet known. It is the first
+	// of a new dump if the goroutine after it has been seen before.
+	held  *goroutine
+	spare *goroutine
+
+	call        call
+	prefixWords int
+
+	crash        string // announced, for the dump that comes next
+	sinceCrash   int
+	otherThreads bool // GOTRACEBACK=crash is repeating goroutines, thread by thread
+	lastID       int64
+	lastWhole    bool
+	// What came since the last frame, and whether this dump has blank lines.
+	blank, foreign, spaced bool
+	orphans                bool // frames came before the first header
+	registers              bool
+}
+
+// call is a function line that awaits its position line.
+type call struct {
+	function, arguments []byte
+	pending, creator    bool
+	lead                []byte
+}
+
+// A panic's message may run over several lines before the first goroutine.
+const maxLinesAfterCrash = 25
+
+func (t *traceback) begin(h header, prefix []byte) {
+	t.endGoroutine()
+	g := t.spare
+	if t.spare = nil; g == nil {
+		g = &goroutine{}
+	}
+	*g = goroutine{
+		stack: stack{state: append(g.state[:0], h.state...), frames: g.frames[:0]},
+		id:    h.id, minutes: h.minutes, locked: h.locked, line: t.out.number,
+		arguments: g.arguments[:0], cut: true, apart: t.foreign || t.spaced && !t.blank,
+	}
+	if t.crash != "" {
+		t.endDump()
+		t.startDump(g.line)
+	}
+	t.current, t.prefixWords = g, countWords(prefix)
+	t.spaced = t.spaced || t.blank && t.builder != nil
+	t.blank, t.foreign = false, false
+}
+
+// frameLine takes the line if it is half of a frame.
+func (t *traceback) frameLine(line []byte) bool {
+	g := t.current
+	if g == nil {
+		return false
+	}
+	if lead, function, arguments, ok := parseCall(line); ok {
+		// Of two calls in a row, one is a foreign line that looks like a call.
+		if !g.closed && (!t.call.pending || t.fits(lead) || !t.fits(t.call.lead)) {
+			t.call.set(lead, function, arguments, false)
+		}
+	} else if p, ok := parsePosition(line); ok {
+		t.endFrame(p)
+	} else if function, parent, ok := parseCreator(line); !ok {
+		return false
+	} else if !g.closed {
+		t.call.set(nil, function, nil, true)
+		g.parent = parent
+	}
+	t.blank, t.foreign = false, false
+	return true
+}
+
+func (c *call) set(lead, function, arguments []byte, creator bool) {
+	c.lead = append(c.lead[:0], lead...)
+	c.function = append(c.function[:0], function...)
+	c.arguments = append(c.arguments[:0], arguments...)
+	c.pending, c.creator = true, creator
+}
+
+func (t *traceback) fits(lead []byte) bool {
+	words := countWords(lead)
+	return words == 0 || words == t.prefixWords
+}
+
+func (t *traceback) endFrame(p position) {
+	g, c := t.current, &t.call
+	if !c.pending {
+		return
+	}
+	c.pending, g.cut = false, t.out.unterminated && !p.offset
+	n := t.out.table.number(c.function, p.file, p.line)
+	if c.creator {
+		g.creator, g.closed = n, true
+		return
+	}
+	g.frames = append(g.frames, n)
+	// Only some forms show the runtime's frames, and a duration is no address.
+	if !starts(c.function, "runtime.") && string(c.function) != "time.Sleep" {
+		g.arguments = append(g.arguments, c.arguments...)
+	}
+	if g.lock == 0 && ends(c.function, "Mutex).lockSlow") {
+		// An address marked with "?" may be stale, and fails to parse.
+		g.lock, _ = strconv.ParseUint(string(c.arguments), 0, 64)
+	}
+}
+
+// otherLine takes a line that is neither a header nor half of a frame.
+func (t *traceback) otherLine(line []byte) {
+	g := t.current
+	if t.sinceCrash++; t.sinceCrash > maxLinesAfterCrash {
+		t.crash = ""
+	}
+	switch {
+	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending:
+		t.blank = true
+		if isRegister(line) {
+			t.registers = true
+		}
+	case g != nil && ends(line, "stack unavailable"):
+		g.unavailable, g.cut = true, false
+	case g != nil && has(line, "[originating from goroutine "):
+		g.closed = true
+	case ends(line, "frames elided..."):
+	case ends(line, "runtime stack:"):
+		t.endGoroutine()
+		t.sinceCrash = -1000 // the scheduler's frames come before the first goroutine
+	case isRegister(line):
+		t.registers = true
+	case t.registers && ends(line, "-----") && !ends(line, "------"):
+		t.otherThreads = true
+	default:
+		t.foreignLine(line)
+	}
+}
+
+func (t *traceback) foreignLine(line []byte) {
+	t.foreign = true
+	if i := findCrash(line); i >= 0 {
+		if t.otherThreads && t.registers {
+			t.registers = false
+		} else if g := t.current; g == nil && t.crash == "" || g != nil && (line[i] == 'S' || t.fits(line[:i])) {
+			t.crash, t.sinceCrash = string(line[i:min(len(line), i+200)]), 0
+		}
+		return
+	}
+	if t.builder == nil && t.current == nil && t.crash == "" {
+		if p, ok := parsePosition(line); ok && p.offset {
+			t.orphans, t.out.sawFrames = true, true
+		} else if _, _, _, ok := parseCall(line); !ok {
+			t.orphans = false
+		}
+	}
+	// An unterminated last line that is the start of a header was cut short.
+	if _, word := cutLastWord(line); t.out.unterminated && t.current != nil && (t.blank || !t.spaced) {
+		t.current.cut = t.current.cut || has(line, headerWord) || strings.HasPrefix(headerWord, string(word))
+	}
+}
+
+// isRegister matches "rip    0x4859e1" and the like, which end a signal's output.
+func isRegister(line []byte) bool {
+	lead, value := cutLastWord(line)
+	_, name := cutLastWord(trimRight(lead))
+	return starts(value, "0x") && (string(name) == "rip" || string(name) == "eip" || string(name) == "pc")
+}
+
+func (t *traceback) endGoroutine() {
+	g := t.current
+	if g == nil {
+		return
+	}
+	g.cut = g.cut || t.call.pending
+	t.current, t.call.pending = nil, false
+	repeated := g.id != 0 && t.seen[g.id>>6]&(1<<(g.id&63)) != 0
+	if repeated && t.otherThreads && string(g.state) != "running" || repeated && t.otherThreads && t.lastID == 0 {
+		return
+	}
+	// Only the goroutine that writes a dump, which comes first, is running with its stack on show.
+	leads := string(g.state) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0
+	if repeated || leads && g.apart {
+		first := t.held
+		if t.held = nil; leads && first != nil {
+			t.add(first)
+			first = nil
+		}
+		t.endDump()
+		t.held = first
+	} else if leads {
+		t.release()
+		t.held = g
+		return
+	}
+	t.release()
+	t.add(g)
+}
+
+func (t *traceback) release() {
+	if t.held != nil {
+		t.add(t.held)
+		t.held = nil
+	}
+}
+
+func (t *traceback) startDump(line int) {
+	t.builder = t.out.start(&Dump{Line: line, Source: t.source, Truncated: t.orphans})
+	if t.current == nil && t.sinceCrash <= maxLinesAfterCrash {
+		t.builder.dump.Crash, t.crash = t.crash, ""
+	}
+	t.seen = map[int64]uint64{}
+	t.orphans, t.registers, t.otherThreads, t.spaced, t.lastID = false, false, false, false, 0
+}
+
+const maxLocks = 8
+
+func (t *traceback) add(g *goroutine) {
+	if t.builder == nil {
+		t.startDump(g.line)
+	}
+	t.spare, t.lastID, t.lastWhole = g, g.id, t.whole(g)
+	if g.id == 0 {
+		return
+	}
+	t.seen[g.id>>6] |= 1 << (g.id & 63)
+	group := t.builder.add(&g.stack, 1, g.line)
+	group.IDs = append(group.IDs, g.id)
+	group.Arguments = append(group.Arguments, checksum(g.arguments))
+	group.Parents = append(group.Parents, g.parent)
+	group.Minutes = max(group.Minutes, g.minutes)
+	if g.lock != 0 && len(group.Locks) < maxLocks && !slices.Contains(group.Locks, g.lock) {
+		group.Locks = append(group.Locks, g.lock)
+	}
+}
+
+// whole reports whether the block was read to its end. Every goroutine names
+// its creator, but for the main one and those that C threads call in on.
+func (t *traceback) whole(g *goroutine) bool {
+	switch {
+	case g.cut:
+		return false
+	case g.closed || g.unavailable || g.locked || g.id == 0:
+		return true
+	}
+	return len(g.frames) > 0 && hasPrefix(t.out.table.frames[g.frames[len(g.frames)-1]].Func, "main.main", "main.init", "runtime.") ||
+		g.id == 1 && t.blank
+}
+
+func (t *traceback) endDump() {
+	t.release()
+	if t.builder == nil {
+		return
+	}
+	d := t.builder.dump
+	d.Truncated = d.Truncated || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers && !t.otherThreads
+	t.builder, t.seen = nil, nil
+}
+
+func (t *traceback) finish() {
+	t.endGoroutine()
+	t.endDump()
+}
