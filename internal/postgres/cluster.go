@@ -156,7 +156,11 @@ func (c *cluster) address(password string) address {
 
 func (c *cluster) close() error {
 	if c.server != nil {
+		// Most of the files can go while the server exits.
+		var removal sync.WaitGroup
+		removal.Go(func() { _ = os.RemoveAll(filepath.Join(c.data(), "base")) })
 		c.stopServer()
+		removal.Wait()
 	}
 	if c.template != nil {
 		c.template.archive.Close()

@@ -23,8 +23,8 @@ import (
 // ownTemp gives the test an empty TMPDIR.
 func ownTemp(t *testing.T) string {
 	t.Helper()
-	if _, err := os.UserCacheDir(); err != nil {
-		ownCache(t) // or the cache would be made there
+	if filepath.Base(cacheDir("")) != "diaglab" {
+		ownCache(t) // or the cache would fall back to it
 	}
 	dir := openDir(t, "with space "+strings.Repeat("long", 40))
 	t.Setenv("TMPDIR", dir)
