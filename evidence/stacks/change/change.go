@@ -109,6 +109,12 @@ func (s Set) Stalled() bool {
 		len(parked.Handlers()) == len(parked) && len(blocked.Handlers()) == 0 && len(parked) <= len(blocked)
 }
 
+// LessQueuedSince drops the parked handlers that an earlier set lacks. They
+// came after the work in hand, so they hold nothing that it needs.
+func (s Set) LessQueuedSince(earlier Set) Set {
+	return s.Without(s.Without(earlier).Parked().Handlers())
+}
+
 // Commonest is a member of the largest group. The set must not be empty.
 func (s Set) Commonest() Goroutine {
 	return slices.MaxFunc(s, func(a, b Goroutine) int { return a.Count - b.Count })
