@@ -1,0 +1,101 @@
+package observe
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// Sessions reads the rows of pg_stat_activity that meet a condition on $1.
+// The connection must not be in a transaction, within which the view is frozen.
+func Sessions(ctx context.Context, conn *pgx.Conn, condition, arg string) (*evidence.Sessions, error) {
+	rows, _ := conn.Query(ctx, `
+		select pid, coalesce(state, ''), coalesce(wait_event_type, ''), coalesce(wait_event, ''), coalesce(query, ''),
+		       coalesce(round(extract(epoch from clock_timestamp() - state_change) * 1000), 0)::float8
+		from pg_stat_activity where `+condition+` order by pid`, arg)
+	list, err := pgx.CollectRows(rows, pgx.RowToStructByPos[evidence.Session])
+	for i := range list {
+		list[i].Query = MaskLiterals(list[i].Query)
+	}
+	return &evidence.Sessions{List: list}, err
+}
+
+const maxRows = 100_000
+
+// Rows counts and hashes what a query selects for a key. The rows are not kept.
+func Rows(ctx context.Context, conn *pgx.Conn, query, key string) (count int, digest string, err error) {
+	// As untyped text, the key suits a uuid column as well as a text one.
+	result := conn.PgConn().ExecParams(ctx, query, [][]byte{[]byte(key)}, nil, nil, nil)
+	var hashes []string
+	for len(hashes) <= maxRows && result.NextRow() {
+		hashes = append(hashes, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", result.Values()))))
+	}
+	if _, err := result.Close(); err != nil {
+		return 0, "", err
+	}
+	switch {
+	case len(hashes) > maxRows:
+		return 0, "", fmt.Errorf("it selects more than %d rows", maxRows)
+	case len(hashes) == 0:
+		return 0, "", nil
+	}
+	slices.Sort(hashes)
+	// Salted with the key, which no bundle holds, so that the rows cannot be guessed from it.
+	return len(hashes), fmt.Sprintf("%.8x", sha256.Sum256([]byte(key+strings.Join(hashes, "")))), nil
+}
+
+// A literal may lack its end, since PostgreSQL cuts long statements off.
+var sqlToken = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(?:` +
+		`([eE]'(?:[^'\\]|\\.?|'')*'?|'(?:[^']|'')*'?|--[^\n]*|\.?\d[\w.]*)` + // masked
+		`|(\$(?:[\pL_][\pL\d_]*)?\$)` + // opens a dollar quote
+		`|"[^"]*"?|\$\d+|[\pL_][\pL\d_$]*|.)`)
+})
+
+// MaskLiterals replaces the strings, numbers and comments of a statement with "?".
+func MaskLiterals(sql string) string {
+	var b strings.Builder
+	for sql != "" {
+		match := sqlToken().FindStringSubmatch(sql)
+		switch {
+		case strings.HasPrefix(sql, "/*"):
+			b.WriteByte('?')
+			sql = afterComment(sql)
+		case match[1] != "":
+			b.WriteByte('?')
+			sql = sql[len(match[0]):]
+		case match[2] != "":
+			b.WriteByte('?')
+			_, sql, _ = strings.Cut(sql[len(match[0]):], match[0])
+		default:
+			b.WriteString(match[0])
+			sql = sql[len(match[0]):]
+		}
+	}
+	return strings.Join(strings.Fields(b.String()), " ")
+}
+
+// afterComment skips a block comment, which may have others nested in it.
+func afterComment(sql string) string {
+	for depth := 0; sql != ""; {
+		switch {
+		case strings.HasPrefix(sql, "/*"):
+			depth, sql = depth+1, sql[2:]
+		case strings.HasPrefix(sql, "*/") && depth == 1:
+			return sql[2:]
+		case strings.HasPrefix(sql, "*/"):
+			depth, sql = depth-1, sql[2:]
+		default:
+			sql = sql[1:]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,215 @@
+package probe
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks/change"
+)
+
+const (
+	// underWayBound ends the wait for a sign that the slow requests have begun,
+	// for targets whose health is asked again later in the window.
+	underWayBound = 50 * time.Millisecond
+	firstRecheck  = 25 * time.Millisecond
+	// stallProof is how long the stacks must show no way forward before the driver stops waiting.
+	stallProof = 500 * time.Millisecond
+	// stalledHealth is how long health gets once that has been shown.
+	stalledHealth = 100 * time.Millisecond
+	// A wait this long is not the machine's doing.
+	beyondDoubt evidence.Millis = 500
+	watchEvery                  = 50 * time.Millisecond
+)
+
+// starve asks for health while slow requests are under way.
+func starve(r *rig.Rig) {
+	in := r.Start()
+	r.Step(evidence.StepRest, 0)
+	in.Ask(health(r.Target), patience)
+	rest := in.Stacks()
+	r.Keep(rest, r.DB.Sessions())
+
+	w := &window{Rig: r, in: in, rest: rest}
+	w.replay(1)
+	if w.doubtful() {
+		if r.Target.FixedSequence {
+			r.Missed("health's wait", "no two dumps show it waiting, so the machine may have stalled")
+		} else {
+			w = &window{Rig: r, in: in, rest: rest}
+			w.replay(2)
+		}
+	}
+
+	r.Step(evidence.StepAfter, 0)
+	bound := patience
+	if w.stuck {
+		bound = stalledHealth
+	}
+	in.Ask(health(r.Target), bound)
+	r.Keep(in.Stacks(), r.DB.Sessions(), in.Counters())
+}
+
+// window is one run of the slow requests.
+type window struct {
+	*rig.Rig
+	in   *rig.Instance
+	rest *evidence.Observation
+
+	slow     []*rig.Pending
+	deadline time.Time
+	// before is the last dump before the health request in hand.
+	before              *evidence.Observation
+	slowWork            change.Set
+	firstHealth, health *evidence.Observation
+	// waiting counts the dumps that show a goroutine at work on health.
+	waiting   int
+	stalledAt time.Time
+	stuck     bool
+}
+
+func (w *window) replay(round int) {
+	t := w.Target
+	w.Step(evidence.StepSlow, round)
+	if t.Upstream != nil {
+		w.Stub.SetDelay(t.Upstream.Delay)
+		w.Note(0, evidence.UpstreamSlow, t.Upstream.Delay)
+	}
+	idle := sockets(w.in.Descriptors())
+	w.deadline = time.Now().Add(t.Slow.Timeout)
+	for range t.Slow.Concurrency {
+		w.slow = append(w.slow, w.in.Send(slow(t)))
+	}
+	w.awaitUnderWay(idle)
+
+	w.Keep(w.in.CPU())
+	for pause := firstRecheck; ; pause *= 2 {
+		// Only the slow requests' calls are slow: one that health makes itself is not.
+		if w.Stub.Delayed() >= t.Slow.Concurrency {
+			w.Stub.SetDelay(0)
+		}
+		w.askHealth()
+		if t.FixedSequence || !w.health.HTTP.OK() || w.Until(pause, w.over) || w.Err() != nil {
+			break
+		}
+		w.before = w.in.StacksWithin(underWayBound)
+	}
+	w.collect()
+	w.Stub.SetDelay(0)
+}
+
+// awaitUnderWay waits until two dumps in a row show the slow requests in their
+// handlers or, with no stacks, until their connections have been accepted.
+func (w *window) awaitUnderWay(idleSockets int) {
+	t := w.Target
+	bound := underWayBound
+	if t.FixedSequence {
+		bound = t.Slow.Timeout
+	}
+	previous := -1
+	w.Until(bound, func() bool {
+		if w.rest == nil || w.rest.Stacks == nil {
+			return sockets(w.in.Descriptors()) >= idleSockets+t.Slow.Concurrency || w.closed()
+		}
+		w.before = w.in.StacksWithin(bound)
+		busy := w.busy(w.before)
+		steady := len(busy) == previous && len(busy.Handlers()) >= t.Slow.Concurrency
+		previous = len(busy)
+		return steady || w.closed()
+	})
+}
+
+// askHealth sends health and watches the service for as long as it waits.
+func (w *window) askHealth() {
+	w.Keep(w.before)
+	request := w.in.Send(health(w.Target))
+	w.slowWork = w.busy(w.before)
+	var inside []*evidence.Observation
+	var cpu, sessions *evidence.Observation
+	w.waiting = 0
+	for pause := 2 * time.Millisecond; !request.Ended() && !w.givenUp(); pause = min(2*pause, watchEvery) {
+		w.Pause(pause, request.Done())
+		dump, cpuNow, sessionsNow := w.in.Stacks(), w.in.CPU(), w.DB.Sessions()
+		w.noteStall(dump)
+		if request.Ended() || w.closed() {
+			continue
+		}
+		inside, cpu, sessions = append(inside, dump), cpuNow, sessionsNow
+		if len(w.busy(dump).Without(w.slowWork)) > 0 {
+			w.waiting++
+		}
+		if len(inside) == 3 {
+			w.Keep(w.in.Sockets())
+		}
+	}
+	w.health = request.Await(0)
+	w.firstHealth = cmp.Or(w.firstHealth, w.health)
+	w.Keep(cpu, sessions)
+	w.Keep(inside[max(0, len(inside)-2):]...)
+	if len(inside) == 0 && !w.closed() && w.Target.FixedSequence {
+		w.Keep(w.in.Stacks(), w.DB.Sessions(), w.in.Sockets(), w.in.CPU())
+	}
+}
+
+// collect waits for the slow replies, unless the stacks show that none will come.
+func (w *window) collect() {
+	var last *evidence.Observation
+	for _, p := range w.slow {
+		for !p.Ended() && !w.givenUp() {
+			if w.Pause(2*watchEvery, p.Done()); !p.Ended() {
+				last = w.in.Stacks()
+				w.noteStall(last)
+			}
+		}
+	}
+	if w.stuck = !allEnded(w.slow); w.stuck {
+		w.Keep(last, w.DB.Sessions())
+	}
+	for _, p := range w.slow {
+		p.Await(0)
+	}
+}
+
+func (w *window) busy(dump *evidence.Observation) change.Set {
+	if w.rest == nil || w.rest.Stacks == nil || dump == nil || dump.Stacks == nil {
+		return nil
+	}
+	return change.Busy(w.rest.Stacks.Dump, dump.Stacks.Dump)
+}
+
+func (w *window) noteStall(dump *evidence.Observation) {
+	switch {
+	case !w.busy(dump).LessQueuedSince(w.slowWork).Stalled():
+		w.stalledAt = time.Time{}
+	case w.stalledAt.IsZero():
+		w.stalledAt = time.Now()
+	}
+}
+
+// closed reports whether a slow request has finished. One that was turned away does not count.
+func (w *window) closed() bool {
+	return allEnded(w.slow) || countEnded(w.slow, func(p *rig.Pending) bool {
+		return p.Status() != http.StatusServiceUnavailable && p.Status() != http.StatusTooManyRequests
+	}) > 0
+}
+
+func (w *window) givenUp() bool {
+	return w.Err() != nil || time.Now().After(w.deadline) || !w.stalledAt.IsZero() && time.Since(w.stalledAt) > stallProof
+}
+
+func (w *window) over() bool { return w.closed() || w.givenUp() }
+
+// doubtful reports whether health was late in a way that a stalled machine could explain.
+func (w *window) doubtful() bool {
+	if w.health == nil || w.waiting >= 2 || w.health.Took() >= beyondDoubt {
+		return false
+	}
+	var slow evidence.Observations
+	for _, p := range w.slow {
+		slow = append(slow, p.Await(0))
+	}
+	_, length := evidence.Window(w.firstHealth, slow)
+	return w.health.Took() > length/2
+}

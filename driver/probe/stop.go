@@ -1,0 +1,168 @@
+package probe
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks/change"
+)
+
+const (
+	// showBound, with the routing delay, is the wait for any sign of the stop.
+	showBound = 500 * time.Millisecond
+	// linger keeps the hold after the stop shows. Released at once, the write
+	// would slip through before a service that does not drain could drop it.
+	linger = 250 * time.Millisecond
+)
+
+func hasWorkToStop(t *target.Target) bool {
+	return t.Write != nil || t.Slow != nil || t.Stream != nil || len(t.RemovedOnExit) > 0
+}
+
+// stop sends SIGTERM while work is under way, and sees what becomes of the work.
+func stop(r *rig.Rig) {
+	t, in := r.Target, r.Start()
+	r.Step(evidence.StepWork, 0)
+	r.Keep(in.Processes())
+	var stream *rig.Pending
+	if t.Stream != nil {
+		stream = in.Send(rig.Request{Role: evidence.RoleStream, Request: t.Stream.Request})
+		r.Until(patience, func() bool { return stream.Status() != 0 || stream.Ended() })
+	}
+	work := startWork(r, in)
+	r.Keep(in.RemovableFiles())
+
+	r.Step(evidence.StepSignal, 0)
+	in.Terminate(t.Grace)
+	awaitStopShowing(r, in)
+	requests := work
+	var held time.Duration
+	if t.Write != nil {
+		shown := time.Now()
+		jobTwo := in.Send(write(t, 2))
+		requests = append(requests, jobTwo)
+		r.Keep(r.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
+			return jobTwo.Ended() && (s.Waiting() == 0 || in.Gone())
+		}))
+		if !jobTwo.Ended() && t.FixedSequence {
+			r.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
+		}
+		held = r.DB.HeldFor()
+		r.DB.Release()
+	}
+
+	r.Step(evidence.StepStopped, 0)
+	awaitStopped(r, in)
+	if stream != nil {
+		requests = append(requests, stream)
+	}
+	for _, p := range requests {
+		p.Await(time.Second)
+	}
+	r.Keep(in.RemovableFiles(), r.AwaitNoSessions())
+	if t.Write != nil {
+		r.Keep(r.DB.Rows(1), r.DB.Rows(2))
+	}
+	if countEnded(work, func(p *rig.Pending) bool { return p.Status() >= http.StatusInternalServerError }) > 0 && !t.FixedSequence {
+		control(r, held)
+	}
+}
+
+// startWork starts job one, sees it waiting, and starts a slow request.
+func startWork(r *rig.Rig, in *rig.Instance) []*rig.Pending {
+	t := r.Target
+	var work []*rig.Pending
+	if t.Write != nil {
+		r.DB.Hold()
+		work = append(work, in.Send(write(t, 1)))
+		r.Keep(awaitWaiting(r, work[0]))
+	}
+	if t.Slow != nil {
+		if t.Upstream != nil {
+			r.Stub.SetDelay(t.Upstream.Delay)
+		}
+		rest, idle := in.Stacks(), in.Descriptors()
+		request := in.Send(slow(t))
+		work = append(work, request)
+		r.Keep(awaitHandled(r, in, request, rest, idle))
+	}
+	return work
+}
+
+// awaitHandled waits until a request is seen in its handler or, with no
+// stacks, until its connection has been accepted and had time to be read.
+func awaitHandled(r *rig.Rig, in *rig.Instance, request *rig.Pending, rest, idle *evidence.Observation) *evidence.Observation {
+	var seen *evidence.Observation
+	bound := 4 * underWayBound
+	if r.Target.FixedSequence {
+		bound = patience
+	}
+	if rest != nil && rest.Stacks != nil && r.Until(bound, func() bool {
+		seen = in.StacksWithin(bound)
+		return request.Ended() ||
+			seen.Stacks != nil && len(change.All(seen.Stacks.Dump).Handlers().Without(change.All(rest.Stacks.Dump))) > 0
+	}) {
+		return seen
+	}
+	accepted := r.Until(bound, func() bool { seen = in.Descriptors(); return len(newSockets(idle, seen)) > 0 || request.Ended() })
+	if !accepted {
+		// It waits in the listen queue, so the service has not accepted it. Withdraw it.
+		request.Await(0)
+	}
+	r.Pause(underWayBound/2, request.Done())
+	return seen
+}
+
+// awaitStopShowing waits for an exit, a closed port or a failed readiness check.
+func awaitStopShowing(r *rig.Rig, in *rig.Instance) {
+	t := r.Target
+	var check *evidence.Observation
+	r.Until(min(t.RoutingDelay+showBound, t.Grace/2), func() bool {
+		if in.Exited() {
+			return true
+		}
+		check = in.Ask(unkept(readiness(t)), showBound/2)
+		return !check.HTTP.OK()
+	})
+	if check != nil && !check.HTTP.OK() {
+		r.Keep(check)
+	}
+}
+
+// awaitStopped waits out the grace period, unless a descendant plainly serves
+// on without the process that was signalled.
+func awaitStopped(r *rig.Rig, in *rig.Instance) {
+	t := r.Target
+	r.Until(t.Grace-in.SinceSignal(), func() bool {
+		return in.Exited() && (in.Gone() || in.SinceSignal() > t.RoutingDelay+showBound)
+	})
+	if !in.Ask(health(t), showBound).HTTP.OK() {
+		in.AwaitGone(t.Grace)
+	}
+	in.Finish()
+}
+
+// control repeats the work with no signal, to tell a request that the stop cut
+// short from one that ran into the service's own timeout.
+func control(r *rig.Rig, held time.Duration) {
+	r.Step(evidence.StepControl, 0)
+	t, in := r.Target, r.Start()
+	var work []*rig.Pending
+	if t.Write != nil {
+		r.DB.Hold()
+		work = append(work, in.Send(write(t, 3)))
+	}
+	if t.Slow != nil {
+		work = append(work, in.Send(slow(t)))
+	}
+	if t.Write != nil {
+		r.Pause(held+linger-r.DB.HeldFor(), work[0].Done())
+		r.DB.Release()
+	}
+	for _, p := range work {
+		p.Await(t.Grace)
+	}
+}

@@ -1,0 +1,180 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/diaglab/diaglab/driver/observe"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/postgres"
+)
+
+const (
+	statementTimeout = 5 * time.Second
+	schemaTimeout    = 2 * time.Minute
+)
+
+// Database is the driver's own view of the service's database. Without
+// PostgreSQL nothing can be proved of it, so any error here stops the rig.
+// Use it from one goroutine.
+type Database struct {
+	rig   *Rig
+	space *postgres.Space
+	// The lock needs a connection of its own: its transaction would freeze pg_stat_activity.
+	observer, holder *pgx.Conn
+	heldAt           time.Time
+}
+
+func (d *Database) create(open Postgres) error {
+	r := d.rig
+	server, err := open(r.ctx)
+	if err != nil {
+		return err
+	}
+	newSpace := server.NewSchema
+	if r.Target.Database == target.OwnDatabase {
+		newSpace = server.NewDatabase
+	}
+	if d.space, err = newSpace(r.ctx); err != nil {
+		return err
+	}
+	r.redactor.Secret("DB_PASSWORD", d.space.Password)
+	r.redactor.Hide("://"+d.space.User+":", "://[user]:")
+	r.redactor.Hide("://"+d.space.User+"@", "://[user]@")
+	r.redactor.Hide("user="+d.space.User, "user=[user]")
+	if d.space.Host != "127.0.0.1" {
+		r.redactor.Hide(d.space.Host, "[host]")
+	}
+	if d.observer, err = d.space.Connect(r.ctx); err != nil || r.Target.Schema == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, schemaTimeout)
+	defer cancel()
+	if _, err = d.observer.Exec(ctx, r.Target.Schema); err != nil {
+		return fmt.Errorf("apply the schema: %w", atLine(err, r.Target.Schema))
+	}
+	// A schema from pg_dump empties the search path.
+	_, err = d.observer.Exec(ctx, "reset all")
+	return err
+}
+
+func atLine(err error, sql string) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || failure.Position == 0 {
+		return err
+	}
+	line := 1
+	for _, c := range []rune(sql)[:min(int(failure.Position)-1, len([]rune(sql)))] {
+		if c == '\n' {
+			line++
+		}
+	}
+	return fmt.Errorf("line %d: %w", line, err)
+}
+
+// do runs statements within a bound.
+func (d *Database) do(purpose string, statements func(context.Context) error) error {
+	if err := d.rig.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(d.rig.ctx, statementTimeout)
+	defer cancel()
+	err := statements(ctx)
+	if err != nil {
+		err = fmt.Errorf("PostgreSQL: %s: %w", purpose, err)
+		d.rig.Fail(err)
+	}
+	return err
+}
+
+// Hold locks the target's table, so that writes wait and reads pass.
+func (d *Database) Hold() {
+	table := d.rig.Target.Write.Table
+	_ = d.do("lock table "+table, func(ctx context.Context) (err error) {
+		if d.holder == nil {
+			if d.holder, err = d.space.Connect(ctx); err != nil {
+				return err
+			}
+		}
+		// The server reads the name as SQL would, and gives it back quoted.
+		var name string
+		if err := d.holder.QueryRow(ctx, "select $1::text::regclass::text", table).Scan(&name); err != nil {
+			return err
+		}
+		_, err = d.holder.Exec(ctx, "begin; lock table "+name+" in exclusive mode")
+		return err
+	})
+	d.heldAt = time.Now()
+	d.rig.Note(0, evidence.Held, 0)
+}
+
+// HeldFor is the time since Hold.
+func (d *Database) HeldFor() time.Duration { return time.Since(d.heldAt) }
+
+// Release lets the held writes go on.
+func (d *Database) Release() {
+	d.rig.Note(0, evidence.Released, 0)
+	_ = d.do("release the lock", func(ctx context.Context) error {
+		_, err := d.holder.Exec(ctx, "rollback")
+		return err
+	})
+}
+
+// Rows counts what was stored under one of the rig's keys.
+func (d *Database) Rows(key int) *evidence.Observation {
+	r := d.rig
+	return r.look(0, "rows", func(o *evidence.Observation) error {
+		o.Rows = &evidence.Rows{Key: key}
+		return d.do("run the rows query", func(ctx context.Context) (err error) {
+			o.Rows.Count, o.Rows.Digest, err = observe.Rows(ctx, d.observer, r.Target.Write.Rows, r.keys[key-1])
+			return err
+		})
+	})
+}
+
+// Sessions lists the service's sessions. It is nil for a nil Database.
+func (d *Database) Sessions() *evidence.Observation {
+	if d == nil {
+		return nil
+	}
+	return d.rig.look(0, "database sessions", func(o *evidence.Observation) error {
+		return d.do("read pg_stat_activity", func(ctx context.Context) (err error) {
+			condition, arg := d.space.SessionFilter()
+			o.Sessions, err = observe.Sessions(ctx, d.observer, condition, arg)
+			return err
+		})
+	})
+}
+
+// AwaitSessions polls until the sessions meet the condition or the bound
+// passes, and returns the last look.
+func (d *Database) AwaitSessions(bound time.Duration, condition func(*evidence.Sessions) bool) *evidence.Observation {
+	var last *evidence.Observation
+	if d != nil {
+		d.rig.Until(bound, func() bool {
+			last = d.Sessions()
+			return last.Sessions != nil && condition(last.Sessions)
+		})
+	}
+	return last
+}
+
+func (d *Database) close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, conn := range []*pgx.Conn{d.holder, d.observer} {
+		if conn != nil {
+			_ = conn.Close(ctx) // the socket is closed either way
+		}
+	}
+	if d.space == nil {
+		return nil
+	}
+	return d.space.Drop(ctx)
+}

@@ -1,0 +1,150 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+const (
+	// A longer log keeps its start, where settings are printed, and its end.
+	maxLogBytes = 8 << 20
+	// backendLag is how long a session may outlive the process that opened it.
+	backendLag = 2 * time.Second
+)
+
+// End stops the instances that the probe left running, and records that their
+// database sessions are gone.
+func (r *Rig) End() {
+	r.Step(evidence.StepEnd, 0)
+	var running []*Instance
+	for _, in := range r.instances {
+		if !in.finished && r.Err() == nil {
+			running = append(running, in)
+			in.rescue()
+			in.Terminate(r.Target.Parting)
+		}
+	}
+	for _, in := range running {
+		in.AwaitGone(r.Target.Parting)
+		in.Finish()
+		r.Keep(in.TemporaryFiles())
+	}
+	r.Keep(r.AwaitNoSessions())
+}
+
+// AwaitNoSessions waits for the backends of ended processes, which may still commit.
+func (r *Rig) AwaitNoSessions() *evidence.Observation {
+	return r.DB.AwaitSessions(backendLag, func(s *evidence.Sessions) bool { return len(s.List) == 0 })
+}
+
+// rescue has the service reclaim its leftovers. It is never counted as a repair.
+func (in *Instance) rescue() {
+	r := in.rig
+	if r.Target.Rescue == "" {
+		return
+	}
+	r.Keep(r.look(in.Number, "the rescue", func(o *evidence.Observation) error {
+		ctx, cancel := context.WithTimeout(r.ctx, lookTimeout)
+		defer cancel()
+		o.Event = &evidence.Event{Action: evidence.Rescued}
+		_, err := in.admin.Fetch(ctx, http.MethodPost, in.values.expand(r.Target.Rescue))
+		return err
+	}))
+}
+
+// Terminate sends SIGTERM to the started process alone, which has that long to stop.
+func (in *Instance) Terminate(grace time.Duration) {
+	r := in.rig
+	in.failIfDead()
+	if r.Err() != nil {
+		return
+	}
+	in.tree() // note the children while they still have their parent
+	in.mayExit.Store(true)
+	r.Note(in.Number, evidence.Terminated, grace)
+	in.stopStarted = time.Now()
+	_ = in.process.Signal(syscall.SIGTERM) // if it has just died, Finish says so
+}
+
+// SinceSignal is the time since Terminate.
+func (in *Instance) SinceSignal() time.Duration { return time.Since(in.stopStarted) }
+
+// AwaitGone waits until nothing of the instance is left, at most until that long after the signal.
+func (in *Instance) AwaitGone(bound time.Duration) {
+	if in.rig.Err() == nil {
+		in.rig.Pause(bound-in.SinceSignal(), in.process.Done())
+		in.rig.Until(bound-in.SinceSignal(), in.Gone)
+	}
+}
+
+// Finish takes the last stacks of whatever is left, kills it, and records the exit.
+func (in *Instance) Finish() {
+	r := in.rig
+	if r.Err() != nil {
+		return
+	}
+	in.finished = true
+	if in.Exited() && in.process.Exit().Signal == "SIGKILL" {
+		r.Fail(in.explain("something other than diaglab killed the service"))
+	}
+	if !in.Gone() {
+		// Its pprof listener may have closed already, which is no failure of ours.
+		if last := in.Stacks(); last != nil && last.Stacks != nil {
+			r.Keep(last)
+		}
+		r.Keep(in.Processes())
+		r.Note(in.Number, evidence.Killed, 0)
+	}
+	in.process.Kill()
+	exit := in.process.Exit()
+	o := r.begin(in.Number)
+	o.At = Millis(exit.At.Sub(r.began))
+	o.End, o.Exit = o.At, &evidence.Exit{Code: exit.Code, Signal: exit.Signal}
+	r.Keep(o)
+}
+
+// close leaves nothing of the instance but its log.
+func (in *Instance) close() {
+	in.admin.Close()
+	if in.process == nil {
+		return
+	}
+	in.mayExit.Store(true)
+	in.process.Kill()
+	in.removeLeftovers()
+	o := in.rig.begin(in.Number)
+	o.Log = in.rig.redactor.Log(readEnds(in.output))
+	in.rig.keep(o)
+}
+
+// removeLeftovers keeps a killed instance's lock file from blocking the next start.
+func (in *Instance) removeLeftovers() {
+	for _, path := range in.leftovers() {
+		os.Remove(path)
+	}
+}
+
+func readEnds(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, maxLogBytes))
+	size, _ := file.Seek(0, io.SeekEnd)
+	if size <= maxLogBytes {
+		return string(head)
+	}
+	tail, _ := io.ReadAll(io.NewSectionReader(file, size-maxLogBytes/2, maxLogBytes/2))
+	// Whole lines only: half a secret would escape the masking.
+	head = head[:bytes.LastIndexByte(head[:maxLogBytes/2], '\n')+1]
+	_, tail, _ = bytes.Cut(tail, []byte("\n"))
+	return string(head) + "[the middle of this log is left out]\n" + string(tail)
+}

@@ -1,0 +1,146 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/observe"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+const (
+	// lookTimeout bounds one observation.
+	lookTimeout = 2 * time.Second
+	// After this many timeouts in a row, pprof is not asked again.
+	maxPprofHangs = 2
+)
+
+// Each look below returns nil if the target has no such source, and a gap if
+// the source failed. None is kept until the probe says so.
+
+// Stacks takes a goroutine dump.
+func (in *Instance) Stacks() *evidence.Observation { return in.StacksWithin(lookTimeout) }
+
+// StacksWithin takes a goroutine dump, or gives up sooner than Stacks would.
+func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
+	r := in.rig
+	if r.Target.Pprof == "" {
+		return nil
+	}
+	return r.look(in.Number, "stacks", func(o *evidence.Observation) (err error) {
+		errHangs := errors.New("the pprof endpoint does not answer")
+		if in.pprofHangs.Load() >= maxPprofHangs {
+			return errHangs
+		}
+		ctx, cancel := context.WithTimeout(r.ctx, min(bound, lookTimeout))
+		defer cancel()
+		if o.Stacks, err = in.admin.Stacks(ctx, in.values.expand(r.Target.Pprof), r.Target.Dir); err == nil {
+			in.pprofHangs.Store(0)
+		} else if ctx.Err() != nil {
+			if bound >= lookTimeout {
+				in.pprofHangs.Add(1)
+			}
+			return errHangs
+		}
+		return err
+	})
+}
+
+// Counters reads what the service says of itself.
+func (in *Instance) Counters() *evidence.Observation {
+	r := in.rig
+	if r.Target.Counters == "" {
+		return nil
+	}
+	return r.look(in.Number, "counters", func(o *evidence.Observation) (err error) {
+		ctx, cancel := context.WithTimeout(r.ctx, lookTimeout)
+		defer cancel()
+		o.Counters, err = in.admin.Counters(ctx, in.values.expand(r.Target.Counters))
+		return err
+	})
+}
+
+// Descriptors lists what the process tree has open.
+func (in *Instance) Descriptors() *evidence.Observation {
+	return in.rig.look(in.Number, "descriptors", func(o *evidence.Observation) (err error) {
+		o.Descriptors, err = in.tree().Descriptors(in.rig.ctx, in.values["TMPDIR"])
+		return err
+	})
+}
+
+// Sockets lists the tree's TCP sockets. It takes about 10 ms.
+func (in *Instance) Sockets() *evidence.Observation {
+	return in.rig.look(in.Number, "sockets", func(o *evidence.Observation) (err error) {
+		peers := map[int]string{portOf(in.values["UPSTREAM_URL"]): "dependency"}
+		if port, ok := in.values["DB_PORT"]; ok {
+			peers[portOf(port)] = "database"
+		}
+		o.Sockets, err = in.tree().Sockets(in.rig.ctx, peers)
+		return err
+	})
+}
+
+// CPU reads the tree's processor time.
+func (in *Instance) CPU() *evidence.Observation {
+	return in.rig.look(in.Number, "CPU time", func(o *evidence.Observation) (err error) {
+		o.CPU, err = in.tree().CPU(in.rig.ctx)
+		return err
+	})
+}
+
+// Processes lists the live part of the tree.
+func (in *Instance) Processes() *evidence.Observation {
+	return in.rig.look(in.Number, "processes", func(o *evidence.Observation) error {
+		o.Processes = in.tree().Processes(in.rig.ctx, in.PID())
+		return nil
+	})
+}
+
+// TemporaryFiles lists the instance's TMPDIR.
+func (in *Instance) TemporaryFiles() *evidence.Observation {
+	return in.rig.look(in.Number, "temporary files", func(o *evidence.Observation) (err error) {
+		o.Files, err = observe.TemporaryFiles(in.values["TMPDIR"])
+		return err
+	})
+}
+
+// RemovableFiles lists the files that the instance should remove when it stops.
+func (in *Instance) RemovableFiles() *evidence.Observation {
+	r := in.rig
+	if len(r.Target.RemovedOnExit) == 0 {
+		return nil
+	}
+	return r.look(in.Number, "files", func(o *evidence.Observation) error {
+		o.Files = &evidence.Files{RemovedOnExit: true, Names: []string{}}
+		for _, path := range in.leftovers() {
+			o.Files.Names = append(o.Files.Names, r.redactor.Text(path))
+		}
+		return nil
+	})
+}
+
+// removable matches RemovedOnExit in the instance's TMPDIR and in the target's folder.
+func (in *Instance) removable() []string {
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
+	var paths []string
+	for _, pattern := range in.rig.Target.RemovedOnExit {
+		dirs := []string{in.values["TMPDIR"], in.rig.Target.Dir}
+		if inTmp, ok := strings.CutPrefix(pattern, "${TMPDIR}/"); ok {
+			pattern, dirs = inTmp, dirs[:1]
+		}
+		for _, dir := range dirs {
+			matches, _ := filepath.Glob(filepath.Join(literal(dir), in.values.expand(pattern)))
+			paths = append(paths, matches...)
+		}
+	}
+	return paths
+}
+
+// leftovers leaves out what was there before the start, such as a yarn.lock.
+func (in *Instance) leftovers() []string {
+	return slices.DeleteFunc(in.removable(), func(path string) bool { return slices.Contains(in.strangers, path) })
+}

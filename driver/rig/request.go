@@ -1,0 +1,205 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/observe"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// Request is a declared request, as one step of a probe sends it.
+type Request struct {
+	target.Request
+	Role evidence.Role
+	// Key picks one of the rig's three keys, from 1, for ${KEY}.
+	Key  int
+	Size int
+	// ReadOnly stops reading after that many bytes and leaves the connection open.
+	ReadOnly int64
+	// Unkept leaves it to the caller to keep the exchange.
+	Unkept bool
+}
+
+// Pending is a request under way.
+type Pending struct {
+	rig    *Rig
+	cancel context.CancelCauseFunc
+	resume chan struct{}
+	done   chan struct{}
+	result *evidence.Observation
+	status atomic.Int32
+	bytes  atomic.Int64
+}
+
+var errHungUp = errors.New("hung up")
+
+// Ask sends a request and waits for its outcome, giving up at the bound.
+func (in *Instance) Ask(request Request, bound time.Duration) *evidence.Observation {
+	return in.Send(request).Await(bound)
+}
+
+// Send starts a request. Its exchange is kept when it ends.
+func (in *Instance) Send(request Request) *Pending {
+	r := in.rig
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	p := &Pending{rig: r, cancel: cancel, resume: make(chan struct{}), done: make(chan struct{}), result: r.begin(in.Number)}
+	req, err := in.build(ctx, request)
+	r.Fail(err)
+	r.requests.Go(func() {
+		defer close(p.done)
+		defer cancel(nil)
+		exchange := evidence.Exchange{Outcome: evidence.GaveUp}
+		if err == nil {
+			exchange = p.converse(req, request)
+		}
+		p.result.End = r.Now()
+		p.result.HTTP = r.describe(exchange, request)
+		if !request.Unkept {
+			r.Keep(p.result)
+		}
+		r.Fail(in.checkUnderstood(p.result.HTTP))
+	})
+	return p
+}
+
+func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
+	values := placeholders{"KEY": in.rig.keys[max(request.Key, 1)-1], "SIZE": fmt.Sprint(request.Size)}
+	inURL := placeholders{}
+	for name, value := range in.values {
+		values[name] = value
+	}
+	for name, value := range values {
+		inURL[name] = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	}
+	body := values.expand(request.Body)
+	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+inURL.expand(request.Path), strings.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, request.Path, errors.Unwrap(err))
+	}
+	req.Header.Set("User-Agent", "diaglab")
+	if trimmed := strings.TrimSpace(body); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	for _, headers := range []map[string]string{in.rig.Target.Headers, request.Headers} {
+		for name, value := range headers {
+			// Until the sign-in, a header that needs its result is left out.
+			if value = values.expand(value); !strings.Contains(value, "${") {
+				req.Header.Set(name, value)
+			}
+		}
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	return req, nil
+}
+
+func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange {
+	ctx := req.Context()
+	conversation, err := observe.Converse(req)
+	p.status.Store(int32(conversation.Status))
+	buffer := make([]byte, 8<<10)
+	for err == nil {
+		var n int
+		n, err = conversation.Read(buffer)
+		if total := p.bytes.Add(int64(n)); err == nil && request.ReadOnly > 0 && total >= request.ReadOnly {
+			select {
+			case <-p.resume:
+				request.ReadOnly = 0
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		// An endless stream is read slowly past its start, so that it costs little and stays under the limit.
+		if request.Role == evidence.RoleStream && conversation.Bytes > observe.MaxResponseBytes/4 && conversation.Bytes%(256<<10) < int64(n) {
+			p.rig.Pause(100*time.Millisecond, ctx.Done())
+		}
+	}
+	if errors.Is(err, observe.ErrResponseTooLarge) {
+		p.rig.Fail(fmt.Errorf("%s %s: %w", request.Method, request.Path, err))
+	}
+	if err == io.EOF && conversation.Status != 0 { //nolint:errorlint // only a bare EOF ends a body
+		err = nil
+	}
+	exchange := conversation.Close(err)
+	if exchange.Outcome == evidence.GaveUp && errors.Is(context.Cause(ctx), errHungUp) {
+		exchange.Outcome = evidence.HungUp
+	}
+	return exchange
+}
+
+func (r *Rig) describe(e evidence.Exchange, request Request) *evidence.Exchange {
+	e.Role, e.Method, e.Key, e.Size = request.Role, request.Method, request.Key, request.Size
+	e.Path = r.redactor.Text(strings.ReplaceAll(request.Path, "${SIZE}", fmt.Sprint(request.Size)))
+	if r.Target.KeepBodies && request.Role != evidence.RoleStream {
+		e.Sent, e.Body = request.Body, strings.TrimSpace(r.redactor.Text(e.Body))
+	} else {
+		e.Body = ""
+	}
+	return &e
+}
+
+// checkUnderstood fails for a reply that says that the request was declared
+// wrongly. Once a request has succeeded, any later reply to it is evidence.
+func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
+	r := in.rig
+	r.mu.Lock()
+	known := r.accepted[e.Role] || e.Accepted()
+	r.accepted[e.Role] = known
+	r.mu.Unlock()
+	hint := "check the request in the target's description"
+	switch e.Status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooEarly, http.StatusTooManyRequests:
+		return nil
+	case http.StatusUnauthorized, http.StatusForbidden:
+		hint = "sign in with vars and headers"
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		hint = "check its method and path"
+	}
+	if known || e.Status < 300 || e.Status >= 500 {
+		return nil
+	}
+	if e.Status < 400 {
+		hint = "diaglab follows no redirect, so give the final path"
+	}
+	return in.explain("the service answered %d to %s %s (%s)", e.Status, e.Method, e.Path, hint)
+}
+
+// Done is closed when the exchange has ended.
+func (p *Pending) Done() <-chan struct{} { return p.done }
+
+// Ended reports whether the exchange has ended.
+func (p *Pending) Ended() bool { return closed(p.done) }
+
+// Status is 0 until the headers have arrived.
+func (p *Pending) Status() int { return int(p.status.Load()) }
+
+// Bytes is how much of the body has been read.
+func (p *Pending) Bytes() int64 { return p.bytes.Load() }
+
+// Await waits for the outcome, giving up at the bound.
+func (p *Pending) Await(bound time.Duration) *evidence.Observation {
+	p.rig.Pause(bound, p.done)
+	p.cancel(nil)
+	<-p.done
+	return p.result
+}
+
+// ReadOn lifts Request.ReadOnly.
+func (p *Pending) ReadOn() { close(p.resume) }
+
+// HangUp closes the connection of a live stream, as a client that leaves does.
+func (p *Pending) HangUp() *evidence.Observation {
+	p.cancel(errHungUp)
+	<-p.done
+	return p.result
+}

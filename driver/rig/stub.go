@@ -1,0 +1,132 @@
+package rig
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+const (
+	maxCallBytes = 1 << 20
+	// Past this many, only the calls that are effects are still recorded.
+	maxKeptCalls = 200
+)
+
+// Stub is the dependency at ${UPSTREAM_URL}, which the driver can slow, fail and count calls to.
+type Stub struct {
+	URL string
+
+	rig    *Rig
+	server http.Server
+
+	mu      sync.Mutex
+	delay   time.Duration
+	down    bool
+	delayed int
+	calls   int
+	effects map[int]int
+}
+
+func newStub(r *Rig) *Stub {
+	s := &Stub{rig: r, effects: map[int]int{}}
+	s.server = http.Server{Handler: http.HandlerFunc(s.answer), ErrorLog: log.New(io.Discard, "", 0)}
+	return s
+}
+
+func (s *Stub) listen() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("start the stub dependency: %w", err)
+	}
+	s.URL = "http://" + listener.Addr().String()
+	go func() { _ = s.server.Serve(listener) }()
+	return nil
+}
+
+func (s *Stub) close() { s.server.Close() }
+
+func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
+	r, route := s.rig, req.Method+" "+req.URL.Path
+	o := r.begin(0)
+	o.Call = s.describe(req, route)
+
+	s.mu.Lock()
+	delay, down := s.delay, s.down
+	if s.calls++; s.calls <= maxKeptCalls || o.Call.Effect {
+		r.Keep(o)
+	}
+	if o.Call.Effect {
+		s.effects[o.Call.Key]++
+	}
+	if delay > 0 {
+		s.delayed++
+	}
+	s.mu.Unlock()
+
+	response := target.Response{Status: http.StatusOK, Body: "{}"}
+	if upstream := r.Target.Upstream; upstream != nil {
+		response = cmp.Or(upstream.Responses[route], response)
+	}
+	if down {
+		response = target.Response{Status: http.StatusServiceUnavailable, Body: "{}"}
+	}
+	r.Pause(delay, req.Context().Done())
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.Status)
+	_, _ = io.WriteString(w, response.Body)
+}
+
+func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
+	r := s.rig
+	call := &evidence.Call{Method: req.Method, Path: r.redactor.Text(req.URL.Path)}
+	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
+	whole := fmt.Sprint(req.RequestURI, req.Header, string(body))
+	for i, key := range r.keys {
+		if strings.Contains(whole, key) {
+			call.Key, route = i+1, strings.ReplaceAll(route, key, "${KEY}")
+		}
+	}
+	call.Effect = r.Target.Write != nil && r.Target.Write.Effect == route
+	if key := cmp.Or(req.Header.Get("Idempotency-Key"), req.Header.Get("X-Idempotency-Key")); key != "" {
+		call.Forwarded = fmt.Sprintf("%.4x", sha256.Sum256([]byte(key)))
+	}
+	return call
+}
+
+// SetDelay makes the calls that arrive from now on take that long.
+func (s *Stub) SetDelay(delay time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.delay, s.delayed = delay, 0
+}
+
+// Delayed counts the calls that have arrived under the current delay.
+func (s *Stub) Delayed() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.delayed
+}
+
+// Fail makes every call from now on get 503.
+func (s *Stub) Fail() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.down = true
+}
+
+// Effects counts the effect's calls that mention the key, or no key at all.
+func (s *Stub) Effects(key int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.effects[key] + s.effects[0]
+}

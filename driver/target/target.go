@@ -1,0 +1,186 @@
+// Package target describes how to start a service and which requests it
+// understands. The lab's service and a user's own are the same type.
+package target
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// Target is one service. Its strings may hold ${NAME} placeholders.
+type Target struct {
+	// Dir is where its commands run.
+	Dir          string
+	Build        []string
+	Start        []string
+	StartTimeout time.Duration
+	Env          map[string]string
+	// Stdin reaches the service over a pipe, where no process listing shows it.
+	Stdin string
+
+	// Pprof, Counters and Rescue are URLs that the service itself serves.
+	Pprof    string
+	Counters string
+	Rescue   string
+
+	Database Database
+	// Schema is SQL, applied before Setup.
+	Schema string
+	Setup  [][]string
+
+	Vars    []Var
+	Headers map[string]string
+
+	Health   Request
+	Ready    *Request
+	Traffic  *Request
+	Slow     *Slow
+	Write    *Write
+	Stream   *Stream
+	Upstream *Upstream
+	Limit    *Limit
+
+	// Grace is how long the service has to stop. Parting stands in for it at
+	// the end of the probes that do not judge the stop.
+	Grace         time.Duration
+	Parting       time.Duration
+	RemovedOnExit []string
+	RoutingDelay  time.Duration
+	PreStop       time.Duration
+
+	// FixedSequence forbids extra requests to settle a doubt: the window is
+	// reported as missed instead, so that twins get identical requests.
+	FixedSequence bool
+	// KeepBodies allows bodies into the bundle. A user's may hold anything.
+	KeepBodies bool
+}
+
+// Features lists the optional parts that the target has.
+func (t *Target) Features() []evidence.Feature {
+	features := []evidence.Feature{}
+	for feature, has := range map[evidence.Feature]bool{
+		evidence.HasStacks:           t.Pprof != "",
+		evidence.HasDatabase:         t.Database != NoDatabase,
+		evidence.HasSlow:             t.Slow != nil,
+		evidence.HasWrite:            t.Write != nil,
+		evidence.HasEffect:           t.Write != nil && t.Write.Effect != "",
+		evidence.HasChangedBody:      t.Write != nil && t.Write.ChangedBody != "",
+		evidence.HasRemovedOnExit:    len(t.RemovedOnExit) > 0,
+		evidence.HasOptionalUpstream: t.Upstream != nil && t.Upstream.Optional,
+	} {
+		if has {
+			features = append(features, feature)
+		}
+	}
+	slices.Sort(features)
+	return features
+}
+
+// Database is what a target needs of PostgreSQL.
+type Database int
+
+// A schema is cheaper; a database suits a service that knows nothing of diaglab.
+const (
+	NoDatabase Database = iota
+	OwnSchema
+	OwnDatabase
+)
+
+// Var is a secret placeholder: a fixed Value, or the output of a Command that
+// runs once the service is healthy.
+type Var struct {
+	Name    string
+	Value   string
+	Command []string
+}
+
+// Request is one HTTP request to the service's ${PORT}.
+type Request struct {
+	Method  string
+	Path    string
+	Headers map[string]string
+	Body    string
+}
+
+// Slow is a request that takes long enough to observe the service meanwhile.
+type Slow struct {
+	Request
+	Concurrency int
+	// Timeout is how long the driver waits for the replies.
+	Timeout time.Duration
+}
+
+// Write is a request that stores rows under ${KEY}.
+type Write struct {
+	Request
+	ChangedBody string
+	// Table is locked to hold the write. Rows selects what it stored, with the key as $1.
+	Table string
+	Rows  string
+	// Effect is the call to the dependency, as "POST /notify", that must happen once.
+	Effect string
+	// Instances is 1 for a service that cannot run twice, else 2.
+	Instances int
+	// Hold is the least time for which the lock is kept.
+	Hold time.Duration
+	// GiveUp is how long the driver waits for the reply to a held write.
+	GiveUp time.Duration
+}
+
+// Stream is a request whose reply goes on until the client leaves.
+type Stream struct {
+	Request
+	Rounds int
+	// Settle is the longest that the service may take to clean up.
+	Settle time.Duration
+}
+
+// Upstream describes the stub dependency at ${UPSTREAM_URL}.
+type Upstream struct {
+	Optional bool
+	// Responses are keyed as "GET /price". Any other call gets 200 and "{}".
+	Responses map[string]Response
+	// Delay is how slow the stub becomes under the starve probe.
+	Delay time.Duration
+}
+
+// Response is one canned reply of the stub.
+type Response struct {
+	Status int
+	Body   string
+}
+
+// Limit is a setting that can be given in a file, a variable and a flag, and a
+// request for ${SIZE} items that succeeds only within it.
+type Limit struct {
+	Request
+	// File is created in the service's TMPDIR, holding Content with ${LIMIT}.
+	File     string
+	Content  string
+	Variable string
+	Flag     string
+}
+
+// Expand replaces each ${NAME} for which lookup has a value. Everything else,
+// such as a shell's $1, stays as it is, and values are not expanded again.
+func Expand(s string, lookup func(name string) (string, bool)) string {
+	var b strings.Builder
+	for {
+		before, rest, opened := strings.Cut(s, "${")
+		name, after, closed := strings.Cut(rest, "}")
+		if !opened || !closed {
+			return b.String() + s
+		}
+		b.WriteString(before)
+		if value, ok := lookup(name); ok {
+			b.WriteString(value)
+			s = after
+		} else {
+			b.WriteString("${")
+			s = rest
+		}
+	}
+}
