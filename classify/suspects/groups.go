@@ -74,6 +74,9 @@ func merge(members []*member, role Role) (groups []Group) {
 			Frame: same[0].site, Activity: same[0].activity, Role: role,
 			Count: count(same), Minutes: minutes(same), Unmoved: unmoved(same),
 		}
+		if same[0].isWatcher() {
+			g.Activity = "watching an open transaction or rows"
+		}
 		if counts := trend(same); gain(counts) > 0 {
 			g.Grew = counts
 		}

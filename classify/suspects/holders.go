@@ -119,16 +119,20 @@ func (n neighbours) holdersOf(waiters []*member) []candidate {
 		locks = max(locks, len(w.Locks))
 		shared = shared || w.calls("sync.(*RWMutex).")
 	}
-	waited, stayed := minutes(waiters), unmoved(waiters) > 0
+	wanted, waited, stayed := byLockFrame(waiters[0]), minutes(waiters), unmoved(waiters) > 0
 	var found []candidate
-	for _, c := range n.near(byLockFrame(waiters[0])) {
+	for _, c := range n.near(wanted) {
 		// What has moved while the waiters have not is less likely to hold them.
 		moved := c.Minutes < waited || stayed && c.unmoved == 0 && c.activity != stacks.Sleeping
 		// A mutex has one holder, so a crowd is outside it.
 		crowd := !shared && c.Count > locks && c.activity != stacks.Computing
+		// A type's lock is seldom taken by an idle loop that is not that type's.
+		stranger := c.nearness == samePackage && receiverOf(wanted.Func) != "" && !slices.ContainsFunc(c.own, func(f stacks.Frame) bool {
+			return receiverOf(f.Func) == receiverOf(wanted.Func)
+		})
 		switch {
 		case c.nearness == pastTheLock && !crowd:
-		case !c.busy() && (moved || crowd), c.activity == stacks.Housekeeping && c.State != "running":
+		case !c.busy() && (moved || crowd || stranger), c.activity == stacks.Housekeeping && c.State != "running":
 			continue
 		case crowd, !c.busy(), c.main, moved && c.activity != stacks.Computing, c.isTimerLoop():
 			c.nearness = samePackage

@@ -3,6 +3,7 @@ package suspects
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence/stacks"
@@ -121,9 +122,9 @@ func heldLocks(queues []queue) (leads []lead) {
 	}
 	for _, behind := range partition(waiters, func(w *member) *member { return holderOf[w].member }) {
 		holder := holderOf[behind[0]]
-		requests := count(filter(behind, func(w *member) bool { return w.handling }))
-		if holder.activity == stacks.Computing && minutes(behind) == 0 && requests < convoy && unmoved(filter(behind, func(w *member) bool { return w.handling })) == 0 {
-			continue
+		requests := filter(behind, func(w *member) bool { return w.handling })
+		if holder.activity == stacks.Computing && minutes(behind) == 0 && count(requests) < convoy && unmoved(requests) == 0 {
+			continue // a moment's contention
 		}
 		leads = append(leads, heldBy(holder, behind, strong))
 		if c := findCycle(behind); c.why != "" && holder.nearness < pastTheLock {
@@ -169,7 +170,7 @@ func unheldLocks(s *scene, queues []queue) []lead {
 		return c.why != "" && (p.main || !p.busy()) || p.main && p.idle && receiverOf(p.frame.Func) == ""
 	})
 	running := slices.ContainsFunc(possibles, func(p candidate) bool { return p.activity == stacks.Computing && !p.main })
-	if running && minutes(waiters) == 0 && !c.reentrant && unmoved(waiters) < count(waiters) {
+	if running && minutes(waiters) == 0 && !c.isReentry() && unmoved(waiters) < count(waiters) {
 		return nil // a moment's contention
 	}
 	deadlock := c.lead(waiters, specific)
@@ -182,14 +183,17 @@ func unheldLocks(s *scene, queues []queue) []lead {
 		deadlock.proof = proveDeadlock(s, waiters, c)
 		return []lead{deadlock}
 	}
-	holder, weight := possibles[0], float64(possible)
-	if holder.main && len(holder.own) <= 1 || holder.activity == stacks.Housekeeping || c.why != "" && holder.Count == 1 && holder.activity == stacks.Sending {
+	holder := possibles[0]
+	// Any other is reason enough to doubt a deadlock, but not to be named.
+	named := holder.busy() && (!holder.main || len(holder.own) > 1) || holder.State == "chan receive" && receiverOf(holder.frame.Func) != ""
+	switch {
+	case !named:
 		return []lead{deadlock}
+	case c.firm || c.why != "" && holder.isTimerLoop():
+		return []lead{deadlock, heldBy(holder, waiters, possible)}
 	}
-	if c.why == "" && (holder.busy() || holder.State == "chan receive" && receiverOf(holder.frame.Func) != "") {
-		weight, deadlock.weight = likely, possible
-	}
-	return []lead{deadlock, heldBy(holder, waiters, weight)}
+	deadlock.weight = possible
+	return []lead{deadlock, heldBy(holder, waiters, likely)}
 }
 
 // proveDeadlock returns a proof if the waiters have stayed, and the dump is
@@ -216,15 +220,18 @@ func proveDeadlock(s *scene, waiters []*member, c cycle) *proof {
 // cycle is a way in which lock waiters could be holding each other up.
 type cycle struct {
 	// members are the waiters that would hold a lock too.
-	members   []*member
-	why       string
-	reentrant bool
+	members []*member
+	why     string
+	// firm is set where a type or addresses tie the waiters to their locks.
+	firm bool
 }
+
+func (c cycle) isReentry() bool { return c.firm && c.members[0].calls("sync.(*RWMutex).RLock") }
 
 func (c cycle) lead(waiters []*member, weight float64) lead {
 	l := lead{
 		cause: diagnosis.LockDeadlock, role: Waiter, waiters: waiters, why: c.why, weight: weight,
-		check: "A deadlock's waiters are still there then, and no holder is at work.",
+		check: "See which locks that function and its callers already hold.",
 	}
 	if len(c.members) > 0 {
 		l.role, l.at, l.holders = Holder, c.members[0].site, c.members
@@ -264,8 +271,8 @@ func findReentry(waiters []*member) cycle {
 			continue
 		}
 		for _, outer := range frames[1:] {
-			if ownerOf(outer) == ownerOf(frames[0]) && !isWrapper(outer) {
-				return cycle{members: []*member{w, writer}, reentrant: true, why: fmt.Sprintf(
+			if ownerOf(outer) == ownerOf(frames[0]) && !isWrapper(outer) && !strings.Contains(outer.Func, ".func") {
+				return cycle{members: []*member{w, writer}, firm: receiverOf(outer.Func) != "", why: fmt.Sprintf(
 					"It asks for a read lock under %s, which may hold it already, while the writer %s waits between the two.",
 					short(outer.Func), short(byLockFrame(writer).Func))}
 			}
@@ -289,9 +296,9 @@ func findOppositeOrders(waiters []*member) cycle {
 	addressed := filter(waiters, func(w *member) bool { return len(w.Locks) > 0 })
 	for _, w := range addressed {
 		if first := addressed[0]; len(w.Locks) > 1 {
-			return cycle{members: []*member{w}, why: fmt.Sprintf(why, "another goroutine on the same line")}
+			return cycle{members: []*member{w}, firm: true, why: fmt.Sprintf(why, "another goroutine on the same line")}
 		} else if w.Locks[0] != first.Locks[0] {
-			return cycle{members: []*member{first, w}, why: fmt.Sprintf(why, short(byLockFrame(w).Func))}
+			return cycle{members: []*member{first, w}, firm: true, why: fmt.Sprintf(why, short(byLockFrame(w).Func))}
 		}
 	}
 	if len(addressed) == len(waiters) {

@@ -1,6 +1,7 @@
 package suspects
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -40,7 +41,7 @@ func (a Analysis) WriteText(w io.Writer) error {
 		if g.Minutes > 0 {
 			wait = fmt.Sprintf(", %d min", g.Minutes)
 		}
-		fmt.Fprintf(w, "  %d\t%s\t%s%s\t%s\n", g.Count, g.Role, g.Activity, wait, g.place())
+		fmt.Fprintf(w, "  %d\t%s\t%s%s\t%s\n", g.Count, cmp.Or(g.Role, "-"), g.Activity, wait, g.place())
 	})
 	a.writeChanges(&b)
 	fmt.Fprintf(&b, "\nSet aside: %d idle, %d of the runtime, listeners and idle connections.\n", a.SetAside.Idle, a.SetAside.Housekeeping)
@@ -85,7 +86,8 @@ func section[T any](b *strings.Builder, title string, items []T, shown int, writ
 }
 
 func (g Group) place() string {
-	return printable(fmt.Sprintf("%s  %s:%d", short(g.Func), g.File[strings.LastIndexAny(g.File, `/\`)+1:], g.Line))
+	file := g.File[strings.LastIndexAny(g.File, `/\`)+1:]
+	return fmt.Sprintf("%s\t%s:%d", printable(short(g.Func)), printable(file), g.Line)
 }
 
 func wrap(w io.Writer, label, text string) {

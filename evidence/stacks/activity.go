@@ -39,6 +39,8 @@ func (g *Group) Activity() Activity {
 	switch {
 	case g.calls("net/http.(*persistConn).readLoop") && g.State == "select":
 		return HoldingBody
+	case parked != Computing && g.within("net/http.(*Server).Shutdown"):
+		return Draining
 	case g.isHousekeeping():
 		return Housekeeping
 	case parked == Computing:
@@ -49,8 +51,6 @@ func (g *Group) Activity() Activity {
 		return Querying
 	case g.within(roundTripFrames...):
 		return RoundTrip
-	case g.within("net/http.(*Server).Shutdown"):
-		return Draining
 	}
 	return parked
 }

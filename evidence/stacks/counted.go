@@ -45,8 +45,8 @@ func (c *counted) line(line []byte) {
 		return
 	}
 	if len(line) == 0 {
-		c.whole = c.whole || len(c.records[len(c.records)-1].frames) > 0
-	} else if !c.whole || c.sum < c.total || has(line, "+0x") {
+		c.whole = true
+	} else if has(line, "+0x") {
 		c.frame(bytes.ReplaceAll(line, []byte("#011"), []byte("\t")))
 	}
 }
@@ -62,7 +62,9 @@ func (c *counted) beginRecord(count int, counters []byte) {
 	for _, word := range words[max(0, len(words)-2):] {
 		c.outermost = append(c.outermost, address(word))
 	}
-	c.records, c.sum, c.whole = append(c.records, r), c.sum+int64(count), false
+	c.records, c.sum = append(c.records, r), c.sum+int64(count)
+	// A goroutine that has not started yet has no frame to name.
+	c.whole = len(words) <= 2 && !c.out.unterminated
 }
 
 // frame reads "#	0x4dc9cf	sync.(*RWMutex).RLock+0x2f	sync/rwmutex.go:74".

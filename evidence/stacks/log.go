@@ -35,8 +35,9 @@ type logReader struct {
 	collector
 	sources map[string]*source
 	current *source
-	// bare is set while the current dump has no prefix.
-	bare bool
+	// bare is set while the current dump has no prefix, and raw while it is not
+	// wrapped in any other way either.
+	bare, raw bool
 	// fields holds, for each depth of quoting, the text that opens the field
 	// which carries the dump, such as `"msg":"`.
 	fields   [maxQuoting][]byte
@@ -73,12 +74,13 @@ const shortLine = 400
 
 // record takes one line of the input.
 func (l *logReader) record(line []byte) {
-	if l.bare && len(line) < shortLine && l.current.frameLine(trimRight(line)) {
+	if l.raw && len(line) < shortLine && bytes.IndexByte(line, noBreakByte) < 0 && l.current.frameLine(trimRight(line)) {
 		return
 	}
 	if text, whole := l.joinContainerRecord(line); whole {
 		l.line(text, 0)
 	}
+	l.raw = l.bare && (l.raw || starts(line, headerWord))
 }
 
 // line takes a line of text that was found inside depth quoted fields.
@@ -98,12 +100,7 @@ func (l *logReader) line(line []byte, depth int) {
 	if at >= 0 {
 		l.unreadHeader(line, at)
 	}
-	s := l.current
-	if name, rest := cutSource(line); name != nil && !l.bare || name != nil && findCrash(rest) >= 0 {
-		if s, line = l.sources[string(name)], rest; s == nil && findCrash(rest) >= 0 {
-			s = l.source(name)
-		}
-	}
+	s, line := l.writerOf(line)
 	if s == nil {
 		return
 	}
@@ -121,6 +118,25 @@ func (l *logReader) line(line []byte, depth int) {
 	}
 }
 
+// writerOf returns the source of a line that is no header, and the line
+// without the source's name. It is nil for a process that has begun no dump.
+func (l *logReader) writerOf(line []byte) (*source, []byte) {
+	name, rest := cutSource(line)
+	if name == nil {
+		return l.current, line
+	}
+	if string(name) == l.current.source {
+		return l.current, rest
+	}
+	s := l.sources[string(name)]
+	if s == nil && findCrash(rest) >= 0 {
+		if s = l.source(name); !l.bare {
+			l.current = s // the lines that continue a message have no prefix
+		}
+	}
+	return s, rest
+}
+
 // header takes the line if it ends with the header that starts at the index.
 func (l *logReader) header(line []byte, at int) bool {
 	h, numbered := parseHeader(line[at:])
@@ -133,7 +149,7 @@ func (l *logReader) header(line []byte, at int) bool {
 	if name != nil {
 		s = l.source(name)
 	}
-	l.current, l.bare = s, at == 0 && numbered
+	l.current, l.bare, l.raw = s, at == 0 && numbered, false
 	s.prefix = append(s.prefix[:0], prefix...)
 	s.endProfile()
 	if numbered {

@@ -131,8 +131,8 @@ func (t *traceback) endFrame(p position) {
 		return
 	}
 	g.frames = append(g.frames, n)
-	// Only some forms show the runtime's frames, and a duration is no address.
-	if !starts(c.function, "runtime.") && string(c.function) != "time.Sleep" {
+	// Only some forms show generated and runtime frames, and a duration is no address.
+	if !starts(c.function, "runtime.") && !starts(p.file, "<") && string(c.function) != "time.Sleep" {
 		g.arguments = append(g.arguments, c.arguments...)
 	}
 	if g.lock == 0 && ends(c.function, "Mutex).lockSlow") {
@@ -208,7 +208,7 @@ func (t *traceback) endGoroutine() {
 	g.cut = g.cut || t.call.pending
 	t.current, t.call.pending = nil, false
 	repeated := g.id != 0 && t.seen[g.id>>6]&(1<<(g.id&63)) != 0
-	if repeated && t.otherThreads && string(g.state) != "running" || repeated && t.otherThreads && t.lastID == 0 {
+	if repeated && t.otherThreads && t.lastID == 0 {
 		return
 	}
 	// Only the goroutine that writes a dump, which comes first, is running with its stack on show.

@@ -179,13 +179,16 @@ func isLower(r rune) bool { return 'a' <= r && r <= 'z' }
 
 var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
 
+// noBreakByte is the last byte of a no-break space.
+const noBreakByte = 0xa0
+
 // plainText drops a terminal's colours, and the no-break spaces with which
 // chat tools and wikis indent a paste.
 func plainText(line []byte) []byte {
 	if bytes.IndexByte(line, 0x1b) >= 0 {
 		line = colourCode().ReplaceAll(line, nil)
 	}
-	if bytes.IndexByte(line, 0xa0) >= 0 {
+	if bytes.IndexByte(line, noBreakByte) >= 0 {
 		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
 	}
 	return line
