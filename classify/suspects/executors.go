@@ -2,6 +2,7 @@ package suspects
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -25,15 +26,15 @@ func executors(s *scene) (leads []lead) {
 	}
 	free := map[string]bool{}
 	for _, m := range s.members {
-		free[m.root()] = free[m.root()] || m.idle
+		free[m.root] = free[m.root] || m.idle
 	}
 	workers := s.all(func(m *member) bool {
 		_, working := executorCauses[m.activity]
-		return working && m.busy() && !m.explained && !m.main && (m.handling || !free[m.root()])
+		return working && m.busy() && !m.explained && !m.main && (m.handling || !free[m.root])
 	})
 	crews := map[string][]*member{}
 	for _, w := range workers {
-		crews[w.root()] = append(crews[w.root()], w)
+		crews[w.root] = append(crews[w.root], w)
 	}
 	index := indexNeighbours(workers)
 	nearest := map[*member]candidate{}
@@ -45,7 +46,7 @@ func executors(s *scene) (leads []lead) {
 		}
 	}
 	queued = filter(queued, func(m *member) bool { return nearest[m].member != nil })
-	for _, behind := range partition(queued, func(m *member) string { return nearest[m].root() }) {
+	for _, behind := range partition(queued, func(m *member) string { return nearest[m].root }) {
 		if l, ok := saturated(s, nearest[behind[0]], crews, behind); ok {
 			leads = append(leads, l)
 		}
@@ -56,20 +57,18 @@ func executors(s *scene) (leads []lead) {
 // executorOf picks a worker among the groups near a queued handler. Another
 // handler counts only if it has passed the same gate, and a goroutine that is
 // merely in the same package only if it has fellows.
-func executorOf(near []candidate, crews map[string][]*member) (candidate, bool) {
-	i := slices.IndexFunc(near, func(c candidate) bool {
-		crew := crews[c.root()]
-		fellows := len(crew) > 1 || c.Count > 1
-		return c.nearness == pastTheLock || !c.handling && (fellows || c.nearness == sameType && len(c.own) > 1)
-	})
-	if i < 0 {
-		return candidate{}, false
+func executorOf(near iter.Seq[candidate], crews map[string][]*member) (candidate, bool) {
+	for c := range near {
+		fellows := c.Count > 1 || len(crews[c.root]) > 1
+		if c.nearness == pastTheLock || !c.handling && (fellows || c.nearness == sameType && c.depth > 1) {
+			return c, true
+		}
 	}
-	return near[i], true
+	return candidate{}, false
 }
 
 func saturated(s *scene, worker candidate, crews map[string][]*member, queued []*member) (lead, bool) {
-	crew := crews[worker.root()]
+	crew := crews[worker.root]
 	// A handler that waits for a job under way is not queued.
 	submitting := worker.handling || slices.ContainsFunc(queued, func(m *member) bool { return m.activity == stacks.Sending })
 	if !submitting && count(queued) <= count(crew) {

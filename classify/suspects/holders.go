@@ -1,6 +1,7 @@
 package suspects
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type candidate struct {
 	*member
 	frame    stacks.Frame
 	nearness nearness
+	// doubtful is set for a crowd, and for an idle goroutine that has moved.
+	doubtful bool
 }
 
 // neighbours indexes groups by the functions, types and packages on their stacks.
@@ -52,9 +55,9 @@ func indexNeighbours(members []*member) neighbours {
 			if isPlumbing(f) {
 				continue
 			}
-			enter(n.byFunction, f.Func, candidate{m, f, pastTheLock})
-			enter(n.byType, receiverOf(f.Func), candidate{m, f, sameType})
-			enter(n.byPackage, packageOf(f.Func), candidate{m, f, samePackage})
+			enter(n.byFunction, f.Func, candidate{member: m, frame: f, nearness: pastTheLock})
+			enter(n.byType, receiverOf(f.Func), candidate{member: m, frame: f, nearness: sameType})
+			enter(n.byPackage, packageOf(f.Func), candidate{member: m, frame: f, nearness: samePackage})
 		}
 	}
 	return n
@@ -74,21 +77,42 @@ func rank(b bool) int {
 	return 0
 }
 
-// near returns the groups that are near a waiting frame, the nearest first.
-func (n neighbours) near(waiting stacks.Frame) []candidate {
-	var found []candidate
-	for _, c := range n.byFunction[waiting.Func] {
-		// One that runs on the line of the wait has just been let through.
-		if c.frame.Line > waiting.Line || c.frame.Line == waiting.Line && c.activity == stacks.Computing {
-			found = append(found, c)
+// near yields the groups that are near a waiting frame, the nearest first.
+func (n neighbours) near(waiting stacks.Frame) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for _, c := range n.byFunction[waiting.Func] {
+			if c.isPast(waiting) && !yield(c) {
+				return
+			}
+		}
+		for _, list := range [][]candidate{n.byType[receiverOf(waiting.Func)], n.byPackage[packageOf(waiting.Func)]} {
+			for _, c := range list {
+				if c.frame.Func != waiting.Func && !yield(c) {
+					return
+				}
+			}
+		}
+		// These are at an earlier line, where they may have taken the same lock.
+		for _, c := range n.byFunction[waiting.Func] {
+			if c.nearness = samePackage; !c.isPast(waiting) && !yield(c) {
+				return
+			}
 		}
 	}
-	for _, c := range slices.Concat(n.byType[receiverOf(waiting.Func)], n.byPackage[packageOf(waiting.Func)]) {
-		if c.frame.Func != waiting.Func { // it has not come to the wait yet, or is listed above
-			found = append(found, c)
-		}
+}
+
+// nearest returns the first of near, or an unrelated candidate.
+func (n neighbours) nearest(waiting stacks.Frame) candidate {
+	for c := range n.near(waiting) {
+		return c
 	}
-	return found
+	return candidate{}
+}
+
+// isPast also holds on the line of the wait itself, for one that has just been
+// let through or is inside a Once.
+func (c candidate) isPast(waiting stacks.Frame) bool {
+	return c.frame.Line > waiting.Line || c.frame.Line == waiting.Line && (c.activity == stacks.Computing || c.calls("sync.(*Once)."))
 }
 
 // isPlumbing matches the frames through which every wait passes.
@@ -112,44 +136,59 @@ func (m *member) lockFrames() []stacks.Frame {
 func byLockFrame(m *member) stacks.Frame { return m.lockFrames()[0] }
 
 // holdersOf returns who could hold the lock that the waiters, who share a
-// lock frame, ask for. The likeliest is first.
+// lock frame, ask for: the best candidate of each kind, the likeliest first.
 func (n neighbours) holdersOf(waiters []*member) []candidate {
-	locks, shared := 1, false
-	for _, w := range waiters {
-		locks = max(locks, len(w.Locks))
-		shared = shared || w.calls("sync.(*RWMutex).")
+	w := wait{frame: byLockFrame(waiters[0]), locks: 1, minutes: minutes(waiters), stayed: unmoved(waiters) > 0}
+	for _, m := range waiters {
+		w.locks = max(w.locks, len(m.Locks))
+		w.shared = w.shared || m.calls("sync.(*RWMutex).")
 	}
-	wanted, waited, stayed := byLockFrame(waiters[0]), minutes(waiters), unmoved(waiters) > 0
-	var found []candidate
-	for _, c := range n.near(wanted) {
-		// What has moved while the waiters have not is less likely to hold them.
-		moved := c.Minutes < waited || stayed && c.unmoved == 0 && c.activity != stacks.Sleeping
-		// A mutex has one holder, so a crowd is outside it.
-		crowd := !shared && c.Count > locks && c.activity != stacks.Computing
-		// A type's lock is seldom taken by an idle loop that is not that type's.
-		stranger := c.nearness == samePackage && receiverOf(wanted.Func) != "" && !slices.ContainsFunc(c.own, func(f stacks.Frame) bool {
-			return receiverOf(f.Func) == receiverOf(wanted.Func)
-		})
-		switch {
-		case c.nearness == pastTheLock && !crowd:
-		case !c.busy() && (moved || crowd || stranger), c.activity == stacks.Housekeeping && c.State != "running":
-			continue
-		case crowd, !c.busy(), c.main, moved && c.activity != stacks.Computing, c.isTimerLoop():
-			c.nearness = samePackage
+	var best [8]candidate
+	for c := range n.near(w.frame) {
+		kind := rank(c.busy())<<2 + rank(c.main)<<1 + rank(c.activity == stacks.Computing)
+		if c = w.weigh(c); c.nearness != unrelated && (best[kind].member == nil || c.merit() > best[kind].merit()) {
+			best[kind] = c
 		}
-		found = append(found, c)
 	}
-	slices.SortStableFunc(found, func(a, b candidate) int { return b.merit() - a.merit() })
-	return found
+	found := slices.DeleteFunc(best[:], func(c candidate) bool { return c.member == nil })
+	slices.SortStableFunc(found, byMerit)
+	return slices.Clone(found)
 }
+
+// wait is what is known of the goroutines that ask for a lock at one line.
+type wait struct {
+	frame          stacks.Frame
+	locks, minutes int
+	stayed, shared bool
+}
+
+// weigh lowers the nearness of a candidate that is unlikely to be the holder.
+func (w wait) weigh(c candidate) candidate {
+	// What has moved while the waiters have not is less likely to hold them.
+	moved := c.Minutes < w.minutes || w.stayed && c.unmoved == 0 && c.activity != stacks.Sleeping
+	// A mutex has one holder, so a crowd is outside it.
+	crowd := !w.shared && c.Count > w.locks && c.activity != stacks.Computing
+	// A type's lock is seldom taken by an idle loop that is not that type's.
+	stranger := c.nearness == samePackage && c.frame.Func != w.frame.Func && (moved || receiverOf(w.frame.Func) != "")
+	switch {
+	case c.nearness == pastTheLock && !crowd:
+	case !c.busy() && (crowd || stranger), c.activity == stacks.Housekeeping && c.State != "running":
+		c.nearness = unrelated
+	case crowd, !c.busy(), c.main, moved && c.activity != stacks.Computing, c.isTimerLoop():
+		c.nearness, c.doubtful = samePackage, crowd || moved && !c.busy()
+	}
+	return c
+}
+
+func byMerit(a, b candidate) int { return b.merit() - a.merit() }
 
 // isTimerLoop matches a background goroutine that sleeps between its rounds.
 func (m *member) isTimerLoop() bool {
-	return m.activity == stacks.Sleeping && !m.handling && len(m.own) <= 1
+	return m.activity == stacks.Sleeping && !m.handling && m.depth <= 1
 }
 
 // merit orders candidates: by nearness, then those in a slow wait of their own.
 func (c candidate) merit() int {
-	return int(c.nearness)<<5 + rank(!c.main)<<4 + rank(c.busy())<<3 + rank(!c.isTimerLoop())<<2 +
+	return int(c.nearness)<<6 + rank(!c.doubtful)<<5 + rank(!c.main)<<4 + rank(c.busy())<<3 + rank(!c.isTimerLoop())<<2 +
 		rank(c.activity != stacks.Computing)<<1 + rank(c.Count == 1)
 }

@@ -23,6 +23,8 @@ func TestIncidents(t *testing.T) {
 		{name: "slow-holder", cause: diagnosis.LockHeldAcrossWait, function: "(*catalog).refresh", count: 400},
 		{name: "slow-global-holder", cause: diagnosis.LockHeldAcrossWait, function: "main.rebuild", count: 30},
 		{name: "slow-reader", cause: diagnosis.LockHeldAcrossWait, function: "(*catalog).export", count: 26},
+		{name: "slow-once", cause: diagnosis.LockHeldAcrossWait, function: "slowOnce", count: 5},
+		{name: "one-handler", cause: diagnosis.LockHeldAcrossWait, function: "main.nap", count: 4},
 		{name: "read-lock-twice", cause: diagnosis.LockDeadlock, function: "(*catalog).size", count: 27, provable: true},
 		{name: "opposite-orders", cause: diagnosis.LockDeadlock, function: "(*ledger).post (*ledger).review", count: 42, provable: true},
 		{name: "never-unlocked", cause: diagnosis.LockDeadlock, function: "(*catalog).get", count: 10, provable: true},

@@ -58,7 +58,7 @@ func locks(s *scene) []lead {
 		return nil
 	}
 	others := indexNeighbours(s.all(func(m *member) bool {
-		return m.activity != stacks.Locking && (m.activity != stacks.Housekeeping || len(m.own) > 0)
+		return m.activity != stacks.Locking && (m.activity != stacks.Housekeeping || m.depth > 0)
 	}))
 	var held, unheld []queue
 	for _, same := range partition(waiters, byLockFrame) {
@@ -93,8 +93,8 @@ func followChains(held, unheld []queue) (chained, left []queue) {
 			if locks := q.waiters[0].Locks; len(locks) > 0 {
 				holders = holderAt[locks[0]]
 			}
-			if near := index.near(byLockFrame(q.waiters[0])); holders == nil && len(near) > 0 && near[0].nearness >= sameType {
-				holders = holderOf[near[0].member]
+			if near := index.nearest(byLockFrame(q.waiters[0])); holders == nil && near.nearness >= sameType {
+				holders = holderOf[near.member]
 			}
 			if holders != nil {
 				held = append(held, queue{q.waiters, holders})
@@ -163,7 +163,7 @@ func unheldLocks(s *scene, queues []queue) []lead {
 	if len(waiters) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(possibles, func(a, b candidate) int { return b.merit() - a.merit() })
+	slices.SortStableFunc(possibles, byMerit)
 	c := findCycle(waiters)
 	// Where the waiters explain each other, only a goroutine at work is a rival.
 	possibles = slices.DeleteFunc(possibles, func(p candidate) bool {
@@ -185,9 +185,9 @@ func unheldLocks(s *scene, queues []queue) []lead {
 	}
 	holder := possibles[0]
 	// Any other is reason enough to doubt a deadlock, but not to be named.
-	named := holder.busy() && (!holder.main || len(holder.own) > 1) || holder.State == "chan receive" && receiverOf(holder.frame.Func) != ""
+	named := holder.busy() && (!holder.main || holder.depth > 1) || holder.State == "chan receive" && receiverOf(holder.frame.Func) != ""
 	switch {
-	case !named:
+	case !named || holder.doubtful:
 		return []lead{deadlock}
 	case c.firm || c.why != "" && holder.isTimerLoop():
 		return []lead{deadlock, heldBy(holder, waiters, possible)}
@@ -199,7 +199,8 @@ func unheldLocks(s *scene, queues []queue) []lead {
 // proveDeadlock returns a proof if the waiters have stayed, and the dump is
 // whole and shows nobody, even far from them, who has been stuck as long.
 func proveDeadlock(s *scene, waiters []*member, c cycle) *proof {
-	if !s.whole || !anyStuck(waiters) {
+	// A library's lock may be held by one of its own goroutines, which are set aside.
+	if !s.whole || !anyStuck(filter(waiters, func(w *member) bool { return !byLockFrame(w).Library() })) {
 		return nil
 	}
 	waited := minutes(waiters)

@@ -119,15 +119,15 @@ func idlePool(s *scene, waiters, watchers []*member) []lead {
 	slices.Reverse(second)
 	index := indexNeighbours(second)
 	for _, same := range partition(waiters, bySite) {
-		if near := index.near(same[0].site); len(near) > 0 && near[0].nearness == pastTheLock {
-			return []lead{nestedAcquire([]*member{near[0].member}, waiters, specific, "is past a line at which others wait for their first")}
+		if near := index.nearest(same[0].site); near.nearness == pastTheLock {
+			return []lead{nestedAcquire([]*member{near.member}, waiters, specific, "is past a line at which others wait for their first")}
 		}
 	}
 	if inside := filter(second, func(w *member) bool { return w.calls(".BeginFunc", ".BeginTxFunc", ".AcquireFunc", ".Transaction") }); len(inside) > 0 {
 		return []lead{nestedAcquire(inside, waiters, specific, "runs inside a transaction's callback")}
 	}
 	// With nothing else to go by, the deepest call is the likeliest second one.
-	slices.SortStableFunc(second, func(a, b *member) int { return len(b.own) - len(a.own) })
+	slices.SortStableFunc(second, func(a, b *member) int { return b.depth - a.depth })
 	return []lead{nestedAcquire(second[:1], waiters, strong, "may hold one already, since nobody is using any"), leak}
 }
 

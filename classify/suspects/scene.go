@@ -27,9 +27,11 @@ type scene struct {
 type member struct {
 	*stacks.Group
 	activity stacks.Activity
-	// own holds the frames of the program's own code, innermost first.
-	own  []stacks.Frame
-	site stacks.Frame
+	// Of the frames of the program's own code, site is the innermost, root
+	// names the outermost, and depth counts them.
+	site  stacks.Frame
+	root  string
+	depth int
 	// handling is set inside a request's handler.
 	handling bool
 	// idle is set for what looks like a worker or a loop awaiting work.
@@ -102,21 +104,22 @@ func newMember(g *stacks.Group) *member {
 	m := &member{Group: g, activity: g.Activity(), site: g.Site(), main: slices.Contains(g.IDs, 1)}
 	for _, f := range g.Frames {
 		if !f.Library() && !isDependency(f) && !isWrapper(f) {
-			m.own = append(m.own, f)
+			if m.depth == 0 {
+				m.site = f
+			}
+			m.root, m.depth = f.Func, m.depth+1
 		}
 		m.handling = m.handling || strings.HasSuffix(f.Func, ".ServeHTTP") || strings.HasPrefix(f.Func, "google.golang.org/grpc.(*Server).process")
 		m.main = m.main || f.Func == "main.main"
 	}
-	if len(m.own) > 0 {
-		m.site = m.own[0]
-	}
+	m.root = cmp.Or(m.root, m.site.Func)
 	m.handling = (m.handling || g.Serving()) && m.activity != stacks.Housekeeping
 	const loopDepth = 2 // a loop, and the function that the go statement names
 	switch m.activity {
 	case stacks.Receiving, stacks.Unknown, stacks.Joining:
-		m.idle = !m.handling && (len(m.own) <= loopDepth || m.main || g.State == "sync.Cond.Wait")
+		m.idle = !m.handling && (m.depth <= loopDepth || m.main || g.State == "sync.Cond.Wait")
 	case stacks.Sleeping, stacks.InputOutput:
-		m.idle = !m.handling && len(m.own) == 0
+		m.idle = !m.handling && m.depth == 0
 	}
 	return m
 }
@@ -144,14 +147,6 @@ func (m *member) calls(parts ...string) bool {
 	return slices.ContainsFunc(m.Frames, func(f stacks.Frame) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(f.Func, part) })
 	})
-}
-
-// root is the outermost function of the program's own.
-func (m *member) root() string {
-	if len(m.own) == 0 {
-		return m.site.Func
-	}
-	return m.own[len(m.own)-1].Func
 }
 
 func (s *scene) all(keep func(*member) bool) []*member { return filter(s.members, keep) }

@@ -14,9 +14,7 @@ type frameTable struct {
 	key     []byte
 }
 
-// noFrame is the number of the zero Frame.
-const noFrame = 0
-
+// newFrameTable returns a table in which 0 is the number of the zero Frame.
 func newFrameTable() *frameTable {
 	return &frameTable{numbers: map[string]uint32{}, frames: []Frame{{}}}
 }

@@ -178,8 +178,9 @@ func (s *source) unglue(line []byte) []byte {
 	if !alike || last[0] == ' ' || last[0] == '\t' {
 		return line
 	}
-	rest, ok := line, true
+	rest := line
 	for range bytes.Count(s.prefix, last) {
+		var ok bool
 		if _, rest, ok = bytes.Cut(rest, last); !ok {
 			return line
 		}

@@ -168,7 +168,7 @@ func cutSource(line []byte) (name, rest []byte) {
 	}
 	if end := index(head, " |"); end > 0 && !isDigit(head[0]) {
 		// A log level in this place is in capitals.
-		if name = trimRight(head[:end]); len(name) > 0 && bytes.IndexAny(name, " :") < 0 && bytes.ContainsFunc(name, isLower) {
+		if name = trimRight(head[:end]); len(name) > 0 && !bytes.ContainsAny(name, " :") && bytes.ContainsFunc(name, isLower) {
 			return name, line[end+2:]
 		}
 	}

@@ -157,3 +157,27 @@ func contention() {
 		go c.hammer()
 	}
 }
+
+func slowOnce() {
+	var once sync.Once
+	request(serve(func(http.ResponseWriter, *http.Request) { once.Do(nap) }), "/", 6)
+	await("[sync.Mutex.Lock", 5)
+	await("[sleep", 1)
+}
+
+// oneHandler has its holder at an earlier line than its waiters.
+func oneHandler() {
+	address := serve(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/slow" {
+			global.Lock()
+			nap()
+			global.Unlock()
+		}
+		global.Lock()
+		defer global.Unlock()
+	})
+	request(address, "/slow", 1)
+	await("[sleep", 1)
+	request(address, "/", 4)
+	await("[sync.Mutex.Lock", 4)
+}

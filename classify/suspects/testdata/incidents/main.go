@@ -17,7 +17,7 @@ import (
 var incidents = map[string]func(){
 	"slow-holder": slowHolder, "slow-global-holder": slowGlobalHolder, "slow-reader": slowReader,
 	"read-lock-twice": readLockTwice, "opposite-orders": oppositeOrders, "never-unlocked": neverUnlocked,
-	"contention": contention,
+	"contention": contention, "slow-once": slowOnce, "one-handler": oneHandler,
 	"nested-sql": nestedSQL, "nested-pgx": nestedPgx, "no-rollback": noRollback, "busy-pool": busyPool,
 	"sleeping-workers": sleepingWorkers, "computing-workers": computingWorkers, "calling-workers": callingWorkers,
 	"semaphore": semaphore, "spare-workers": spareWorkers,
