@@ -1,0 +1,115 @@
+// Package blocking is family A: health answers late.
+package blocking
+
+import (
+	"embed"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults/fault"
+	"github.com/diaglab/diaglab/faults/measure"
+	"github.com/diaglab/diaglab/internal/disguise"
+	"github.com/diaglab/diaglab/internal/service"
+)
+
+//go:embed sleep.go cpu.go upstream.go lock.go pool.go deadlock.go
+var source embed.FS
+
+// Family is the six faults behind a late health check.
+var Family = &fault.Family{
+	Letter:     "A",
+	Probe:      evidence.Starve,
+	Symptom:    "health answers late",
+	Hold:       250 * time.Millisecond,
+	HoldByHand: 2 * time.Second,
+	Source:     source,
+	Faults:     []*fault.Fault{sleeping, computing, calling, heldLock, nestedAcquire, deadlock},
+	Declare: func(t *target.Target, spec service.Spec) {
+		t.Slow = &target.Slow{
+			Request:     target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Slow},
+			Concurrency: workers,
+			Timeout:     2*spec.Hold + 5*time.Second,
+		}
+		t.Upstream = &target.Upstream{Delay: spec.Hold}
+	},
+	ByHand: func(n disguise.Names) []fault.Command {
+		load := fmt.Sprintf(`for i in 1 2; do curl -s -m 5 "$URL%s" & done; sleep 0.4; `, n.Slow)
+		health := fmt.Sprintf(`curl -s -m 5 -w '%%{http_code} in %%{time_total} s\n' -o /dev/null "$URL%s"`, n.Health)
+		return []fault.Command{
+			{Shows: "health at rest", Line: health},
+			{Shows: "health among two slow requests", Line: load + health + "; wait"},
+			{Shows: "the stacks meanwhile", Line: load + health + " & sleep 0.1; " + fault.Stacks.Line + "; wait"},
+			fault.Sessions, fault.Descriptors,
+		}
+	},
+	Expect: []fault.Expectation{
+		fault.Both(measure.Answers("health at rest", measure.In(evidence.StepRest), evidence.RoleHealth), "200"),
+		fault.Differs(healthWait, "late", "prompt"),
+	},
+}
+
+var (
+	inWindow    = measure.In(evidence.StepSlow)
+	afterWindow = measure.In(evidence.StepAfter)
+
+	healthAnswer = measure.Answers("health's answer among them", inWindow, evidence.RoleHealth)
+	slowAnswers  = measure.Answers("the slow requests' answers", inWindow, evidence.RoleSlow)
+	healthAfter  = measure.Answers("health afterwards", afterWindow, evidence.RoleHealth)
+
+	// recovers is for the faults that pass once the slow work is done.
+	recovers = []fault.Expectation{
+		fault.Both(healthAnswer, "200"), fault.Both(slowAnswers, "200, 200"), fault.Both(slowTime, "the whole hold"), fault.Both(healthAfter, "200"),
+	}
+	// neverRecovers is for those that do not.
+	neverRecovers = []fault.Expectation{
+		fault.Differs(slowAnswers, "no reply, no reply", "200, 200"), fault.Differs(healthAfter, "no reply", "200"),
+	}
+)
+
+// movesExecutor expects the work, known by its marks, on the shared executor and then on the other.
+func movesExecutor(doing string, marks ...string) []fault.Expectation {
+	return append([]fault.Expectation{
+		fault.Differs(measure.Goroutines("shared workers "+doing, inWindow, append(marks, "sharedWorker")...), "2", "0"),
+		fault.Differs(measure.Goroutines("report workers "+doing, inWindow, append(marks, "reportWorker")...), "0", "2"),
+		fault.Differs(measure.Goroutines("health queued for a worker", inWindow, "select", "serveHealth"), "1", ""),
+	}, recovers...)
+}
+
+var healthWait = measure.Measure{Name: "health among slow requests", Take: func(all evidence.Observations) (string, string) {
+	health := inWindow(all).Requests(evidence.RoleHealth).First()
+	if health == nil {
+		return measure.Unseen, ""
+	}
+	if _, window := evidence.Window(health, all.Requests(evidence.RoleSlow)); health.Took() > window/2 {
+		return "late", health.Took().String()
+	}
+	return "prompt", health.Took().String()
+}}
+
+// The repair leaves the slow work as slow as it was.
+var slowTime = measure.Measure{Name: "the slow requests take", Take: func(all evidence.Observations) (string, string) {
+	slow, hold := all.Requests(evidence.RoleSlow), all.Events(evidence.UpstreamSlow).First()
+	if len(slow) == 0 || hold == nil {
+		return measure.Unseen, ""
+	}
+	if slices.ContainsFunc(slow, func(o *evidence.Observation) bool { return o.Took() < hold.Event.Span }) {
+		return "less than the hold", slow[0].Took().String()
+	}
+	return "the whole hold", slow[0].Took().String()
+}}
+
+var cpuTime = measure.Measure{Name: "CPU time in the window", Take: func(all evidence.Observations) (string, string) {
+	looks := inWindow(all).Of(evidence.KindCPU)
+	if len(looks) < 2 {
+		return measure.Unseen, ""
+	}
+	used, span := looks.Last().CPU.Used-looks.First().CPU.Used, looks.Last().End-looks.First().At
+	if used > 20 && used > span/8 {
+		return "rises", used.String()
+	}
+	return "idle", used.String()
+}}

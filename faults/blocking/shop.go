@@ -1,0 +1,108 @@
+package blocking
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/diaglab/diaglab/faults/fault"
+	"github.com/diaglab/diaglab/internal/service"
+)
+
+const (
+	workers     = 2
+	reportQueue = 16
+	sharedQueue = 256
+)
+
+// shop runs every request on a shared executor. A route returns a future, so
+// that it can hand slow work to the reports executor and free its worker.
+type shop struct {
+	*service.Service
+	shared, reports *service.Executor
+	pool            *pgxpool.Pool
+	report          func(*shop) service.Future
+	// alsoCheck is what health does besides reading the stock.
+	alsoCheck func(*shop) error
+
+	stock, prices sync.Mutex
+	level         int
+	requests      atomic.Int64
+}
+
+// reporting is a twin whose report route is the function.
+func reporting(report func(*shop) service.Future) fault.Twin {
+	return fault.Twin{Code: report, Setup: func(s *service.Service) error { return (&shop{report: report}).open(s) }}
+}
+
+// offloading is a twin that runs the function on the reports executor, as A's repair does.
+func offloading(work, alsoCheck func(*shop) error) fault.Twin {
+	report := func(s *shop) service.Future { return s.reports.Submit(func() error { return work(s) }) }
+	return fault.Twin{Code: work, Setup: func(s *service.Service) error { return (&shop{report: report, alsoCheck: alsoCheck}).open(s) }}
+}
+
+func sharedWorker(loop func()) { loop() }
+
+func reportWorker(loop func()) { loop() }
+
+func (s *shop) open(base *service.Service) (err error) {
+	s.Service = base
+	if service.HasDatabase() {
+		if s.pool, err = s.Pool(workers, workers); err != nil {
+			return err
+		}
+	}
+	s.reports = service.NewExecutor(workers, reportQueue, reportWorker)
+	s.shared = service.NewExecutor(workers, sharedQueue, sharedWorker)
+	s.OnStop("reports", s.reports.Close)
+	s.OnStop("shared", s.shared.Close)
+	s.OnStop("drain", s.Drain)
+	s.Handle(http.MethodGet, s.Health, s.serveHealth)
+	s.Handle(http.MethodGet, s.Slow, s.serveReport)
+	return nil
+}
+
+func (s *shop) serveHealth(w http.ResponseWriter, r *http.Request) {
+	service.Reply(w, s.shared.Submit(s.checkHealth).Await(r.Context()))
+}
+
+func (s *shop) checkHealth() error {
+	s.stock.Lock()
+	level := s.level
+	s.stock.Unlock()
+	if level < 0 {
+		return errors.New("the stock is negative")
+	}
+	if s.alsoCheck != nil {
+		return s.alsoCheck(s)
+	}
+	return nil
+}
+
+func (s *shop) serveReport(w http.ResponseWriter, r *http.Request) {
+	var result service.Future
+	err := s.shared.Submit(func() error { result = s.report(s); return nil }).Await(r.Context())
+	if err == nil {
+		err = result.Await(r.Context())
+	}
+	if err == nil {
+		s.Counters.Add("reports", 1)
+	}
+	service.Reply(w, err)
+}
+
+// render stands for any work that blocks its thread.
+func (s *shop) render() error {
+	time.Sleep(s.Hold)
+	return nil
+}
+
+// recount is slow work with a result.
+func (s *shop) recount() int {
+	time.Sleep(s.Hold)
+	return int(s.requests.Add(1))
+}

@@ -1,0 +1,133 @@
+package retry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/faults/fault"
+	"github.com/diaglab/diaglab/internal/service"
+)
+
+const (
+	// timeout ends the HTTP reply only. The transaction goes on.
+	timeout = 150 * time.Millisecond
+
+	plainKey  = "create table orders (id bigserial, key text not null, qty int not null)"
+	uniqueKey = "create table orders (id bigserial, key text not null unique, qty int not null)"
+
+	plainInsert = "insert into orders (key, qty) values ($1, $2) returning id"
+	dedupInsert = "insert into orders (key, qty) values ($1, $2) on conflict (key) do nothing returning id"
+)
+
+var errKeyReused = service.Status{Code: http.StatusUnprocessableEntity, Reason: "the key was used for another order"}
+
+type order struct {
+	Key string `json:"key"`
+	Qty int    `json:"qty"`
+}
+
+// receipt is what is stored under a key.
+type receipt struct {
+	id      int64
+	qty     int
+	created bool
+}
+
+// desk takes orders.
+type desk struct {
+	*service.Service
+	pool   *pgxpool.Pool
+	store  func(*desk, order) (receipt, error)
+	writes sync.WaitGroup
+	guard  sync.Mutex
+}
+
+// storing is a twin that stores orders with the function, in the table.
+func storing(store func(*desk, order) (receipt, error), table string) fault.Twin {
+	return fault.Twin{
+		Code:   store,
+		Setup:  func(s *service.Service) error { return (&desk{Service: s, store: store}).open() },
+		Adjust: func(t *target.Target, spec service.Spec) { t.Schema = spec.SQL(table) },
+	}
+}
+
+func (d *desk) open() (err error) {
+	if d.pool, err = d.Pool(4, 0); err != nil {
+		return err
+	}
+	d.Counters.Add("inserted", 0)
+	d.OnStop("writes", func() error { d.writes.Wait(); return nil })
+	d.OnStop("drain", d.Drain)
+	d.Handle(http.MethodGet, d.Health, service.OK)
+	d.Handle(http.MethodPost, d.Names.Write, d.serveOrder)
+	return nil
+}
+
+func (d *desk) serveOrder(w http.ResponseWriter, r *http.Request) {
+	var o order
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<10)).Decode(&o); err != nil || o.Key == "" {
+		service.Reply(w, service.Status{Code: http.StatusBadRequest, Reason: `send {"key": "...", "qty": 1}`})
+		return
+	}
+	var stored receipt
+	done := make(chan error, 1)
+	d.writes.Go(func() {
+		var err error
+		stored, err = d.store(d, o)
+		d.Log.Info("write ended", "key", o.Key, "id", stored.id, "error", err)
+		done <- err
+	})
+	select {
+	case <-time.After(d.Scaled(timeout)):
+		service.Reply(w, service.Status{Code: http.StatusGatewayTimeout, Reason: "timed out"})
+	case err := <-done:
+		if err != nil {
+			service.Reply(w, err)
+			return
+		}
+		if stored.created {
+			w.WriteHeader(http.StatusCreated)
+		}
+		fmt.Fprintf(w, `{"id":%d}`, stored.id)
+	}
+}
+
+// insert leaves the receipt's created unset if the statement inserted nothing.
+func (d *desk) insert(statement string, o order) (receipt, error) {
+	id, err := d.Service.Write(d.Life, d.pool, statement, o.Key, o.Qty)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return receipt{}, nil
+	case err != nil:
+		return receipt{}, err
+	}
+	d.Counters.Add("inserted", 1)
+	return receipt{id: id, qty: o.Qty, created: true}, nil
+}
+
+// find returns pgx.ErrNoRows for an unused key.
+func (d *desk) find(o order) (first receipt, err error) {
+	err = d.pool.QueryRow(d.Life, d.SQL("select id, qty from orders where key = $1 order by id limit 1"), o.Key).Scan(&first.id, &first.qty)
+	return first, err
+}
+
+// replay returns the first result again, if the order is the same.
+func (d *desk) replay(o order) (receipt, error) {
+	first, err := d.find(o)
+	if err == nil && first.qty != o.Qty {
+		return receipt{}, errKeyReused
+	}
+	return first, err
+}
+
+func (d *desk) notify(o order) error {
+	return d.Call(d.Life, http.MethodPost, d.Notify, fmt.Sprintf(`{"order":%q}`, o.Key))
+}
