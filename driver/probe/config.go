@@ -4,28 +4,37 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
+
+// AllThreeSettings gives the limit in every place.
+var AllThreeSettings = evidence.Settings{File: "10", Environment: "20", Flag: "30"}
+
+// WithSettings starts an instance with the limit given as the settings say.
+func WithSettings(limit *target.Limit, settings evidence.Settings) rig.Options {
+	options := rig.Options{
+		Files:     map[string]string{limit.File: strings.ReplaceAll(limit.Content, "${LIMIT}", settings.File)},
+		Env:       []string{limit.Variable + "=" + settings.Environment},
+		MayRefuse: settings.Environment == "",
+	}
+	if settings.Flag != "" {
+		options.Args = []string{limit.Flag + "=" + settings.Flag}
+	}
+	return options
+}
 
 // config gives one limit in several places, and measures which is in force.
 func config(r *rig.Rig) {
 	limit := r.Target.Limit
 	for i, settings := range []evidence.Settings{
-		{File: "10", Environment: "20", Flag: "30"},
+		AllThreeSettings,
 		{File: "10", Environment: "20"},
 		{File: "10"},
 	} {
 		r.Step(evidence.StepSettings, i+1)
-		options := rig.Options{
-			Files:     map[string]string{limit.File: strings.ReplaceAll(limit.Content, "${LIMIT}", settings.File)},
-			Env:       []string{limit.Variable + "=" + settings.Environment},
-			MayRefuse: settings.Environment == "",
-		}
-		if settings.Flag != "" {
-			options.Args = []string{limit.Flag + "=" + settings.Flag}
-		}
 		r.Given(settings)
-		in := r.Launch(options)
+		in := r.Launch(WithSettings(limit, settings))
 		if in.Exited() {
 			in.Finish()
 			continue

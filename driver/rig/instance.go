@@ -2,7 +2,6 @@ package rig
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -55,6 +54,8 @@ type Options struct {
 	Files map[string]string
 	// MayRefuse makes an exit before listening an observation, not an error.
 	MayRefuse bool
+	// Unwatched lets the instance end at any later time without stopping the rig.
+	Unwatched bool
 }
 
 // Start starts an instance, waits until it is healthy and ready, and signs in.
@@ -77,7 +78,7 @@ func (r *Rig) Launch(options Options) *Instance {
 		in.removeLeftovers()
 	}
 	r.Fail(err)
-	if err == nil && !in.Exited() {
+	if err == nil && !options.Unwatched && !(options.MayRefuse && in.Exited()) {
 		go in.watch()
 	}
 	return in
@@ -253,15 +254,11 @@ func (in *Instance) Address() string { return "127.0.0.1:" + in.values["PORT"] }
 // Expand fills in the instance's placeholders.
 func (in *Instance) Expand(s string) string { return in.values.expand(s) }
 
+// OutputFile is where the instance's output goes.
+func (in *Instance) OutputFile() string { return in.output }
+
 // PID is the id of the started process. The rig must not have stopped before it started.
 func (in *Instance) PID() int { return in.process.PID() }
-
-// Listening reports whether the instance's port still takes connections.
-func (in *Instance) Listening() bool {
-	ctx, cancel := context.WithTimeout(in.rig.ctx, lookTimeout)
-	defer cancel()
-	return observe.Listening(ctx, in.Address())
-}
 
 // Exited reports whether the started process has ended. Its descendants may live on.
 func (in *Instance) Exited() bool {

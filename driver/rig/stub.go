@@ -18,8 +18,8 @@ import (
 
 const (
 	maxCallBytes = 1 << 20
-	// Past this many, only the calls that are effects are still recorded.
-	maxKeptCalls = 200
+	// Past this many in one step, only the calls that are effects are still recorded.
+	maxKeptCalls = 8
 )
 
 // Stub is the dependency at ${UPSTREAM_URL}, which the driver can slow, fail and count calls to.
@@ -33,12 +33,13 @@ type Stub struct {
 	delay   time.Duration
 	down    bool
 	delayed int
-	calls   int
+	calls   map[evidence.Step]int
+	byHand  bool
 	effects map[int]int
 }
 
 func newStub(r *Rig) *Stub {
-	s := &Stub{rig: r, effects: map[int]int{}}
+	s := &Stub{rig: r, calls: map[evidence.Step]int{}, effects: map[int]int{}}
 	s.server = http.Server{Handler: http.HandlerFunc(s.answer), ErrorLog: log.New(io.Discard, "", 0)}
 	return s
 }
@@ -61,8 +62,9 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	o.Call = s.describe(req, route)
 
 	s.mu.Lock()
+	s.down = s.down || s.byHand && route == "POST /-/fail"
 	delay, down := s.delay, s.down
-	if s.calls++; s.calls <= maxKeptCalls || o.Call.Effect {
+	if s.calls[o.Step]++; !s.byHand && (s.calls[o.Step] <= maxKeptCalls || o.Call.Effect) {
 		r.Keep(o)
 	}
 	if o.Call.Effect {
@@ -101,6 +103,17 @@ func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
 		call.Forwarded = fmt.Sprintf("%.4x", sha256.Sum256([]byte(key)))
 	}
 	return call
+}
+
+// ByHand sets the stub up for a person: it has the target's delay from the
+// start, fails after a POST to /-/fail, and records nothing.
+func (s *Stub) ByHand() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byHand = true
+	if upstream := s.rig.Target.Upstream; upstream != nil {
+		s.delay = upstream.Delay
+	}
 }
 
 // SetDelay makes the calls that arrive from now on take that long.

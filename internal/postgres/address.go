@@ -44,14 +44,26 @@ func passwordSpills(u *url.URL) bool {
 
 var mayHoldAt = []string{"user", "password", "sslpassword", "host", "options", "application_name", "sslcert", "sslkey", "sslrootcert"}
 
-// Redact returns a database URL without its passwords, fit to print.
-func Redact(url string) string {
-	a, err := parseAddress(url)
+// CheckURL reports what is wrong with the form of a database URL, without connecting. An empty one is fine.
+func CheckURL(url string) error {
+	if url == "" {
+		return nil
+	}
+	_, err := parseAddress(url)
+	return err
+}
+
+// Redact returns a database URL without its passwords, fit to print. A client that is given it asks for them.
+func Redact(text string) string {
+	a, err := parseAddress(text)
 	if err != nil {
 		return "(a malformed database URL)"
 	}
 	a = a.without("password").without("sslpassword")
-	return a.url.Redacted()
+	if a.url.User != nil {
+		a.url.User = url.User(a.url.User.Username())
+	}
+	return a.String()
 }
 
 func (a address) String() string { return a.url.String() }

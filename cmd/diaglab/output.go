@@ -1,0 +1,87 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/diaglab/diaglab/lab/record"
+	"github.com/diaglab/diaglab/report/junit"
+	"github.com/diaglab/diaglab/report/text"
+)
+
+// show prints a command's result: the value under --json, and otherwise what asText writes.
+func show[T any](cmd *cobra.Command, value T, asText func(*text.Printer)) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	p := text.New(cmd.OutOrStdout())
+	asText(p)
+	return p.Err()
+}
+
+// progress keeps one line up to date on stderr, on a terminal only. With no text it clears the line.
+func progress(format string, args ...any) {
+	if text.IsTerminal(os.Stderr) {
+		fmt.Fprintf(os.Stderr, "\r\x1b[K"+format, args...)
+	}
+}
+
+// junitFlag is --junit.
+type junitFlag struct {
+	path  string
+	began time.Time
+}
+
+func (f *junitFlag) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "junit", "", "also write the results to this file as JUnit XML")
+}
+
+// begin empties the file at once: a bad path then fails before the runs, and an
+// old result is never taken for this one's.
+func (f *junitFlag) begin() error {
+	f.began = time.Now()
+	return f.write(nil)
+}
+
+func (f *junitFlag) end(cmd *cobra.Command, runs []*record.Run, skips []junit.Skip, stopped error) error {
+	if f.path == "" {
+		return nil
+	}
+	xml, err := junit.Render(cmd.Name(), runs, skips, time.Since(f.began).Seconds(), stopped)
+	if err != nil {
+		return err
+	}
+	return f.write(xml)
+}
+
+func (f *junitFlag) write(content []byte) error {
+	if f.path == "" {
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(f.path), 0o777)
+	if err == nil {
+		err = os.WriteFile(f.path, content, 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--junit: %w", err)
+	}
+	return nil
+}
+
+// keptIn says where the evidence of a run that could not finish is.
+func keptIn(err error, runs ...*record.Run) error {
+	for _, run := range runs {
+		if err != nil && run != nil && run.Status == record.Incomplete && run.Dir != "" {
+			return fmt.Errorf("%w\nwhat was gathered is in %s", err, run.Dir)
+		}
+	}
+	return err
+}

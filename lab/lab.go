@@ -1,0 +1,156 @@
+// Package lab joins the stages: it has the driver replay a probe, saves the
+// evidence, has the classifier read it, and holds the result to what was expected.
+package lab
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/driver"
+	"github.com/diaglab/diaglab/driver/probe"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/postgres"
+	"github.com/diaglab/diaglab/lab/record"
+	"github.com/diaglab/diaglab/report"
+)
+
+// maxAttempts bounds the tries at a missed window, each twice as wide as the last.
+const maxAttempts = 3
+
+// Lab runs probes. Its runs share one PostgreSQL server, opened when first
+// needed. It is safe for concurrent use.
+type Lab struct {
+	databaseURL string
+
+	opening sync.Once
+	server  *postgres.Server
+	openErr error
+}
+
+// New makes a lab on the given server or, with an empty URL, on a private cluster.
+func New(databaseURL string) (*Lab, error) {
+	if err := postgres.CheckURL(databaseURL); err != nil {
+		return nil, err
+	}
+	return &Lab{databaseURL: databaseURL}, nil
+}
+
+func (l *Lab) postgres(ctx context.Context) (*postgres.Server, error) {
+	l.opening.Do(func() { l.server, l.openErr = postgres.Open(ctx, l.databaseURL) })
+	return l.server, l.openErr
+}
+
+// Close removes what the lab has made in PostgreSQL. No run may be under way.
+func (l *Lab) Close() error {
+	if l.server == nil {
+		return nil
+	}
+	return l.server.Close()
+}
+
+// trial is one probe on one target, from start to saved folder.
+type trial struct {
+	run   *record.Run
+	probe probe.Probe
+	// target gives the target with its windows widened by a factor.
+	target func(scale int) (*target.Target, error)
+	// judge sets the status of a complete run.
+	judge func(*evidence.Bundle)
+	// With no out, nothing is saved.
+	out, label string
+}
+
+// perform is the whole pipeline. After an error the bundle holds what was gathered.
+func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, err error) {
+	go binarySum() // alongside the probe
+	run := t.run
+	run.Probe, run.Began = t.probe.Name, time.Now()
+	run.Conclude(record.Incomplete)
+	if t.out != "" {
+		if run.Dir, err = record.NewDir(t.out, t.label, evidence.Shared); err != nil {
+			return nil, err
+		}
+	}
+	for scale := 1; ; scale *= 2 {
+		if bundle, err = l.attempt(ctx, t, scale); bundle == nil || len(bundle.Observations) == 0 {
+			os.Remove(run.Dir) // there is nothing to keep
+			run.Dir = ""
+			return nil, err
+		}
+		run.Diagnosis = classify.Bundle(bundle)
+		if err != nil || !run.Diagnosis.MissedWindow || run.Missed+1 == maxAttempts {
+			break
+		}
+		run.Missed++
+		if err := keepEvidence(run, fmt.Sprintf("missed-%d", run.Missed)); err != nil {
+			return bundle, err
+		}
+	}
+	if err == nil {
+		t.judge(bundle)
+	}
+	return bundle, errors.Join(err, finish(run, bundle, evidence.Shared))
+}
+
+// attempt saves the evidence before anything judges it.
+func (l *Lab) attempt(ctx context.Context, t trial, scale int) (*evidence.Bundle, error) {
+	described, err := t.target(scale)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := driver.Run(ctx, described, t.probe, l.postgres)
+	if t.run.Dir != "" && len(bundle.Observations) > 0 {
+		if saveErr := bundle.Save(filepath.Join(t.run.Dir, record.EvidenceDir), evidence.Shared); err == nil && saveErr != nil {
+			err = fmt.Errorf("cannot save the evidence: %w", saveErr)
+		}
+	}
+	return bundle, err
+}
+
+func keepEvidence(run *record.Run, as string) error {
+	if run.Dir == "" {
+		return nil
+	}
+	return os.Rename(filepath.Join(run.Dir, record.EvidenceDir), filepath.Join(run.Dir, as))
+}
+
+// finish writes run.json and the report beside the evidence.
+func finish(run *record.Run, bundle *evidence.Bundle, access evidence.Access) error {
+	run.Binary, run.Seconds = binarySum(), time.Since(run.Began).Round(time.Millisecond).Seconds()
+	run.Began = run.Began.UTC().Truncate(time.Second)
+	if run.Dir == "" {
+		return nil
+	}
+	if err := run.Save(access); err != nil {
+		return err
+	}
+	page, err := report.Page(report.Subject{Run: run, Bundle: bundle})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(run.Dir, record.ReportFile), page, access.FileMode())
+}
+
+// binarySum is empty if the binary can no longer be read.
+var binarySum = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+})
