@@ -1,0 +1,5 @@
+create table orders (
+    id  bigserial primary key,
+    key text not null,
+    qty integer not null
+);

@@ -1,0 +1,1 @@
+create table notes (key text not null, text text not null, dedup text unique);
