@@ -33,11 +33,15 @@ func Bundle(b *evidence.Bundle) diagnosis.Diagnosis {
 
 func read(b *evidence.Bundle) diagnosis.Diagnosis {
 	reader, known := readers[b.Probe]
-	if !known {
-		return undecided("Run one of the probes.", "No probe ran, or %q is not one that this release knows.", b.Probe)
-	}
-	if !b.Complete {
+	switch {
+	case b.Probe == evidence.Capture:
+		return Capture(b).Diagnosis
+	case !b.Complete:
 		return undecided("Run the probe again.", "The run did not finish: %s", b.Interruption)
+	case b.Probe == evidence.NoProbe:
+		return undecided("Declare slow, write, stream or traffic.", "The service starts and answers health, but no probe ran.")
+	case !known:
+		return undecided("Use a newer release.", "This release knows no probe %q.", b.Probe)
 	}
 	gaps := b.Observations.Of(evidence.KindGap)
 	if gap := gaps.Where(func(o *evidence.Observation) bool { return o.Gap.MissedWindow }).First(); gap != nil {

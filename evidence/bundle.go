@@ -13,7 +13,8 @@ const Format = 1
 // Probe names the request sequence that produced a bundle.
 type Probe string
 
-// The six probes, and Capture for read-only snapshots that send no request.
+// The six probes; Capture for read-only snapshots that send no request; and
+// NoProbe for a service that was only started and stopped.
 const (
 	Starve  Probe = "starve"
 	Retry   Probe = "retry"
@@ -22,6 +23,7 @@ const (
 	Rollout Probe = "rollout"
 	Config  Probe = "config"
 	Capture Probe = "capture"
+	NoProbe Probe = "none"
 )
 
 // Feature is an optional part of a target.

@@ -150,6 +150,8 @@ type Rows struct {
 // Sessions is the service's part of pg_stat_activity.
 type Sessions struct {
 	List []Session `json:"list"`
+	// Unattributed is set where the list may hold other clients' sessions.
+	Unattributed bool `json:"unattributed,omitempty"`
 }
 
 // Session is one database connection. State is empty where the server hid it.

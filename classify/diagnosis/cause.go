@@ -1,5 +1,10 @@
 package diagnosis
 
+import (
+	"maps"
+	"slices"
+)
+
 // Cause names a mechanism of failure. The names are fixed: scripts use them.
 type Cause string
 
@@ -45,6 +50,9 @@ const (
 // Repair says in a sentence how the cause is mended. It is empty for a name
 // that is no cause.
 func (c Cause) Repair() string { return repairs[c] }
+
+// Causes lists every cause, by name.
+func Causes() []Cause { return slices.Sorted(maps.Keys(repairs)) }
 
 var repairs = map[Cause]string{
 	BlockingOnExecutor: "Give the slow work its own bounded executor, and refuse with 503 when that is full.",

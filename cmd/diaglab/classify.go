@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab"
 	"github.com/diaglab/diaglab/lab/record"
 	"github.com/diaglab/diaglab/report/text"
@@ -49,6 +50,10 @@ func classifyBundle(cmd *cobra.Command, dir string) error {
 	bundle, err := record.LoadBundle(dir)
 	if err != nil {
 		return err
+	}
+	if bundle.Probe == evidence.Capture {
+		analysis := classify.Capture(bundle)
+		return show(cmd, analysis, func(p *text.Printer) { p.Analysis(analysis) })
 	}
 	d := classify.Bundle(bundle)
 	return show(cmd, d, func(p *text.Printer) {

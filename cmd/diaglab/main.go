@@ -100,7 +100,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		listCommand(), runCommand(), verifyCommand(), serveCommand(), explainCommand(),
-		classifyCommand(),
+		checkCommand(), captureCommand(), classifyCommand(),
 	)
 	return root
 }

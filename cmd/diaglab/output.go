@@ -51,7 +51,7 @@ func (f *junitFlag) begin() error {
 	return f.write(nil)
 }
 
-func (f *junitFlag) end(cmd *cobra.Command, runs []*record.Run, skips []junit.Skip, stopped error) error {
+func (f *junitFlag) end(cmd *cobra.Command, runs []*record.Run, skips []record.Skip, stopped error) error {
 	if f.path == "" {
 		return nil
 	}

@@ -29,6 +29,9 @@ var All = []Probe{
 	{evidence.Config, "the lab's own service", func(t *target.Target) bool { return t.Limit != nil }, config},
 }
 
+// None only starts the service.
+var None = Probe{Name: evidence.NoProbe, Replay: func(r *rig.Rig) { r.Start() }}
+
 // Named finds a probe.
 func Named(name evidence.Probe) (Probe, bool) {
 	i := slices.IndexFunc(All, func(p Probe) bool { return p.Name == name })

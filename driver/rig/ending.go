@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -124,10 +125,13 @@ func (in *Instance) close() {
 	in.rig.keep(o)
 }
 
-// removeLeftovers keeps a killed instance's lock file from blocking the next start.
+// removeLeftovers keeps a killed instance's lock file from blocking the next
+// start. Outside the service's own folder, a match may be someone else's.
 func (in *Instance) removeLeftovers() {
 	for _, path := range in.leftovers() {
-		os.Remove(path)
+		if strings.HasPrefix(path, in.rig.Target.Dir+"/") {
+			os.Remove(path)
+		}
 	}
 }
 

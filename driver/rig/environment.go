@@ -57,8 +57,13 @@ func (r *Rig) placeholders(tmp string) placeholders {
 func Inherited() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, "PG") || name == "DATABASE_URL" || name == "DIAGLAB_DATABASE_URL"
+		return NamesDatabase(name)
 	})
+}
+
+// NamesDatabase reports whether a variable is one of those.
+func NamesDatabase(name string) bool {
+	return strings.HasPrefix(name, "PG") || name == "DATABASE_URL" || name == "DIAGLAB_DATABASE_URL"
 }
 
 // environment lists later entries after those that they override.

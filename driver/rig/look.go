@@ -131,6 +131,8 @@ func (in *Instance) removable() []string {
 		dirs := []string{in.values["TMPDIR"], in.rig.Target.Dir}
 		if inTmp, ok := strings.CutPrefix(pattern, "${TMPDIR}/"); ok {
 			pattern, dirs = inTmp, dirs[:1]
+		} else if filepath.IsAbs(pattern) {
+			dirs = []string{"/"}
 		}
 		for _, dir := range dirs {
 			matches, _ := filepath.Glob(filepath.Join(literal(dir), in.values.expand(pattern)))

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,22 @@ func (t *Target) Features() []evidence.Feature {
 	return features
 }
 
+// Widened is the target for another try at a missed window: a slower stub, and
+// enough rounds for any pool of ordinary size to fill.
+func (t *Target) Widened(scale int) *Target {
+	const manyRounds = 24
+	wider := *t
+	if t.Stream != nil && scale > 1 {
+		wider.Stream = new(*t.Stream)
+		wider.Stream.Rounds = max(t.Stream.Rounds+scale, manyRounds)
+	}
+	if t.Upstream != nil {
+		wider.Upstream = new(*t.Upstream)
+		wider.Upstream.Delay *= time.Duration(scale)
+	}
+	return &wider
+}
+
 // Database is what a target needs of PostgreSQL.
 type Database int
 
@@ -103,6 +120,11 @@ type Request struct {
 	Path    string
 	Headers map[string]string
 	Body    string
+}
+
+// Mentions reports whether a text is anywhere in the request, or in the headers common to all.
+func (r Request) Mentions(text string, common map[string]string) bool {
+	return strings.Contains(fmt.Sprint(r.Path, r.Headers, r.Body, common), text)
 }
 
 // Slow is a request that takes long enough to observe the service meanwhile.

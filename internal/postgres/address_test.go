@@ -12,8 +12,8 @@ import (
 func TestRedact(t *testing.T) {
 	const malformed = "(a malformed database URL)"
 	for url, want := range map[string]string{
-		"postgres://u:secret@db:5432/shop?sslmode=require":       "postgres://u:xxxxx@db:5432/shop?sslmode=require",
-		" postgresql://u:se@cret@db/shop\r\n":                    "postgresql://u:xxxxx@db/shop",
+		"postgres://u:secret@db:5432/shop?sslmode=require":       "postgres://u@db:5432/shop?sslmode=require",
+		" postgresql://u:se@cret@db/shop\r\n":                    "postgresql://u@db/shop",
 		"postgres://db/shop?pass%77ord=secret&user=a@b":          "postgres://db/shop?user=a@b",
 		"postgres:///shop?host=/run/postgresql&sslpassword=hush": "postgres:///shop?host=/run/postgresql",
 		"postgres://u@a:1,b:2/shop":                              "postgres://u@a:1,b:2/shop",

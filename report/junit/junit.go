@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
 	"github.com/diaglab/diaglab/report/text"
 )
@@ -46,15 +45,9 @@ type problem struct {
 	Detail  string `xml:",chardata"`
 }
 
-// Skip is a probe that did not run.
-type Skip struct {
-	Probe  evidence.Probe `json:"probe"`
-	Reason string         `json:"reason"`
-}
-
 // Render makes a test case of each run. An inconclusive run is an error, never a
 // pass or a skip, and so is whatever kept the command from finishing.
-func Render(command string, runs []*record.Run, skips []Skip, seconds float64, stopped error) ([]byte, error) {
+func Render(command string, runs []*record.Run, skips []record.Skip, seconds float64, stopped error) ([]byte, error) {
 	s := suite{Name: "diaglab " + command, counts: counts{Skipped: len(skips), Time: float64(int(seconds*1000)) / 1000}}
 	class, seen := "diaglab."+command, map[string]int{}
 	for _, run := range runs {
@@ -74,7 +67,7 @@ func Render(command string, runs []*record.Run, skips []Skip, seconds float64, s
 		s.Cases = append(s.Cases, c)
 	}
 	for _, skip := range skips {
-		s.Cases = append(s.Cases, testCase{Name: string(skip.Probe), Class: class, Skipped: &problem{Message: skip.Reason}})
+		s.Cases = append(s.Cases, testCase{Name: skip.Title(), Class: class, Skipped: &problem{Message: skip.Reason}})
 	}
 	if stopped != nil {
 		s.Errors++

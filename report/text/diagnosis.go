@@ -11,13 +11,17 @@ import (
 // Diagnosis writes a verdict with its proof and what that rules out. A cause
 // that the user has accepted is shown with the reason.
 func (p *Printer) Diagnosis(d diagnosis.Diagnosis, accepted map[diagnosis.Cause]string) {
+	p.diagnosis("\n"+p.In(Strong, "Diagnosis:")+" ", d, accepted)
+}
+
+func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[diagnosis.Cause]string) {
 	if d.Verdict != diagnosis.Fault {
-		p.Line("\n%s %s", p.In(Strong, "Diagnosis:"), p.verdict(d.Verdict))
+		p.Line("%s%s", lead, p.verdict(d.Verdict))
 		p.Wrap("  ", Plain, d.Summary)
 		p.proof(d.Evidence, d.RuledOut)
 	}
 	for _, f := range d.Findings {
-		p.Line("\n%s %s", p.In(Strong, "Diagnosis:"), p.In(Bad, string(f.Cause)))
+		p.Line("%s%s", lead, p.In(Bad, string(f.Cause)))
 		p.Wrap("  ", Plain, strings.Join(append([]string{f.Summary}, f.Consequences...), " "))
 		if f.Location != nil {
 			p.labelled("Where", Code, f.Location.String())

@@ -73,7 +73,7 @@ func tells(o *evidence.Observation, step evidence.Observations) bool {
 	case evidence.KindCall:
 		return o.Call.Effect && o.Step == evidence.StepRepeat && o.Call.Key != 1
 	case evidence.KindDescriptors:
-		return o.Step == evidence.StepRest || o.Step == evidence.StepSnapshot
+		return o.Step == evidence.StepRest
 	case evidence.KindFiles:
 		return o.Step == evidence.StepStopped
 	case evidence.KindRows, evidence.KindExit, evidence.KindSettings, evidence.KindGap:

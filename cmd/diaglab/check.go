@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/diaglab/diaglab/driver/probe"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/lab"
+	"github.com/diaglab/diaglab/lab/checkfile"
+	"github.com/diaglab/diaglab/lab/record"
+	"github.com/diaglab/diaglab/report/text"
+)
+
+// written is the result of a command that only writes a file.
+type written struct {
+	File string `json:"file"`
+}
+
+var checkProbes = []string{"starve", "retry", "cancel", "stop", "rollout"}
+
+func checkCommand() *cobra.Command {
+	var (
+		probes   []string
+		starter  bool
+		database databaseFlag
+		xml      junitFlag
+		out      string
+	)
+	cmd := &cobra.Command{
+		Use:   "check [diaglab.yaml]",
+		Short: "Run the probes on your own service",
+		Example: `  diaglab check --init
+  diaglab check
+  diaglab check api/diaglab.yaml --probe starve,retry --junit results.xml`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := cmp.Or(append(args, checkfile.DefaultName)...)
+			if starter {
+				return writeStarter(cmd, path)
+			}
+			options := lab.CheckOptions{Out: outFolder(out), Progress: func(stage string) { progress("%s", stage) }}
+			for _, name := range probes {
+				p, ok := probe.Named(evidence.Probe(strings.ToLower(strings.TrimSpace(name))))
+				if !ok {
+					return fmt.Errorf("unknown probe %q: choose from %s", name, strings.Join(checkProbes, ", "))
+				}
+				options.Probes = append(options.Probes, p.Name)
+			}
+			if err := xml.begin(); err != nil {
+				return err
+			}
+			result := &record.Check{}
+			file, err := checkfile.Load(path)
+			if err == nil {
+				err = database.withLab(func(l *lab.Lab) (err error) {
+					result, err = l.Check(cmd.Context(), file, options)
+					return err
+				})
+			}
+			progress("")
+			if err := cmp.Or(keptIn(err, result.Probes...), xml.end(cmd, result.Probes, result.Skipped, err)); err != nil {
+				return err
+			}
+			return cmp.Or(show(cmd, result, func(p *text.Printer) { p.Check(result) }), exitFor(record.Worst(result.Probes)))
+		},
+	}
+	cmd.Flags().BoolVar(&starter, "init", false, "write a commented file to start from")
+	cmd.Flags().StringSliceVar(&probes, "probe", nil, "only these, of "+strings.Join(checkProbes, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("probe", cobra.FixedCompletions(checkProbes, cobra.ShellCompDirectiveNoFileComp))
+	database.addTo(cmd)
+	xml.addTo(cmd)
+	addOutFlag(cmd, &out)
+	return cmd
+}
+
+func writeStarter(cmd *cobra.Command, path string) error {
+	path, err := checkfile.WriteStarter(path)
+	if err != nil {
+		return err
+	}
+	return show(cmd, written{path}, func(p *text.Printer) {
+		p.Line("Wrote %s. Say in it how your service starts, and add the requests that it has.", p.In(text.Plain, path))
+		p.Try("diaglab check " + text.Quote(path))
+	})
+}

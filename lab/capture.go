@@ -1,0 +1,37 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/classify/suspects"
+	"github.com/diaglab/diaglab/driver/capture"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/lab/record"
+)
+
+// Capture snapshots a running process into a folder under out that only its
+// owner can read, and classifies it.
+func Capture(ctx context.Context, options capture.Options, out string, progress func(snapshot int)) (*record.Run, suspects.Analysis, error) {
+	dir, err := record.NewDir(out, "capture", evidence.Private)
+	if err != nil {
+		return nil, suspects.Analysis{}, err
+	}
+	run := &record.Run{Probe: evidence.Capture, Began: time.Now(), Dir: dir}
+	bundle, err := capture.Take(ctx, options, progress)
+	if len(bundle.Observations) == 0 {
+		os.Remove(dir)
+		return nil, suspects.Analysis{}, err
+	}
+	err = cmp.Or(err, bundle.Save(filepath.Join(dir, record.EvidenceDir), evidence.Private))
+	analysis := classify.Capture(bundle)
+	run.Diagnosis = analysis.Diagnosis
+	if judgeCheck(run, nil); err != nil {
+		run.Conclude(record.Incomplete)
+	}
+	return run, analysis, cmp.Or(err, finish(run, bundle, evidence.Private))
+}

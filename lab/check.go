@@ -1,0 +1,142 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/probe"
+	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/proc"
+	"github.com/diaglab/diaglab/internal/scratch"
+	"github.com/diaglab/diaglab/lab/checkfile"
+	"github.com/diaglab/diaglab/lab/record"
+)
+
+const buildTimeout = 15 * time.Minute
+
+// CheckOptions vary a check.
+type CheckOptions struct {
+	// Probes narrows the check. None means all whose keys are there.
+	Probes []evidence.Probe
+	// Out is the parent of the runs' folders. If it is empty, nothing is saved.
+	Out string
+	// Progress, if set, is told of each stage as it begins.
+	Progress func(stage string)
+}
+
+// Check builds a user's service and starts it afresh for each probe. The probes
+// run one after another, since instances may share files in the service's folder.
+// After an error the result has the probes that had run.
+func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOptions) (*record.Check, error) {
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	probes, skipped := plan(file, options.Probes)
+	result := &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
+	options.Progress("build")
+	if err := build(ctx, file.Target); err != nil {
+		return result, err
+	}
+	for _, p := range probes {
+		options.Progress(string(p.Name))
+		run := &record.Run{}
+		_, err := l.perform(ctx, trial{
+			run: run, probe: p, out: options.Out, label: "check-" + string(p.Name),
+			target: func(scale int) (*target.Target, error) { return file.Target.Widened(scale), nil },
+			judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
+		})
+		result.Probes = append(result.Probes, run)
+		if err != nil {
+			return result, fmt.Errorf("probe %s: %w", p.Name, err)
+		}
+	}
+	result.Verdict = map[record.Status]diagnosis.Verdict{
+		record.Passed: diagnosis.Healthy, record.Failed: diagnosis.Fault, record.Inconclusive: diagnosis.Inconclusive,
+	}[record.Worst(result.Probes)]
+	return result, nil
+}
+
+// plan picks the probes. With none to run, the service is still started, so that a mistake shows.
+func plan(file *checkfile.File, named []evidence.Probe) (probes []probe.Probe, skipped []record.Skip) {
+	skipped = []record.Skip{}
+	for _, p := range probe.All {
+		asked := slices.Contains(named, p.Name)
+		switch {
+		case !asked && (len(named) > 0 || p.Name == evidence.Config):
+		case !p.Applies(file.Target):
+			skipped = append(skipped, record.Skip{Probe: p.Name, Reason: "it needs " + p.Needs})
+		case !asked && p.Name == evidence.Stop && !file.SpeaksOfStopping:
+			skipped = append(skipped, record.Skip{Probe: p.Name, Reason: "it needs write, grace or removed_on_exit"})
+		default:
+			probes = append(probes, p)
+			skipped = append(skipped, skippedSteps(p.Name, file.Target)...)
+		}
+	}
+	if len(probes) == 0 {
+		probes = append(probes, probe.None)
+	}
+	return probes, skipped
+}
+
+func skippedSteps(name evidence.Probe, t *target.Target) []record.Skip {
+	var skipped []record.Skip
+	for _, step := range []struct {
+		probe       evidence.Probe
+		feature     evidence.Feature
+		step, needs string
+	}{
+		{evidence.Retry, evidence.HasEffect, "counting side effects", "write.effect"},
+		{evidence.Retry, evidence.HasChangedBody, "another body under a used key", "write.changed_body"},
+		{evidence.Stop, evidence.HasWrite, "the held job", "write"},
+		{evidence.Stop, evidence.HasRemovedOnExit, "files left behind", "removed_on_exit"},
+		{evidence.Rollout, evidence.HasOptionalUpstream, "failing the dependency", "upstream.optional"},
+	} {
+		if step.probe == name && !slices.Contains(t.Features(), step.feature) {
+			skipped = append(skipped, record.Skip{Probe: name, Step: step.step, Reason: "it needs " + step.needs})
+		}
+	}
+	return skipped
+}
+
+func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {
+	status := record.Passed
+	if run.Diagnosis.Verdict == diagnosis.Inconclusive {
+		status = record.Inconclusive
+	}
+	run.Accepted = map[diagnosis.Cause]string{}
+	for _, cause := range run.Diagnosis.Causes() {
+		if reason, ok := accept[cause]; ok {
+			run.Accepted[cause] = reason
+		} else {
+			status = record.Failed
+		}
+	}
+	run.Conclude(status)
+}
+
+func build(ctx context.Context, t *target.Target) error {
+	if t.Build == nil {
+		return nil
+	}
+	dir, err := scratch.New()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, fmt.Errorf("it took more than %s", buildTimeout))
+	defer cancel()
+	output := filepath.Join(dir.Path, "output")
+	// Its temporary files go with ours, even if it is killed.
+	env := append(rig.Inherited(), "TMPDIR="+dir.Path)
+	if err := proc.Run(ctx, proc.Command{Args: t.Build, Dir: t.Dir, Env: env, Output: output}); err != nil {
+		return fmt.Errorf("the build failed: %w%s", err, strings.ReplaceAll(strings.TrimRight("\n"+proc.Tail(output, 20), "\n"), "\n", "\n    "))
+	}
+	return nil
+}

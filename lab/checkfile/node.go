@@ -1,0 +1,223 @@
+package checkfile
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/diaglab/diaglab/internal/spelling"
+)
+
+// value is a place in the file. The methods of an absent value give their defaults.
+type value struct {
+	*reader
+	node *yaml.Node
+	// path is the value's keys, as "write.table".
+	path string
+}
+
+// reader keeps the first mistake, so that reading can be written without a check after each step.
+type reader struct {
+	mistake *Mistake
+	// uses lists every text in which a placeholder may stand.
+	uses []use
+}
+
+func (v value) present() bool { return v.node != nil && v.node.Tag != "!!null" }
+
+func (v value) fail(format string, args ...any) {
+	if v.mistake != nil {
+		return
+	}
+	v.mistake = &Mistake{Line: 1, Message: strings.TrimPrefix(v.path+": ", ": ") + fmt.Sprintf(format, args...)}
+	if v.node != nil {
+		v.mistake.Line = v.node.Line
+	}
+}
+
+func (v value) child(key string, node *yaml.Node) value {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	return value{v.reader, node, strings.Trim(v.path+"."+key, ".")}
+}
+
+// entry is one key of a mapping with its value.
+type entry struct {
+	key, value value
+}
+
+func (e entry) name() string { return e.key.node.Value }
+
+// entries lists a mapping in order, with what it merges in by "<<" after its own keys.
+func (v value) entries(example string) []entry {
+	if !v.present() {
+		return nil
+	}
+	if v.node.Kind != yaml.MappingNode {
+		v.fail("this takes keys and values, such as %s (mind the space after a colon)", example)
+		return nil
+	}
+	var own, merged []entry
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		e := entry{v.child("", pair[0]), v.child(pair[0].Value, pair[1])}
+		switch {
+		case pair[0].Tag == "!!merge" && e.value.node.Kind == yaml.MappingNode:
+			for inner := range slices.Chunk(e.value.node.Content, 2) {
+				merged = append(merged, entry{v.child("", inner[0]), v.child(inner[0].Value, inner[1])})
+			}
+		case slices.ContainsFunc(own, func(other entry) bool { return other.name() == e.name() }):
+			e.key.fail("%s is given twice; keep one", e.name())
+		case len(own) == maxEntries:
+			e.key.fail("there are more than %d keys here", maxEntries)
+			return nil
+		default:
+			own = append(own, e)
+		}
+	}
+	return append(own, slices.DeleteFunc(merged, func(m entry) bool {
+		return slices.ContainsFunc(own, func(e entry) bool { return e.name() == m.name() })
+	})...)
+}
+
+// section is a mapping with known keys.
+type section struct {
+	value
+	found []entry
+}
+
+// section refuses a key that is not one of this place's.
+func (v value) section(keys []string) section {
+	s := section{v, v.entries("{" + keys[0] + ": ...}")}
+	for _, e := range s.found {
+		if !slices.Contains(keys, e.name()) && !strings.HasPrefix(e.name(), "x-") {
+			e.key.fail("unknown key %q; %s", e.name(), placeOf(e.name(), v.path, keys))
+		}
+	}
+	return s
+}
+
+// placeOf gives the likely fix for a key that does not belong where it stands.
+func placeOf(key, path string, keys []string) string {
+	var homes []string
+	for _, s := range sections {
+		if slices.Contains(s.keys, key) {
+			homes = append(homes, s.name)
+		}
+	}
+	nearest, near := spelling.Nearest(key, keys)
+	switch {
+	case strings.Contains(key, ":"):
+		return "put a space after the colon"
+	case strings.ContainsRune(key, '\u00a0'):
+		return "it has a no-break space in it, as text pasted from a page may; type plain spaces"
+	case path != "" && slices.Contains(topKeys, key):
+		return "it belongs at the top level, so do not indent it"
+	case len(homes) > 0:
+		return "it belongs indented under " + strings.Join(homes, " or ")
+	case near:
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "the keys here are " + strings.Join(keys, ", ")
+}
+
+func (s section) get(key string) value {
+	for _, e := range s.found {
+		if e.name() == key {
+			return e.value
+		}
+	}
+	return s.child(key, nil)
+}
+
+// need is get for a key that must be there.
+func (s section) need(key, example string) value {
+	v := s.get(key)
+	if !v.present() {
+		s.fail("%s is missing; add a line such as  %s: %s", key, key, example)
+	}
+	return v
+}
+
+func (v value) text() string {
+	switch {
+	case !v.present():
+		return ""
+	case v.node.Kind != yaml.ScalarNode:
+		v.fail("this takes one value; put it in quotes if it has brackets, braces or \": \" in it")
+	case v.node.Style == 0 && strings.IndexAny(v.node.Value, "“”‘’„") == 0:
+		v.fail("it starts with a curly quote; type plain quotes")
+	}
+	return v.node.Value
+}
+
+// list accepts a single value for a list of one.
+func (v value) list() []value {
+	switch {
+	case !v.present():
+		return nil
+	case v.node.Kind != yaml.SequenceNode:
+		return []value{v}
+	}
+	items := make([]value, len(v.node.Content))
+	for i, node := range v.node.Content {
+		items[i] = v.child("", node)
+	}
+	return items
+}
+
+// body accepts JSON that was written without quotes, which YAML reads as a mapping or a list.
+func (v value) body() string {
+	if !v.present() || v.node.Kind == yaml.ScalarNode {
+		return v.text()
+	}
+	var decoded any // whatever JSON the user wrote
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if v.node.Decode(&decoded) != nil || encoder.Encode(decoded) != nil {
+		v.fail("this is not JSON; put the body in single quotes")
+	}
+	return strings.TrimSpace(encoded.String())
+}
+
+func (v value) duration(fallback, least time.Duration) time.Duration {
+	if !v.present() {
+		return fallback
+	}
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(v.text(), " ", "")))
+	switch {
+	case err != nil:
+		v.fail("%q is not a time with its unit, such as 300ms, 10s or 2m", v.text())
+	case d < least || d > maxDuration:
+		v.fail("it must be from %s to %s", least, maxDuration)
+	}
+	return d
+}
+
+func (v value) number(fallback, least, most int) int {
+	if !v.present() {
+		return fallback
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(v.text()))
+	if err != nil || n < least || n > most {
+		v.fail("it must be a whole number from %d to %d, not %q", least, most, v.text())
+	}
+	return n
+}
+
+func (v value) boolean() bool {
+	switch strings.ToLower(v.text()) {
+	case "true", "yes", "on":
+		return true
+	case "", "false", "no", "off":
+	default:
+		v.fail("it must be true or false, not %q", v.text())
+	}
+	return false
+}

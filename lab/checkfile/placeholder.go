@@ -1,0 +1,89 @@
+package checkfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/internal/spelling"
+)
+
+// scope is how much is known when a text is filled in.
+type scope int
+
+const (
+	beforeAnything scope = iota
+	inProcess
+	inSignIn
+	inRequest
+	// inShell leaves an unknown name to the shell.
+	inShell
+)
+
+var (
+	databaseNames = []string{"DATABASE_URL", "DB_HOST", "DB_PORT", "DB_USER", "DB_PASSWORD", "DB_NAME"}
+	builtIn       = append([]string{"PORT", "ADMIN_PORT", "TMPDIR", "UPSTREAM_URL", "KEY"}, databaseNames...)
+)
+
+// use is a text in which placeholders may stand.
+type use struct {
+	at    value
+	text  string
+	scope scope
+}
+
+// template notes a text for checkPlaceholders, and returns it.
+func (v value) template(text string, where scope) string {
+	if strings.Contains(text, "$") {
+		v.uses = append(v.uses, use{v, text, where})
+	}
+	return text
+}
+
+// checkPlaceholders refuses a name that will have no value where it stands, and returns the names in use.
+func (r *reader) checkPlaceholders(vars []target.Var) map[string]bool {
+	earliest := map[string]scope{}
+	known := slices.Clone(builtIn)
+	for _, name := range builtIn {
+		earliest[name] = inProcess
+	}
+	earliest["KEY"] = inRequest
+	for _, v := range vars {
+		if known, earliest[v.Name] = append(known, v.Name), inProcess; v.Command != nil {
+			earliest[v.Name] = inSignIn
+		}
+	}
+
+	used := map[string]bool{}
+	for _, u := range r.uses {
+		target.Expand(u.text, func(name string) (string, bool) {
+			used[name] = true
+			from, defined := earliest[name]
+			nearest, near := spelling.Nearest(name, known)
+			switch {
+			case u.scope == inShell:
+			case !defined && near:
+				u.at.fail("${%s} is unknown; did you mean ${%s}?", name, nearest)
+			case !defined && isName(name):
+				u.at.fail("${%s} is unknown; to pass a variable of your own, add  vars: {%[1]s: {env: %[1]s}}", name)
+			case u.scope < from:
+				u.at.fail("${%s} has no value yet at this point", name)
+			}
+			return "", false
+		})
+		for _, name := range known {
+			if _, after, bare := strings.Cut(u.text, "$"+name); bare && (after == "" || !isName("_"+after[:1])) {
+				if used[name] = true; u.scope != inShell {
+					u.at.fail("write $%s as ${%[1]s}", name)
+				}
+			}
+		}
+	}
+	return used
+}
+
+func isName(s string) bool {
+	return s != "" && (s[0] < '0' || s[0] > '9') && !strings.ContainsFunc(s, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	})
+}

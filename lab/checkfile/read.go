@@ -1,0 +1,211 @@
+package checkfile
+
+import (
+	"cmp"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/internal/spelling"
+)
+
+var (
+	topKeys = []string{
+		"start", "build", "start_timeout", "env", "pprof", "schema", "setup", "vars", "headers", "health", "slow", "write", "stream",
+		"upstream", "grace", "removed_on_exit", "ready", "traffic", "routing_delay", "pre_stop", "accept",
+	}
+	requestKeys  = []string{"request", "headers", "body"}
+	slowKeys     = append(slices.Clip(requestKeys), "concurrency", "timeout")
+	writeKeys    = append(slices.Clip(requestKeys), "changed_body", "table", "rows", "effect", "instances")
+	streamKeys   = append(slices.Clip(requestKeys), "rounds", "settle")
+	upstreamKeys = []string{"optional", "responses"}
+
+	sections = []struct {
+		name string
+		keys []string
+	}{{"slow", slowKeys}, {"write", writeKeys}, {"stream", streamKeys}, {"upstream", upstreamKeys}}
+)
+
+const (
+	// upstreamDelay is how slow the stub becomes under the starve probe.
+	upstreamDelay = 400 * time.Millisecond
+	// giveUp is the wait for a held write's reply. Many services have no timeout of their own.
+	giveUp = 200 * time.Millisecond
+	// parting is what a service gets to stop where its stop is not being judged.
+	parting = 500 * time.Millisecond
+)
+
+func read(top section, dir string) *File {
+	t := &target.Target{
+		Dir:          dir,
+		Start:        top.need("start", `[./app, -listen, "127.0.0.1:${PORT}"]`).startCommand(),
+		Health:       top.need("health", "GET /healthz").plainRequest(),
+		Build:        top.get("build").command(beforeAnything),
+		StartTimeout: top.get("start_timeout").duration(30*time.Second, time.Millisecond),
+		Env:          top.get("env").environment(),
+		Pprof:        top.get("pprof").pprofURL(),
+		Schema:       top.get("schema").schema(dir),
+		Setup:        top.get("setup").commands(),
+		Vars:         top.get("vars").vars(),
+		Headers:      top.get("headers").headers(),
+		Ready:        top.get("ready").optionalRequest(),
+		Traffic:      top.get("traffic").optionalRequest(),
+		Slow:         top.get("slow").slow(),
+		Write:        top.get("write").write(),
+		Stream:       top.get("stream").stream(),
+		Grace:        top.get("grace").duration(10*time.Second, 100*time.Millisecond),
+		RoutingDelay: top.get("routing_delay").duration(300*time.Millisecond, 0),
+		PreStop:      top.get("pre_stop").duration(0, 0),
+	}
+	t.Parting = min(t.Grace, parting)
+	for _, pattern := range top.get("removed_on_exit").list() {
+		if _, err := filepath.Match(pattern.text(), ""); err != nil || pattern.text() == "" {
+			pattern.fail("%q is not a file name or a pattern such as \"*.lock\"", pattern.text())
+		}
+		t.RemovedOnExit = append(t.RemovedOnExit, pattern.template(pattern.text(), inProcess))
+	}
+
+	used := top.checkPlaceholders(t.Vars)
+	if t.Schema != "" || t.Write != nil || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
+		t.Database = target.OwnDatabase
+	}
+	if upstream := top.get("upstream"); upstream.present() || used["UPSTREAM_URL"] {
+		t.Upstream = upstream.upstream()
+	}
+	if t.Write != nil && !t.Write.Mentions("${KEY}", t.Headers) {
+		top.get("write").fail("the request never sends ${KEY}, so its rows cannot be found; put it in the body, the path or a header")
+	}
+	return &File{
+		Target: t, Accept: top.get("accept").accept(),
+		SpeaksOfStopping: t.Write != nil || top.get("grace").present() || len(t.RemovedOnExit) > 0,
+	}
+}
+
+func (v value) slow() *target.Slow {
+	if !v.present() {
+		return nil
+	}
+	request, s := v.request(slowKeys)
+	return &target.Slow{
+		Request: request, Concurrency: s.get("concurrency").number(2, 1, 1000),
+		Timeout: s.get("timeout").duration(10*time.Second, 100*time.Millisecond),
+	}
+}
+
+func (v value) write() *target.Write {
+	if !v.present() {
+		return nil
+	}
+	request, s := v.request(writeKeys)
+	changed, rows := s.get("changed_body"), s.need("rows", "select * from orders where key = $1")
+	w := &target.Write{
+		Request: request, ChangedBody: changed.template(changed.body(), inRequest),
+		Table: strings.TrimSpace(s.need("table", "orders").text()), Rows: rows.text(),
+		Instances: s.get("instances").number(2, 1, 2), GiveUp: giveUp,
+	}
+	if !strings.Contains(w.Rows, "$1") {
+		rows.fail("the query must select by the key, written $1, as in  select * from orders where key = $1")
+	}
+	if changed.present() && w.ChangedBody == w.Body {
+		changed.fail("it is the same as body; change one field and keep the key")
+	}
+	if effect := s.get("effect"); effect.present() {
+		w.Effect = effect.route(http.MethodPost)
+	}
+	return w
+}
+
+func (v value) stream() *target.Stream {
+	if !v.present() {
+		return nil
+	}
+	request, s := v.request(streamKeys)
+	return &target.Stream{Request: request, Rounds: s.get("rounds").number(6, 3, 200), Settle: s.get("settle").duration(2*time.Second, 10*time.Millisecond)}
+}
+
+func (v value) upstream() *target.Upstream {
+	s := v.section(upstreamKeys)
+	u := &target.Upstream{Optional: s.get("optional").boolean(), Responses: map[string]target.Response{}, Delay: upstreamDelay}
+	for _, e := range s.get("responses").entries(`{"GET /price": {status: 200, body: "{}"}}`) {
+		response := e.value.section([]string{"status", "body"})
+		u.Responses[e.key.route(http.MethodGet)] = target.Response{
+			Status: response.get("status").number(http.StatusOK, 200, 599), Body: response.get("body").body(),
+		}
+	}
+	return u
+}
+
+func (v value) environment() map[string]string {
+	env := map[string]string{}
+	for _, e := range v.entries("{NAME: value}") {
+		switch name := e.name(); {
+		case name == "" || strings.ContainsAny(name, "=: \x00"):
+			e.key.fail("%q is not a variable's name; write  NAME: value", name)
+		case name == "TMPDIR":
+			e.key.fail("each process gets a TMPDIR of its own, which diaglab watches; remove this one")
+		}
+		env[e.name()] = e.value.template(e.value.text(), inProcess)
+	}
+	return env
+}
+
+func (v value) vars() []target.Var {
+	var vars []target.Var
+	for _, e := range v.entries("{TOKEN: {command: [./login.sh]}}") {
+		source := e.value.section([]string{"command", "env"})
+		command, env := source.get("command"), source.get("env")
+		variable := target.Var{Name: e.name(), Command: command.command(inSignIn), Value: os.Getenv(env.text())}
+		switch {
+		case !isName(e.name()) || slices.Contains(builtIn, e.name()):
+			e.key.fail("choose another name than %q: letters, digits and _, and none that diaglab fills in itself", e.name())
+		case command.present() == env.present():
+			e.value.fail("give either {command: [./login.sh]} or {env: NAME}")
+		case env.present() && rig.NamesDatabase(env.text()):
+			env.fail("%s may name a real database, so it never reaches the service; use ${DATABASE_URL}", env.text())
+		case env.present() && variable.Value == "":
+			env.fail("%s is not set in diaglab's environment", env.text())
+		}
+		vars = append(vars, variable)
+	}
+	return vars
+}
+
+func (v value) schema(dir string) string {
+	if !v.present() {
+		return ""
+	}
+	path := v.text()
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		v.fail("there is no file %q beside this one; name a file of SQL, or run migrations under setup", v.text())
+		return ""
+	}
+	sql, err := readText(path, maxSchemaBytes)
+	if err != nil {
+		v.fail("%v", err)
+	}
+	return cmp.Or(string(sql), ";")
+}
+
+func (v value) accept() map[diagnosis.Cause]string {
+	accepted := map[diagnosis.Cause]string{}
+	for _, e := range v.entries(`{listener-closed-while-ready: "our proxy retries"}`) {
+		cause := diagnosis.Cause(strings.ToLower(e.name()))
+		if cause.Repair() == "" {
+			nearest, _ := spelling.Nearest(e.name(), diagnosis.Causes())
+			e.key.fail("%q is not a cause; did you mean %q? (diaglab list names them)", e.name(), nearest)
+		}
+		if accepted[cause] = strings.TrimSpace(e.value.text()); accepted[cause] == "" {
+			e.key.fail("say why %s is accepted, for whoever reads the report", cause)
+		}
+	}
+	return accepted
+}

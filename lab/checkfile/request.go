@@ -1,0 +1,102 @@
+package checkfile
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/diaglab/diaglab/driver/target"
+)
+
+var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
+
+// request reads "GET /path", or a section that has that under request.
+func (v value) request(keys []string) (target.Request, section) {
+	s, line := section{value: v}, v
+	if v.present() && v.node.Kind != yaml.ScalarNode {
+		s = v.section(keys)
+		line = s.need("request", "GET /path")
+	}
+	body := s.get("body")
+	request := target.Request{Headers: s.get("headers").headers(), Body: body.template(body.body(), inRequest)}
+	request.Method, request.Path = line.methodAndPath(http.MethodGet)
+	if body.present() && !strings.Contains(strings.TrimSpace(line.text()), " ") {
+		line.fail("a request with a body needs its method, as in  POST %s", request.Path)
+	}
+	line.template(request.Path, inRequest)
+	return request, s
+}
+
+func (v value) plainRequest() target.Request {
+	request, _ := v.request(requestKeys)
+	return request
+}
+
+func (v value) optionalRequest() *target.Request {
+	if !v.present() {
+		return nil
+	}
+	return new(v.plainRequest())
+}
+
+func (v value) methodAndPath(method string) (_, path string) {
+	words := strings.Fields(v.text())
+	if len(words) == 2 {
+		method, words = strings.ToUpper(words[0]), words[1:]
+	}
+	if len(words) == 1 {
+		path = words[0]
+	}
+	for _, own := range []string{"http://127.0.0.1:${PORT}", "http://localhost:${PORT}", "${UPSTREAM_URL}"} {
+		path = strings.TrimPrefix(path, own)
+	}
+	_, err := url.ParseRequestURI(path)
+	switch {
+	case strings.Contains(path, "://") && !strings.HasPrefix(path, "/"):
+		v.fail("give the path alone, as in  GET /healthz; requests go only to the service that diaglab started")
+	case !slices.Contains(methods, method):
+		v.fail("%q is not a method; use one of %s", method, strings.Join(methods, ", "))
+	case !strings.HasPrefix(path, "/") || err != nil:
+		v.fail("%q is not a method and a path, such as  GET /healthz (percent-encode any space or %%)", v.text())
+	}
+	return method, path
+}
+
+// route is a call to the stub, which goes by method and path alone.
+func (v value) route(method string) string {
+	method, path := v.methodAndPath(method)
+	path, _, _ = strings.Cut(path, "?")
+	return method + " " + path
+}
+
+func (v value) headers() map[string]string {
+	headers := map[string]string{}
+	for _, e := range v.entries(`{Authorization: "Bearer ${TOKEN}"}`) {
+		content := strings.TrimSpace(e.value.text())
+		if e.name() == "" || strings.ContainsFunc(e.name(), func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`:"(),/;<=>?@[\]{}`, r) }) {
+			e.key.fail("%q is not a header's name; write  Name: value", e.name())
+		}
+		if strings.ContainsAny(content, "\r\n") {
+			e.value.fail("a header's value must be one line")
+		}
+		headers[e.name()] = e.value.template(content, inRequest)
+	}
+	return headers
+}
+
+// pprofURL accepts only an address that the started service itself can own.
+func (v value) pprofURL() string {
+	if !v.present() {
+		return ""
+	}
+	address := strings.TrimPrefix(strings.TrimSpace(v.text()), "http://")
+	host, path, _ := strings.Cut(address, "/")
+	host, port, _ := strings.Cut(host, ":")
+	if host != "127.0.0.1" && host != "localhost" || port != "${ADMIN_PORT}" && port != "${PORT}" {
+		v.fail(`it must be on the started service's own port, as in "http://127.0.0.1:${ADMIN_PORT}/debug/pprof"`)
+	}
+	return v.template("http://127.0.0.1:"+port+"/"+path, inProcess)
+}
