@@ -218,6 +218,19 @@ func TestSeveralDumpsAreNeverSummed(t *testing.T) {
 	}
 }
 
+// With GOTRACEBACK=crash each thread prints its goroutine again.
+func TestThreadsOfACrashAreOneDump(t *testing.T) {
+	thread := "\n-----\n\nSIGQUIT: quit\nPC=0x1 m=2 sigcode=0\n\n%sgoroutine 5 [running]:\nmain.spin()\n\t/a.go:4 +0x1\ncreated by main.main\n\t/a.go:2 +0x1\n\nrip    0x1\n"
+	for _, scheduler := range []string{"", "goroutine 0 [idle]:\nruntime.futex()\n\t/sys.s:5 +0x1\n\n"} {
+		text := "SIGQUIT: quit\n\n" + generated(1, 1) +
+			"\ngoroutine 5 [running]:\n\tgoroutine running on other thread; stack unavailable\ncreated by main.main\n\t/a.go:2 +0x1\n\nrip    0x1\n" +
+			fmt.Sprintf(thread, scheduler)
+		if got := counts(t, text+text); !slices.Equal(got, []int{2, 2}) {
+			t.Errorf("got %v", got)
+		}
+	}
+}
+
 func TestInterleavedProcessesAreKeptApart(t *testing.T) {
 	a, b := generated(9, 1), generated(12, 2)
 	for _, format := range []string{"web-%d  | ", "[pod/web-%d/app] ", "Jan 02 03:04:05 host app[%d]: "} {

@@ -46,6 +46,7 @@ type traceback struct {
 	crash        string // announced, for the dump that comes next
 	sinceCrash   int
 	otherThreads bool // GOTRACEBACK=crash is repeating goroutines, thread by thread
+	nextThread   bool // and has drawn the rule that comes before a thread's banner
 	lastID       int64
 	lastWhole    bool
 	// What came since the last frame, and whether this dump has blank lines.
@@ -62,7 +63,10 @@ type call struct {
 }
 
 // A panic's message may run over several lines before the first goroutine.
-const maxLinesAfterCrash = 25
+const (
+	maxLinesAfterCrash = 25
+	maxSchedulerLines  = 300
+)
 
 func (t *traceback) begin(h header, prefix []byte) {
 	t.endGoroutine()
@@ -78,6 +82,7 @@ func (t *traceback) begin(h header, prefix []byte) {
 	if t.crash != "" {
 		t.endDump()
 		t.startDump(g.line)
+		t.builder.dump.Crash, t.crash = t.crash, ""
 	}
 	t.current, t.prefixWords = g, countWords(prefix)
 	t.spaced = t.spaced || t.blank && t.builder != nil
@@ -148,11 +153,8 @@ func (t *traceback) otherLine(line []byte) {
 		t.crash = ""
 	}
 	switch {
-	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending:
-		t.blank = true
-		if isRegister(line) {
-			t.registers = true
-		}
+	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending && !isRegister(line):
+		t.blank = true // but for its prefix
 	case g != nil && ends(line, "stack unavailable"):
 		g.unavailable, g.cut = true, false
 	case g != nil && has(line, "[originating from goroutine "):
@@ -160,11 +162,11 @@ func (t *traceback) otherLine(line []byte) {
 	case ends(line, "frames elided..."):
 	case ends(line, "runtime stack:"):
 		t.endGoroutine()
-		t.sinceCrash = -1000 // the scheduler's frames come before the first goroutine
+		t.sinceCrash = -maxSchedulerLines // the scheduler's frames come before the first goroutine
 	case isRegister(line):
 		t.registers = true
 	case t.registers && ends(line, "-----") && !ends(line, "------"):
-		t.otherThreads = true
+		t.otherThreads, t.nextThread = true, true
 	default:
 		t.foreignLine(line)
 	}
@@ -173,8 +175,8 @@ func (t *traceback) otherLine(line []byte) {
 func (t *traceback) foreignLine(line []byte) {
 	t.foreign = true
 	if i := findCrash(line); i >= 0 {
-		if t.otherThreads && t.registers {
-			t.registers = false
+		if t.nextThread {
+			t.nextThread = false
 		} else if g := t.current; g == nil && t.crash == "" || g != nil && (line[i] == 'S' || t.fits(line[:i])) {
 			t.crash, t.sinceCrash = string(line[i:min(len(line), i+200)]), 0
 		}
@@ -188,7 +190,7 @@ func (t *traceback) foreignLine(line []byte) {
 		}
 	}
 	// An unterminated last line that is the start of a header was cut short.
-	if _, word := cutLastWord(line); t.out.unterminated && t.current != nil && (t.blank || !t.spaced) {
+	if _, word := cutLastWord(line); t.out.unterminated && t.current != nil {
 		t.current.cut = t.current.cut || has(line, headerWord) || strings.HasPrefix(headerWord, string(word))
 	}
 }
@@ -208,11 +210,11 @@ func (t *traceback) endGoroutine() {
 	g.cut = g.cut || t.call.pending
 	t.current, t.call.pending = nil, false
 	repeated := g.id != 0 && t.seen[g.id>>6]&(1<<(g.id&63)) != 0
-	if repeated && t.otherThreads && t.lastID == 0 {
+	if repeated && t.otherThreads {
 		return
 	}
 	// Only the goroutine that writes a dump, which comes first, is running with its stack on show.
-	leads := string(g.state) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0
+	leads := string(g.state) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0 && !t.otherThreads
 	if repeated || leads && g.apart {
 		first := t.held
 		if t.held = nil; leads && first != nil {
@@ -239,9 +241,6 @@ func (t *traceback) release() {
 
 func (t *traceback) startDump(line int) {
 	t.builder = t.out.start(&Dump{Line: line, Source: t.source, Truncated: t.orphans})
-	if t.current == nil && t.sinceCrash <= maxLinesAfterCrash {
-		t.builder.dump.Crash, t.crash = t.crash, ""
-	}
 	t.seen = map[int64]uint64{}
 	t.orphans, t.registers, t.otherThreads, t.spaced, t.lastID = false, false, false, false, 0
 }
@@ -286,7 +285,7 @@ func (t *traceback) endDump() {
 		return
 	}
 	d := t.builder.dump
-	d.Truncated = d.Truncated || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers && !t.otherThreads
+	d.Truncated = d.Truncated || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers
 	t.builder, t.seen = nil, nil
 }
 

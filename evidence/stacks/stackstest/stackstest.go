@@ -33,9 +33,10 @@ func WriteDistinct(w io.Writer, goroutines, distinct int, seed uint64) error {
 		}
 		fmt.Fprint(out, "]:\n")
 		for _, f := range s.frames {
-			fmt.Fprintf(out, "%s(%s)\n\t%s +0x%x\n", f.function, arguments(random), f.position, len(f.function)*7)
+			fmt.Fprintf(out, "%s(%s)\n\t%s +0x%x\n", f.function, arguments(f, random), f.position, len(f.function)*7)
 		}
-		fmt.Fprintf(out, "created by %s in goroutine %d\n\t%s +0x485\n", s.creator.function, 1+random.IntN(id), s.creator.position)
+		// One parent for all: panicparse keeps a bucket for each, which would flatter a comparison.
+		fmt.Fprintf(out, "created by %s in goroutine 1\n\t%s +0x485\n", s.creator.function, s.creator.position)
 	}
 	return out.Flush()
 }
@@ -100,13 +101,14 @@ func newStack(number int, seed uint64) stack {
 	return s
 }
 
-func arguments(random *rand.Rand) string {
+// arguments keeps to one signature for a function, and varies the addresses.
+func arguments(f frame, random *rand.Rand) string {
 	address := 0xc000000000 + random.Uint64N(1<<28)&^7
-	switch random.IntN(3) {
+	switch len(f.function) % 3 {
 	case 0:
 		return fmt.Sprintf("%#x", address)
 	case 1:
-		return fmt.Sprintf("%#x?, %#x?", address, random.IntN(256))
+		return fmt.Sprintf("%#x?, 0x0?", address)
 	}
 	return fmt.Sprintf("%#x, {0x9a41c8, %#x}", address, address+0x140)
 }
