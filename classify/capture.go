@@ -56,7 +56,7 @@ func poolHeldThroughout(a suspects.Analysis, all evidence.Observations) *claim {
 		from(looks.First(), last).
 		not(diagnosis.UpstreamOnExecutor, "no session has run a statement", last).
 		not(diagnosis.ConnectionNotReturned, "the goroutines that opened the transactions are still there", dumps.Last())
-	c.Evidence = append(c.Evidence, suspect.Evidence...)
+	c.cite(suspect.Evidence[0])
 	c.Location = &stacks.Frame{Func: suspect.Function, File: suspect.File, Line: suspect.Line}
 	return c
 }

@@ -18,6 +18,9 @@ import (
 // childArgument makes the binary a service. Which one, it learns over its pipe.
 const childArgument = "__service"
 
+// parting is how long a service with nothing to finish gets to stop. It needs a few milliseconds.
+const parting = 450 * time.Millisecond
+
 // Scenario is one twin of one fault.
 type Scenario struct {
 	Entry
@@ -68,7 +71,7 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		Dir: "/", Start: []string{self, childArgument}, Stdin: string(told), StartTimeout: 10*time.Second + spec.Hold,
 		Pprof: admin + "/debug/pprof", Counters: admin + "/debug/vars", Rescue: admin + "/rescue",
 		Health: target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Health},
-		Grace:  spec.Grace(), Parting: spec.Grace(), FixedSequence: true, KeepBodies: true,
+		Grace:  spec.Grace(), Parting: spec.Scaled(parting), FixedSequence: true, KeepBodies: true,
 	}
 	// In disguise a whole family starts the same dependencies, lest they give the fault away.
 	if s.Database || spec.Disguise != 0 && slices.ContainsFunc(s.Family.Faults, func(f *fault.Fault) bool { return f.Database }) {

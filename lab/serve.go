@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/driver/rig"
@@ -48,7 +50,11 @@ func (l *Lab) Serve(ctx context.Context, s faults.Scenario, options Options, rea
 		instances = append(instances, r.Launch(start))
 	}
 	if r.Err() == nil {
-		r.Fail(ready(Served{l.variables(r, instances), s.Family.ByHand(spec.Disguise.Names())}))
+		// With no $DB, psql would go to the user's own default database.
+		commands := slices.DeleteFunc(s.Family.ByHand(spec.Disguise.Names()), func(c fault.Command) bool {
+			return r.DB == nil && strings.Contains(c.Line, "$DB")
+		})
+		r.Fail(ready(Served{l.variables(r, instances), commands}))
 	}
 	<-r.Done()
 	if _, err := r.Close(""); !errors.Is(err, context.Cause(ctx)) {

@@ -34,6 +34,7 @@ var Family = &fault.Family{
 		t.Traffic = &target.Request{Method: http.MethodGet, Path: n.Traffic}
 		t.Upstream = &target.Upstream{Optional: true}
 		t.RoutingDelay = routingDelay(spec)
+		t.Parting += 2 * t.RoutingDelay
 	},
 	ByHand: func(n disguise.Names) []fault.Command {
 		all := fmt.Sprintf(`for p in %s %s %s; do curl -s -o /dev/null -w "$p %%{http_code}\n" "$URL$p"; done`, n.Health, n.Ready, n.Traffic)

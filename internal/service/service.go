@@ -49,7 +49,7 @@ func (s Spec) Grace() time.Duration {
 	if s.ByHand {
 		return 10*time.Second + s.Hold
 	}
-	return s.Scaled(1250*time.Millisecond) + s.Hold
+	return s.Scaled(750*time.Millisecond) + s.Hold
 }
 
 // Service is one running instance. A family sets it up before it listens.
