@@ -12,8 +12,10 @@ import (
 
 // Run starts the target afresh, replays the probe, and stops the target. The
 // bundle is never nil: after an error it holds what was gathered, marked incomplete.
-func Run(ctx context.Context, t *target.Target, p probe.Probe, server rig.Postgres) (*evidence.Bundle, error) {
+// onKeep, if not nil, is told of each observation as it is made.
+func Run(ctx context.Context, t *target.Target, p probe.Probe, server rig.Postgres, onKeep func(*evidence.Observation)) (*evidence.Bundle, error) {
 	r := rig.New(ctx, t, server)
+	r.OnKeep = onKeep
 	if r.Err() == nil {
 		p.Replay(r)
 		r.End()

@@ -3,6 +3,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -75,9 +76,10 @@ func (m Millis) String() string {
 	return fmt.Sprintf("%.1f ms", float64(m))
 }
 
-// Number gives the observations their ids and their lines in the bundle, and
-// names their raw files. Call it after adding, removing or reordering any.
+// Number puts the observations in order, gives them their ids and their lines
+// in the bundle, and names their raw files. Call it after adding or removing any.
 func (b *Bundle) Number() {
+	slices.SortStableFunc(b.Observations, func(a, b *Observation) int { return cmp.Compare(a.End, b.End) })
 	for i, o := range b.Observations {
 		o.ID = fmt.Sprintf("o%d", i+1)
 		o.Line = i + 1

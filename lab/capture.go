@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/diaglab/diaglab/classify"
@@ -27,7 +26,7 @@ func Capture(ctx context.Context, options capture.Options, out string, progress 
 		os.Remove(dir)
 		return nil, suspects.Analysis{}, err
 	}
-	err = cmp.Or(err, bundle.Save(filepath.Join(dir, record.EvidenceDir), evidence.Private))
+	err = cmp.Or(err, saveEvidence(run, bundle, evidence.Private))
 	analysis := classify.Capture(bundle)
 	run.Diagnosis = analysis.Diagnosis
 	if judgeCheck(run, nil); err != nil {

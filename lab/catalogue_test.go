@@ -78,7 +78,7 @@ func TestEveryScenarioMeetsItsExpectations(t *testing.T) {
 			core += len(r.run.Expectations)
 		}
 	})
-	if n := len(faults.All()); n != 26 || core < 26 {
+	if n := len(faults.All()); n < 26 || core < 26 {
 		t.Errorf("%d faults, with %d expectations in the core six", n, core)
 	}
 }

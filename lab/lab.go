@@ -3,9 +3,9 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +44,8 @@ func New(databaseURL string) (*Lab, error) {
 	return &Lab{databaseURL: databaseURL}, nil
 }
 
-func (l *Lab) postgres(ctx context.Context) (*postgres.Server, error) {
+// Postgres opens the lab's server, the first time that it is called.
+func (l *Lab) Postgres(ctx context.Context) (*postgres.Server, error) {
 	l.opening.Do(func() { l.server, l.openErr = postgres.Open(ctx, l.databaseURL) })
 	return l.server, l.openErr
 }
@@ -82,8 +83,9 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 	}
 	for scale := 1; ; scale *= 2 {
 		if bundle, err = l.attempt(ctx, t, scale); bundle == nil || len(bundle.Observations) == 0 {
-			os.Remove(run.Dir) // there is nothing to keep
-			run.Dir = ""
+			if os.Remove(run.Dir) == nil { // unless it has the evidence of an earlier attempt
+				run.Dir = ""
+			}
 			return nil, err
 		}
 		run.Diagnosis = classify.Bundle(bundle)
@@ -98,7 +100,7 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 	if err == nil {
 		t.judge(bundle)
 	}
-	return bundle, errors.Join(err, finish(run, bundle, evidence.Shared))
+	return bundle, cmp.Or(err, finish(run, bundle, evidence.Shared))
 }
 
 // attempt saves the evidence before anything judges it.
@@ -107,13 +109,41 @@ func (l *Lab) attempt(ctx context.Context, t trial, scale int) (*evidence.Bundle
 	if err != nil {
 		return nil, err
 	}
-	bundle, err := driver.Run(ctx, described, t.probe, l.postgres)
-	if t.run.Dir != "" && len(bundle.Observations) > 0 {
-		if saveErr := bundle.Save(filepath.Join(t.run.Dir, record.EvidenceDir), evidence.Shared); err == nil && saveErr != nil {
-			err = fmt.Errorf("cannot save the evidence: %w", saveErr)
+	if t.run.Dir == "" {
+		return driver.Run(ctx, described, t.probe, l.Postgres, nil)
+	}
+	index := evidence.Index{Format: evidence.Format, Probe: t.probe.Name, Features: described.Features()}
+	journal, err := evidence.NewJournal(filepath.Join(t.run.Dir, record.JournalFile), index)
+	if err != nil {
+		return nil, err
+	}
+	defer journal.Discard()
+	bundle, err := driver.Run(ctx, described, t.probe, l.Postgres, journal.Append)
+	if len(bundle.Observations) == 0 {
+		return bundle, err
+	}
+	return bundle, cmp.Or(err, saveEvidence(t.run, bundle, evidence.Shared))
+}
+
+// saveEvidence moves the run to the temporary folder if its own cannot take the
+// bundle, as on a full disk. That is an error all the same.
+func saveEvidence(run *record.Run, bundle *evidence.Bundle, access evidence.Access) error {
+	dir := filepath.Join(run.Dir, record.EvidenceDir)
+	err := bundle.Save(dir, access)
+	if err == nil {
+		return nil
+	}
+	if elsewhere, tempErr := os.MkdirTemp("", "diaglab-run-"); tempErr == nil {
+		if bundle.Save(filepath.Join(elsewhere, record.EvidenceDir), access) == nil {
+			os.RemoveAll(dir)
+			os.Remove(filepath.Join(run.Dir, record.JournalFile))
+			os.Remove(run.Dir)
+			run.Dir = elsewhere
+		} else {
+			os.RemoveAll(elsewhere)
 		}
 	}
-	return bundle, err
+	return fmt.Errorf("cannot save the evidence: %w", err)
 }
 
 func keepEvidence(run *record.Run, as string) error {

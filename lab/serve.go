@@ -38,7 +38,7 @@ func (l *Lab) Serve(ctx context.Context, s faults.Scenario, options Options, rea
 	if err != nil {
 		return err
 	}
-	r := rig.New(ctx, t, l.postgres)
+	r := rig.New(ctx, t, l.Postgres)
 	r.Stub.ByHand()
 	var start rig.Options
 	if t.Limit != nil {

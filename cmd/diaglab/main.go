@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -72,7 +73,9 @@ func execute() int {
 	case err == nil, said, errors.Is(err, syscall.EPIPE):
 		return int(status)
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "diaglab:", errInterrupted)
+		// Whatever failed first, the interruption was its cause.
+		_, kept, _ := strings.Cut(err.Error(), keptInPrefix)
+		fmt.Fprintln(os.Stderr, "diaglab:", text.Clean(strings.TrimSuffix(errInterrupted.Error()+keptInPrefix+kept, keptInPrefix)))
 		return exitInterrupted
 	}
 	fmt.Fprintln(os.Stderr, "diaglab:", text.Clean(err.Error()))

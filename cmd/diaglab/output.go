@@ -76,11 +76,13 @@ func (f *junitFlag) write(content []byte) error {
 	return nil
 }
 
+const keptInPrefix = "\nwhat was gathered is in "
+
 // keptIn says where the evidence of a run that could not finish is.
 func keptIn(err error, runs ...*record.Run) error {
 	for _, run := range runs {
 		if err != nil && run != nil && run.Status == record.Incomplete && run.Dir != "" {
-			return fmt.Errorf("%w\nwhat was gathered is in %s", err, run.Dir)
+			return fmt.Errorf("%w%s%s", err, keptInPrefix, run.Dir)
 		}
 	}
 	return err

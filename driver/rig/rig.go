@@ -33,13 +33,15 @@ type Rig struct {
 	// DB is nil for a target without a database.
 	DB   *Database
 	Stub *Stub
+	// OnKeep, if set, is told of each observation as it is kept, one at a time.
+	OnKeep func(*evidence.Observation)
 
 	ctx       context.Context
 	fail      context.CancelCauseFunc
 	began     time.Time
 	scratch   *scratch.Dir
 	redactor  *observe.Redactor
-	keys      [3]string
+	keys      [4]string
 	instances []*Instance
 	requests  sync.WaitGroup
 
@@ -155,6 +157,9 @@ func (r *Rig) keep(observations ...*evidence.Observation) {
 	for _, o := range observations {
 		if o != nil && !slices.Contains(r.kept, o) {
 			r.kept = append(r.kept, o)
+			if r.OnKeep != nil {
+				r.OnKeep(o)
+			}
 		}
 	}
 }
@@ -228,7 +233,6 @@ func (r *Rig) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 		err = fmt.Errorf("clean up: %w", cleanup)
 	}
 
-	slices.SortStableFunc(r.kept, func(a, b *evidence.Observation) int { return int(math.Round(float64(a.End-b.End) * 1e3)) })
 	bundle := &evidence.Bundle{Index: evidence.Index{Format: evidence.Format, Probe: probe, Features: r.Target.Features(), Complete: err == nil}, Observations: r.kept}
 	if err != nil {
 		bundle.Interruption = r.redactor.Text(err.Error())

@@ -1,7 +1,10 @@
 // Package stacks reads Go goroutine dumps and says what each goroutine is doing.
 package stacks
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Frame is one call on a stack.
 type Frame struct {
@@ -10,8 +13,14 @@ type Frame struct {
 	Line int    `json:"line"`
 }
 
+// String names the function by its package alone, and the file from its repository's root.
 func (f Frame) String() string {
-	return fmt.Sprintf("%s (%s:%d)", f.Func, f.File, f.Line)
+	path, _, _ := strings.Cut(f.Func, "(")
+	file := f.File
+	if parts := strings.SplitN(file, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(file, "@") {
+		file = parts[3]
+	}
+	return fmt.Sprintf("%s (%s:%d)", f.Func[strings.LastIndexByte(path, '/')+1:], file, f.Line)
 }
 
 // Group is the goroutines of a dump that share a state and a stack.

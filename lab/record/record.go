@@ -19,6 +19,8 @@ const (
 	RunFile     = "run.json"
 	EvidenceDir = "evidence"
 	ReportFile  = "report.html"
+	// JournalFile stands in for EvidenceDir until the run has saved that.
+	JournalFile = "journal.jsonl"
 )
 
 // Status is how a run came out.
@@ -123,6 +125,8 @@ func (r *Run) Save(access evidence.Access) error {
 func LoadBundle(dir string) (*evidence.Bundle, error) {
 	switch {
 	case has(dir, evidence.IndexFile), has(dir, evidence.ObservationsFile):
+	case has(dir, JournalFile):
+		return evidence.LoadJournal(filepath.Join(dir, JournalFile))
 	case has(dir, EvidenceDir):
 		dir = filepath.Join(dir, EvidenceDir)
 	case !has(dir, evidence.SumsFile):
