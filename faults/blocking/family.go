@@ -16,7 +16,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-//go:embed sleep.go cpu.go upstream.go lock.go pool.go deadlock.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the six faults behind a late health check.

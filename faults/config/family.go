@@ -18,7 +18,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-//go:embed precedence.go secret.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the two faults in handling settings.

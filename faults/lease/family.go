@@ -18,7 +18,7 @@ import (
 
 const rounds = 6
 
-//go:embed release.go quiet.go producer.go cleanup.go transaction.go body.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the six faults behind a leak after a disconnect.

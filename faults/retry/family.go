@@ -15,7 +15,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-//go:embed duplicate.go effect.go race.go reuse.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the four faults behind a retried write.

@@ -15,7 +15,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-//go:embed ready.go listener.go liveness.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the three faults behind a failed rollout.

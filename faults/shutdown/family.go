@@ -15,7 +15,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-//go:embed order.go chain.go boundary.go drain.go wrapper.go
+//go:embed *.go
 var source embed.FS
 
 // Family is the five faults behind a bad stop.

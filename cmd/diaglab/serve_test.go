@@ -1,0 +1,115 @@
+package main
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/internal/proc/proctest"
+	"github.com/diaglab/diaglab/lab"
+)
+
+// serve starts a scenario, and puts its variables in the place's environment.
+func serve(p *place, args ...string) (*running, lab.Served) {
+	p.t.Helper()
+	r := p.start(append([]string{"sh", "-c", `exec diaglab serve --json "$@" >served.json`, "sh"}, args...)...)
+	var served lab.Served
+	proctest.Eventually(p.t, "it serves", func() bool {
+		text, _ := os.ReadFile(filepath.Join(p.dir, "served.json"))
+		return json.Unmarshal(text, &served) == nil
+	})
+	for _, v := range served.Variables {
+		p.env = append(p.env, v.Name+"="+v.Value)
+	}
+	r.descendant("")
+	return r, served
+}
+
+func (p *place) shell(script string) string {
+	p.t.Helper()
+	r := p.start("sh", "-c", script)
+	r.wait()
+	return r.stdout.String() + r.stderr.String()
+}
+
+func TestThePrintedCommandsShowTheFaultByHand(t *testing.T) {
+	for profile, want := range map[string]string{
+		"B": `(?s)504.*\(0 rows\).*504.*k1 .*k1 .*\(2 rows\)`,
+		"C": `(?s)200 after.*200 after.*503 after.*spool-\d+/data`,
+		"F": `(?s)20: 200\n30: 400`,
+	} {
+		t.Run(profile, func(t *testing.T) {
+			t.Parallel()
+			p := newPlace(t)
+			r, served := serve(p, "--profile", profile)
+			var said string
+			for _, command := range served.Commands[:2] {
+				said += p.shell(command.Line)
+			}
+			if !regexp.MustCompile(want).MatchString(said) {
+				t.Error(said)
+			}
+			r.signal(syscall.SIGINT)
+			r.mustExit(0).leavesNoProcess()
+			p.leavesNoFile()
+		})
+	}
+}
+
+func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	r, _ := serve(p, "--profile", "A5", "--hold", "1s")
+	p.shell(`curl -s -m 1 "$URL/report" & curl -s -m 1 "$URL/report"; wait`)
+	proctest.Eventually(t, "both wait for the pool", func() bool {
+		return strings.Count(p.shell(`curl -s "$PPROF/goroutine?debug=2"`), "pgxpool.(*Pool).Acquire(") == 2
+	})
+	logBefore := p.logged()
+
+	var result captured
+	said := p.shell(`diaglab capture --json --pid $PID --pprof "$PPROF" --database-url "$DB" --every 50ms`)
+	if err := json.Unmarshal([]byte(said), &result); err != nil || lab.Answer(result.Diagnosis) != string(diagnosis.NestedPoolAcquire) {
+		t.Fatalf("%v: %s", err, said)
+	}
+	if again := p.shell("diaglab classify " + result.Dir); !strings.Contains(again, "Diagnosis: nested-pool-acquire") {
+		t.Error(again)
+	}
+	_ = filepath.Walk(filepath.Join(p.dir, result.Dir), func(path string, info fs.FileInfo, err error) error {
+		if err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		}
+		return nil
+	})
+	if r.ended() || p.logged() != logBefore {
+		t.Errorf("the service was disturbed:\n%s", p.logged())
+	}
+	if bare := p.shell(`diaglab capture --pid $PID --snapshots 1`); !strings.Contains(bare, "Diagnosis: inconclusive") || !strings.Contains(bare, "--pprof") {
+		t.Error(bare)
+	}
+	r.signal(syscall.SIGINT)
+	r.mustExit(0)
+	if gone := p.shell(`diaglab capture --pid $PID; echo $?`); !strings.Contains(gone, "there is no process") || !strings.HasPrefix(gone, "2\n") {
+		t.Error(gone)
+	}
+}
+
+func TestCaptureMasksSQLLiterals(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	serve(p, "--profile", "F")
+	client := p.start("sh", "-c", `exec psql "$DB" -c "select 'ann@example.test', pg_sleep(60)"`)
+	p.env = append(p.env, "CLIENT="+strconv.Itoa(client.cmd.Process.Pid))
+	proctest.Eventually(t, "the statement is captured", func() bool {
+		return strings.Contains(p.shell(`diaglab capture --pid $CLIENT --database-url "$DB" --snapshots 1 >/dev/null; cat diaglab-runs/*/evidence/*.jsonl`), "select ?, pg_sleep(?)")
+	})
+	if found := p.shell("grep -rl ann@ diaglab-runs"); found != "" {
+		t.Error(found)
+	}
+}

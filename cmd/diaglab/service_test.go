@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/pprof"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// smallService is a user's service whose BEHAVIOUR the test chooses.
+func smallService() {
+	behaviour := os.Getenv("BEHAVIOUR")
+	if behaviour == "tell-port" {
+		tellPort()
+	}
+	var dumps atomic.Int32
+	admin := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if behaviour == "hang-pprof" && dumps.Add(1) > 1 {
+			<-r.Context().Done()
+			return
+		}
+		pprof.Index(w, r)
+	})
+	go func() { _ = http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), admin) }()
+
+	slots := make(chan struct{}, 100)
+	if behaviour == "starve" {
+		slots = make(chan struct{}, 2)
+	}
+	err := http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		switch r.URL.Path {
+		case "/slow":
+			time.Sleep(600 * time.Millisecond)
+		case "/stream":
+			_, _ = w.Write(make([]byte, 16<<10))
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		}
+	}))
+	fmt.Fprintln(os.Stderr, err)
+	os.Exit(1)
+}
+
+// tellPort lets the test take the first port that was chosen, before the service binds it.
+func tellPort() {
+	if _, err := os.Stat("taken"); err == nil {
+		return
+	}
+	_ = os.WriteFile("port.tmp", []byte(os.Getenv("PORT")), 0o600)
+	_ = os.Rename("port.tmp", "port")
+	for {
+		if _, err := os.Stat("taken"); err == nil {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}

@@ -1,0 +1,58 @@
+package faults_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/faults/fault"
+)
+
+func TestEveryCauseHasOneFault(t *testing.T) {
+	causes := []diagnosis.Cause{diagnosis.HealthStarved, diagnosis.LeakAfterDisconnect}
+	for _, e := range faults.All() {
+		causes = append(causes, e.Cause)
+		for _, name := range []string{strings.ToLower(e.Profile), strings.ToUpper(string(e.Cause))} {
+			if found, err := faults.Find(name); err != nil || found != e {
+				t.Errorf("Find(%q) = %v, %v", name, found.Fault, err)
+			}
+		}
+	}
+	if slices.Sort(causes); !slices.Equal(causes, diagnosis.Causes()) {
+		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, diagnosis.Causes())
+	}
+}
+
+func TestEveryLessonIsWholeAndQuotesTheRealSource(t *testing.T) {
+	for _, e := range faults.All() {
+		l, err := e.Explain()
+		if err != nil || slices.Contains([]string{l.Symptom, l.Decides, l.Tempting, l.Bug, l.Repair, l.Limits}, "") || len(l.Look) == 0 {
+			t.Errorf("%s: %v: %+v", e.Profile, err, l)
+		}
+		if l.Buggy == l.Fixed {
+			t.Errorf("%s shows the same code twice", e.Profile)
+		}
+		for _, listing := range []fault.Listing{l.Buggy, l.Fixed} {
+			source, err := os.ReadFile("../" + listing.File)
+			lines := strings.SplitAfter(string(source), "\n")
+			if err != nil || !strings.HasPrefix(strings.Join(lines[listing.Line-1:], ""), listing.Code) || !strings.Contains(listing.Code, "func ") {
+				t.Errorf("%s: %s:%d is not\n%s", e.Profile, listing.File, listing.Line, listing.Code)
+			}
+		}
+	}
+}
+
+func TestTheManualListsEveryFault(t *testing.T) {
+	manual, err := os.ReadFile("../docs/catalogue.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range faults.All() {
+		if row := "| " + e.Profile + " | `" + string(e.Cause) + "` |"; !strings.Contains(string(manual), row) {
+			t.Errorf("docs/catalogue.md has no row %s", row)
+		}
+	}
+}

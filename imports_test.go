@@ -1,0 +1,43 @@
+// Package diaglab_test holds the rules on which package may know what.
+package diaglab_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/diaglab/diaglab/"
+
+func list(t *testing.T, args ...string) []string {
+	t.Helper()
+	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	if err != nil || len(out) == 0 {
+		t.Fatalf("go list %s: %v", args, err)
+	}
+	return strings.Fields(string(out))
+}
+
+func TestPackagesKnowOnlyWhatTheyShould(t *testing.T) {
+	for pattern, allowed := range map[string][]string{
+		"./evidence/...": {"evidence"},
+		"./classify/...": {"classify", "evidence"},
+		"./driver/...":   {"driver", "evidence", "internal/postgres", "internal/proc", "internal/scratch"},
+	} {
+		for _, dependency := range list(t, "-deps", pattern) {
+			ours, ok := strings.CutPrefix(dependency, module)
+			if ok && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(ours+"/", prefix+"/") }) {
+				t.Errorf("%s depends on %s", pattern, ours)
+			}
+		}
+	}
+}
+
+func TestTheClassifierHasNoNetworkProcessOrClock(t *testing.T) {
+	for _, imported := range list(t, "-f", `{{join .Imports "\n"}}`, "./classify/...") {
+		if root, _, _ := strings.Cut(imported, "/"); slices.Contains([]string{"net", "os", "syscall", "time"}, root) {
+			t.Errorf("the classifier imports %s", imported)
+		}
+	}
+}
