@@ -1,10 +1,15 @@
-// Package report renders runs as one offline HTML page.
+// Package report renders runs as one offline HTML page, from components that
+// the exercises share.
 package report
 
 import (
-	"bytes"
-	"html/template"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
 )
@@ -15,10 +20,103 @@ type Subject struct {
 	Bundle *evidence.Bundle
 }
 
+var kit = sync.OnceValue(func() *Kit { return NewKit() })
+
 // Page renders one run, or two twins side by side.
 func Page(subjects ...Subject) ([]byte, error) {
-	var page bytes.Buffer
-	err := template.Must(template.New("").Parse(`<!doctype html><meta charset="utf-8">{{range .}}<h1>{{.Run.Title}}: {{.Run.Diagnosis.Verdict}}</h1>`+
-		`<ol>{{range .Bundle.Observations}}<li id="{{.ID}}">{{.Describe}}{{end}}</ol>{{end}}`)).Execute(&page, subjects)
-	return page.Bytes(), err
+	if len(subjects) < 1 || len(subjects) > 2 {
+		return nil, errors.New("a report shows one run or two")
+	}
+	return kit().Render("report", NewView(subjects...))
+}
+
+// View is what the report's templates show of one run or two.
+type View struct {
+	Sides []*Side
+	// Comparison is nil for one run.
+	Comparison *Comparison
+}
+
+// Side is one run with its diagnosis.
+type Side struct {
+	*Exhibit
+	Run  *record.Run
+	Name string
+	// Verdicts has one entry for each finding, or else one for the whole diagnosis.
+	Verdicts []Verdict
+}
+
+// Verdict is a finding, or the proof of health, or the reason for doubt.
+type Verdict struct {
+	diagnosis.Finding
+	Headline, Accepted, Next string
+}
+
+// NewView prepares one run or two. The second's anchors start with "twin-".
+func NewView(subjects ...Subject) *View {
+	v := &View{}
+	for i, s := range subjects {
+		side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run)}
+		var cited []diagnosis.Citation
+		var rivals []string
+		for _, verdict := range side.Verdicts {
+			cited = append(cited, verdict.Evidence...)
+			for _, rival := range verdict.RuledOut {
+				rivals = append(rivals, rival.Evidence...)
+			}
+		}
+		side.Exhibit = newExhibit(s.Bundle, strings.Repeat("twin-", i), cited, rivals)
+		v.Sides = append(v.Sides, side)
+	}
+	if len(subjects) == 2 {
+		if left, right := v.Sides[0], v.Sides[1]; left.Name == right.Name {
+			left.Name, right.Name = left.Name+", first run", right.Name+", second run"
+		}
+		v.Comparison = compare(v.Sides[0], v.Sides[1])
+	}
+	return v
+}
+
+func verdicts(run *record.Run) []Verdict {
+	d := run.Diagnosis
+	var all []Verdict
+	for _, f := range d.Findings {
+		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Cause]})
+	}
+	if len(all) == 0 {
+		all = []Verdict{{Finding: diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}, Headline: string(d.Verdict)}}
+	}
+	all[len(all)-1].Next = d.Next
+	return all
+}
+
+// Title names the page.
+func (v *View) Title() string {
+	first := v.Sides[0]
+	if v.Comparison != nil {
+		return first.Name + " and " + v.Sides[1].Name
+	}
+	return first.Name + ": " + first.Verdicts[0].Headline
+}
+
+// Heading is the complaint, if the runs share one.
+func (v *View) Heading() string {
+	first, last := v.Sides[0].Run, v.Sides[len(v.Sides)-1].Run
+	switch {
+	case first.Probe != last.Probe:
+		return v.Title()
+	case first.Probe == evidence.Capture:
+		return "Snapshots of a running process"
+	}
+	return cmp.Or(first.Symptom, last.Symptom, "The "+string(first.Probe)+" probe")
+}
+
+// HasStacks reports whether some run has a dump worth a section of its own.
+func (v *View) HasStacks() bool {
+	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return s.KeyDump != nil })
+}
+
+// Unmet counts the run's failed expectations.
+func (s *Side) Unmet() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Run.Expectations), func(e record.Expectation) bool { return e.Passed }))
 }

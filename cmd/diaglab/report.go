@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/lab"
+	"github.com/diaglab/diaglab/lab/record"
+	"github.com/diaglab/diaglab/report"
+	"github.com/diaglab/diaglab/report/text"
+)
+
+func reportCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "report RUN [TWIN_RUN] --out FILE",
+		Short: "Draw a run, or two twins side by side, as one offline HTML page",
+		Long: `Draw a run, or two twins side by side, as one offline HTML page.
+
+RUN is a run's folder or a bare bundle. Its checksums are checked and its
+evidence is classified afresh: no stored verdict is taken on trust.`,
+		Example: `  diaglab report diaglab-runs/*-B-buggy diaglab-runs/*-B-fixed --out twins.html`,
+		Args:    arguments(1, 2),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			if out == "" {
+				return errors.New("name the page to write with --out, such as --out twins.html")
+			}
+			var subjects []report.Subject
+			for _, dir := range dirs {
+				subject, err := rejudge(dir)
+				if err != nil {
+					return err
+				}
+				subjects = append(subjects, subject)
+			}
+			page, err := report.Page(subjects...)
+			if err != nil {
+				return err
+			}
+			if err := writePage(out, page, dirs); err != nil {
+				return fmt.Errorf("--out: %w", err)
+			}
+			return show(cmd, map[string]string{"report": out}, func(p *text.Printer) { p.Line("Wrote %s", p.In(text.Code, out)) })
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the HTML file to write")
+	_ = cmd.MarkFlagFilename("out", "html")
+	return cmd
+}
+
+// rejudge loads a run and replaces all that run.json concluded, which no checksum covers.
+func rejudge(dir string) (report.Subject, error) {
+	run, bundle, err := record.Load(dir)
+	if err != nil {
+		return report.Subject{}, err
+	}
+	run.Probe, run.Diagnosis, run.Expectations = bundle.Probe, classify.Bundle(bundle), nil
+	entry, unknownProfile := faults.Find(run.Profile)
+	variant, unknownVariant := faults.ParseVariant(run.Variant)
+	if unknownProfile == nil && unknownVariant == nil && bundle.Complete && entry.Family.Probe == bundle.Probe {
+		s := faults.Scenario{Entry: entry, Variant: variant}
+		got := lab.Answer(run.Diagnosis)
+		run.Expectations = append(lab.Expect(s, bundle), record.Expectation{Name: "diagnosis", Want: s.Answer(), Got: got, Passed: got == s.Answer()})
+	}
+	return report.Subject{Run: run, Bundle: bundle}, nil
+}
+
+// writePage lets no more people read the page than can read the runs that it shows.
+func writePage(path string, page []byte, sources []string) error {
+	mode := os.FileMode(0o666)
+	for _, dir := range sources {
+		if info, err := os.Stat(dir); err == nil {
+			mode &= info.Mode().Perm() | 0o600
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page, mode)
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+const (
+	maxGroups = 30
+	maxFrames = 24
+)
+
+// Group is the goroutines of a dump that share a state and a stack.
+type Group struct {
+	Count int
+	// Change is the difference from the first dump, such as "+2".
+	Change string
+	State  string
+	// Site is the service's own innermost function, and Inside the innermost of all.
+	Site, Inside string
+	Serving      bool
+	Frames       string
+	// Anchor is set on a cited group.
+	Anchor string
+}
+
+type changedGroup struct {
+	*stacks.Group
+	now, before int
+	anchor      string
+}
+
+// groups lists a dump's groups: all of them in the first dump, and later those that differ from it.
+func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines int) {
+	var changed []changedGroup
+	same := 0
+	for _, g := range compareDumps(o, first) {
+		if anchor := lineAnchor(entry.Anchor, g.Line); g.now > 0 && e.anchors[anchor] {
+			g.anchor = anchor
+		}
+		if g.now == g.before && g.anchor == "" {
+			same += g.now
+			continue
+		}
+		changed = append(changed, g)
+	}
+	slices.SortStableFunc(changed, func(a, b changedGroup) int {
+		return cmp.Or(min(len(b.anchor), 1)-min(len(a.anchor), 1), (b.now-b.before)-(a.now-a.before))
+	})
+	shown := changed[:min(len(changed), maxGroups)]
+	for _, g := range shown {
+		entry.Groups = append(entry.Groups, g.view(first != nil))
+		lines += min(len(g.Frames), maxFrames)
+	}
+	switch {
+	case first != nil && len(changed) == 0:
+		entry.Note = fmt.Sprintf("Every goroutine stands as in %s. ", first.ID)
+	case first != nil:
+		entry.Note = fmt.Sprintf("Compared with %s. Not listed: %s standing as they did there. ", first.ID, evidence.Plural(same, "goroutine"))
+	}
+	if more := len(changed) - len(shown); more > 0 {
+		entry.Note += fmt.Sprintf("See %s for %s more.", o.Stacks.File, evidence.Plural(more, "group"))
+	}
+	return lines
+}
+
+// compareDumps lists the groups of a dump, and then those that only the first one has.
+func compareDumps(o, first *evidence.Observation) []changedGroup {
+	var all []changedGroup
+	seed, index := maphash.MakeSeed(), map[uint64]int{}
+	for _, g := range o.Stacks.Dump.Groups {
+		index[identity(seed, g)] = len(all)
+		all = append(all, changedGroup{Group: g, now: g.Count})
+	}
+	if first == nil {
+		return all
+	}
+	for _, g := range first.Stacks.Dump.Groups {
+		if i, stayed := index[identity(seed, g)]; stayed {
+			all[i].before += g.Count
+		} else {
+			all = append(all, changedGroup{Group: g, before: g.Count})
+		}
+	}
+	return all
+}
+
+func identity(seed maphash.Seed, g *stacks.Group) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	maphash.WriteComparable(&h, g.State)
+	maphash.WriteComparable(&h, g.CreatedBy)
+	for _, f := range g.Frames {
+		maphash.WriteComparable(&h, f)
+	}
+	return h.Sum64()
+}
+
+func (g changedGroup) view(compared bool) Group {
+	v := Group{Count: g.now, State: clip(g.State), Site: clip(g.Site().Func), Serving: g.Serving(), Anchor: g.anchor}
+	if compared && g.now != g.before {
+		v.Change = fmt.Sprintf("%+d", g.now-g.before)
+	}
+	// The call that the service made says more than the runtime's frames beneath it.
+	if site := slices.Index(g.Frames, g.Site()); site > 0 {
+		v.Inside = clip(g.Frames[site-1].Func)
+	}
+	var frames strings.Builder
+	for i, f := range g.Frames {
+		if len(g.Frames) <= maxFrames || i < maxFrames/2 || i >= len(g.Frames)-maxFrames/2 {
+			fmt.Fprintln(&frames, clip(f.String()))
+		} else if i == maxFrames/2 {
+			fmt.Fprintln(&frames, "…")
+		}
+	}
+	if g.CreatedBy.Func != "" {
+		fmt.Fprintln(&frames, "created by", clip(g.CreatedBy.String()))
+	}
+	if len(g.IDs) > 0 && g.now > 0 {
+		const most = 8
+		fmt.Fprint(&frames, "goroutine ids ", g.IDs[:min(len(g.IDs), most)], strings.Repeat(" …", min(max(len(g.IDs)-most, 0), 1)))
+	}
+	v.Frames = frames.String()
+	return v
+}
