@@ -103,7 +103,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		listCommand(), runCommand(), verifyCommand(), serveCommand(), explainCommand(),
-		checkCommand(), captureCommand(), classifyCommand(),
+		checkCommand(), captureCommand(), classifyCommand(), reportCommand(), exerciseCommand(),
 	)
 	return root
 }

@@ -1,0 +1,104 @@
+package exercise
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults/fault"
+)
+
+// Healthy is the answer "nothing is wrong".
+const Healthy = string(diagnosis.Healthy)
+
+// Briefing is all that a learner is told. It is the same for every case of a family.
+type Briefing struct {
+	Symptom string `json:"symptom"`
+	// Background says what the service promises, and Probe what was done to it.
+	Background string   `json:"background"`
+	Probe      string   `json:"probe"`
+	Predict    string   `json:"predict"`
+	Choices    []Choice `json:"choices"`
+}
+
+// Choice is one possible answer.
+type Choice struct {
+	Cause string `json:"cause"`
+	Means string `json:"means"`
+}
+
+// Brief gives a family's briefing.
+func Brief(family *fault.Family) Briefing {
+	b := briefings[family.Probe]
+	b.Symptom = family.Symptom
+	for _, f := range family.Faults {
+		b.Choices = append(b.Choices, Choice{string(f.Cause), meanings[f.Cause]})
+	}
+	b.Choices = append(b.Choices, Choice{Healthy, "Nothing is wrong: this service does not have the fault."})
+	return b
+}
+
+var briefings = map[evidence.Probe]Briefing{
+	evidence.Starve: {
+		Background: "The health check is said to time out whenever someone asks for a slow page. That page may be slow; health may not.",
+		Probe:      "The driver timed health at rest, among two slow requests, and afterwards, and took stacks, CPU time and database sessions on the way.",
+		Predict:    "Where do you expect health to be waiting, and what would the slow requests be doing?",
+	},
+	evidence.Retry: {
+		Background: "However often a write is sent with one key, it should leave one row and cause one call to the dependency. Another body under a used key should be refused.",
+		Probe:      "The driver repeated a write after a timeout, after a success, on two instances at once, and with another body. It counted the rows from its own connection.",
+		Predict:    "Which kind of repeat do you expect to go wrong, and which count would show it?",
+	},
+	evidence.Cancel: {
+		Background: "The service streams downloads. Whatever a stream takes should come back when its client leaves.",
+		Probe:      "In each round the driver opened a stream, read a little and hung up. It then took stacks, descriptors, files and database sessions.",
+		Predict:    "What do you expect to grow from round to round, and what to stay flat?",
+	},
+	evidence.Stop: {
+		Background: "On SIGTERM the service should refuse new jobs, finish those it accepted (202), remove its lock file, and exit within its grace period. It may end a stream, and exit status 143 is usual.",
+		Probe:      "The driver held job one (key 1) at a table lock, opened a slow request and a stream, and sent SIGTERM. It then offered job two (key 2), released the lock and waited.",
+		Predict:    "What do you expect to become of each job, and of the process?",
+	},
+	evidence.Rollout: {
+		Background: "Instance 2 replaces instance 1. It gets traffic once it is ready, the routing is slow to learn that instance 1 has gone, and a failed health check would get it restarted. Its dependency is optional.",
+		Probe:      "The driver played the platform under steady traffic, and then made the dependency fail.",
+		Predict:    "Which instance do you expect to fail requests, and at what moment?",
+	},
+	evidence.Config: {
+		Background: "A flag should win over the environment, and that over the file. An empty value should stop the start. No secret should reach the output; where one did, the evidence has [secret NAME] in its place.",
+		Probe:      "The driver started the service with a limit set in several places, asked for more and more items to find the limit in force, and kept the output.",
+		Predict:    "Which limit should be in force in each round, and what else could be wrong?",
+	},
+}
+
+var meanings = map[diagnosis.Cause]string{
+	diagnosis.BlockingOnExecutor: "Slow work sleeps on the workers that health needs.",
+	diagnosis.CPUOnExecutor:      "Slow work computes on the workers that health needs.",
+	diagnosis.UpstreamOnExecutor: "Those workers wait for a slow dependency.",
+	diagnosis.LockHeldAcrossWait: "Health needs a mutex that is held through slow work.",
+	diagnosis.NestedPoolAcquire:  "Requests hold a connection while they wait for a second.",
+	diagnosis.LockDeadlock:       "Goroutines wait for each other's locks, for good.",
+
+	diagnosis.DuplicateWrite:    "Any repeat of a write is stored again.",
+	diagnosis.EffectBeforeDedup: "A repeat is stored once, but its side effect happens again.",
+	diagnosis.CheckThenInsert:   "Only repeats that overlap are stored twice.",
+	diagnosis.KeyReuseSwallowed: "Another body under a used key is accepted and dropped.",
+
+	diagnosis.LeaseNotReleased:      "The stream ends, but its permit and open file are kept.",
+	diagnosis.DisconnectNotNoticed:  "The handler never learns that its client has gone.",
+	diagnosis.ProducerLeftBlocked:   "The handler returns, and the goroutine feeding it is stuck.",
+	diagnosis.CleanupFailed:         "Temporary files are closed, but not deleted.",
+	diagnosis.ConnectionNotReturned: "A database connection never goes back to its pool.",
+	diagnosis.HTTPConnectionLeak:    "A dependency's response is never closed.",
+
+	diagnosis.AcceptedWorkLost:   "Work accepted before the signal is dropped.",
+	diagnosis.CleanupSkipped:     "It exits by itself, with part of its cleanup undone.",
+	diagnosis.AcceptedAfterStop:  "It accepts a job after the stop began, and never runs it.",
+	diagnosis.DrainNeverEnds:     "It waits without a deadline for a request that never ends.",
+	diagnosis.SignalNotForwarded: "The signal never reaches the service.",
+
+	diagnosis.ReadyBeforeInitialised: "An instance reports ready before it can serve.",
+	diagnosis.ListenerClosedEarly:    "An instance stops listening while traffic still comes.",
+	diagnosis.LivenessTiedToUpstream: "Health fails because an optional dependency does.",
+
+	diagnosis.ConfigPrecedence: "The wrong source of a setting wins.",
+	diagnosis.SecretInLog:      "A secret is written to the output.",
+}

@@ -1,0 +1,190 @@
+package exercise
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Sheet is an answer file, as a case's page saves it.
+type Sheet struct {
+	Format  int       `json:"format"`
+	Batch   string    `json:"batch"`
+	Case    string    `json:"case"`
+	Learner string    `json:"learner"`
+	Saved   time.Time `json:"saved"`
+	Answer
+	Prediction string `json:"prediction"`
+
+	path string
+}
+
+// LoadSheets reads answer files. In a folder it reads every JSON file with
+// "answer" in its name. The error names each file that could not be read.
+func LoadSheets(paths []string) ([]*Sheet, error) {
+	var sheets []*Sheet
+	var problems []error
+	for _, root := range paths {
+		files, err := sheetFiles(root)
+		problems = append(problems, err)
+		for _, path := range files {
+			sheet, err := readFile[Sheet](path, "an answer file")
+			if err == nil && (sheet.Case == "" || strings.TrimSpace(sheet.Learner) == "") {
+				err = fmt.Errorf("%s is not an answer file: it needs a case and a learner", path)
+			}
+			if problems = append(problems, err); err == nil {
+				sheet.path, sheet.Learner = path, strings.Join(strings.Fields(norm.NFC.String(sheet.Learner)), " ")
+				sheets = append(sheets, sheet)
+			}
+		}
+	}
+	return sheets, errors.Join(problems...)
+}
+
+func sheetFiles(root string) (files []string, err error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return []string{root}, nil // reading it will say what is wrong
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", root, err)
+		}
+		// An archive made on macOS has a hidden companion for each file.
+		if name := strings.ToLower(entry.Name()); !entry.IsDir() && name[0] != '.' && strings.Contains(name, "answer") && strings.HasSuffix(name, ".json") {
+			files = append(files, filepath.Join(root, path))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s has no answer files, which are named *answer*.json", root)
+	}
+	return files, err
+}
+
+// Gradebook is a class's results.
+type Gradebook struct {
+	Batch    string    `json:"batch"`
+	Cases    []string  `json:"cases"`
+	Learners []Learner `json:"learners"`
+	// Superseded lists the files for which the same learner saved a later answer.
+	Superseded []string `json:"superseded,omitempty"`
+}
+
+// Learner is one row of a gradebook.
+type Learner struct {
+	Name string `json:"name"`
+	// Grades follows the gradebook's cases, with nil for one not answered.
+	Grades []*Grade `json:"grades"`
+	// Average counts a case not answered as 0.
+	Average int `json:"average"`
+}
+
+// Grade marks a class's answer files. The error names each that cannot be marked.
+func (k *Key) Grade(sheets []*Sheet) (*Gradebook, error) {
+	book := &Gradebook{Batch: k.Batch}
+	for _, s := range k.Cases {
+		book.Cases = append(book.Cases, s.ID)
+	}
+	var problems []error
+	rows := map[string]int{}
+	for _, sheet := range slices.SortedStableFunc(slices.Values(sheets), func(a, b *Sheet) int { return b.Saved.Compare(a.Saved) }) {
+		grade, err := k.gradeSheet(sheet)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", sheet.path, err))
+			continue
+		}
+		name := cases.Fold().String(sheet.Learner)
+		if _, known := rows[name]; !known {
+			rows[name] = len(book.Learners)
+			book.Learners = append(book.Learners, Learner{Name: sheet.Learner, Grades: make([]*Grade, len(k.Cases))})
+		}
+		if cell := &book.Learners[rows[name]].Grades[slices.Index(book.Cases, grade.Case)]; *cell == nil {
+			*cell = &grade
+		} else {
+			book.Superseded = append(book.Superseded, sheet.path)
+		}
+	}
+	for i, l := range book.Learners {
+		book.Learners[i].Average = average(l.Grades)
+	}
+	slices.SortFunc(book.Learners, func(a, b Learner) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	return book, errors.Join(problems...)
+}
+
+func (k *Key) gradeSheet(sheet *Sheet) (Grade, error) {
+	if !strings.EqualFold(sheet.Batch, k.Batch) {
+		return Grade{}, fmt.Errorf("it answers batch %q, and the key is for %s", sheet.Batch, k.Batch)
+	}
+	solution, err := k.Solution(sheet.Case)
+	if err != nil {
+		return Grade{}, err
+	}
+	return solution.Grade(sheet.Answer, 0)
+}
+
+func average(grades []*Grade) int {
+	total := 0
+	for _, g := range grades {
+		if g != nil {
+			total += g.Score
+		}
+	}
+	return int(math.Round(float64(total) / float64(len(grades))))
+}
+
+// Rows is the gradebook as a table under a header. A case not answered is an empty cell.
+func (b *Gradebook) Rows() [][]string {
+	rows := [][]string{slices.Concat([]string{"learner", "average"}, b.Cases)}
+	for _, l := range b.Learners {
+		row := []string{l.Name, fmt.Sprint(l.Average)}
+		for _, g := range l.Grades {
+			if row = append(row, ""); g != nil {
+				row[len(row)-1] = fmt.Sprint(g.Score)
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// WriteCSV writes the rows so that a spreadsheet takes none of their text for a formula.
+func (b *Gradebook) WriteCSV(w io.Writer) error {
+	rows := b.Rows()
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = inert(cell)
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// inert puts an apostrophe before a formula's sign wherever a cell could begin:
+// a spreadsheet that parts cells at semicolons or spaces would make several of one.
+func inert(cell string) string {
+	var out strings.Builder
+	mayBegin := true
+	for _, r := range cell {
+		if unicode.IsControl(r) {
+			r = unicode.ReplacementChar
+		}
+		if mayBegin && strings.ContainsRune("=+-@＝＋－＠", r) {
+			out.WriteByte('\'')
+		}
+		out.WriteRune(r)
+		mayBegin = unicode.IsSpace(r) || strings.ContainsRune(`;,"`, r)
+	}
+	return out.String()
+}
