@@ -148,6 +148,17 @@ func (d *Descriptors) Count(kind DescriptorKind) int {
 	return countOf(d.List, func(d Descriptor) bool { return d.Kind == kind })
 }
 
+// SocketsSince names the sockets that an earlier look lacks.
+func (d *Descriptors) SocketsSince(earlier *Descriptors) []string {
+	var names []string
+	for _, open := range d.List {
+		if open.Kind == SocketDescriptor && !slices.Contains(earlier.List, open) {
+			names = append(names, open.Name)
+		}
+	}
+	return names
+}
+
 func countOf[T any](list []T, match func(T) bool) int {
 	n := 0
 	for _, item := range list {

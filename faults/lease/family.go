@@ -74,10 +74,11 @@ func openLeaseFiles(name string, where measure.Where) measure.Measure {
 	})
 }
 
-var extraSockets = measure.Measure{Name: "more sockets at the end than at rest", Take: func(all evidence.Observations) (string, string) {
+var extraSockets = measure.Measure{Name: "new sockets still open at the end", Take: func(all evidence.Observations) (string, string) {
 	rest, end := all.In(evidence.StepRest).Of(evidence.KindDescriptors).Last(), lastRound(all).Of(evidence.KindDescriptors).Last()
 	if rest == nil || end == nil {
 		return measure.Unseen, ""
 	}
-	return fmt.Sprint(end.Descriptors.Count(evidence.SocketDescriptor) - rest.Descriptors.Count(evidence.SocketDescriptor)), ""
+	// By identity: the health check's socket may not have closed yet at rest.
+	return fmt.Sprint(len(end.Descriptors.SocketsSince(rest.Descriptors))), ""
 }}
