@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,5 +185,27 @@ func TestAConversationSaysHowItEnded(t *testing.T) {
 	cancel()
 	if got, _ := converse(cancelled, "/hints"); got.Outcome != evidence.GaveUp {
 		t.Errorf("cancelled: %s", got.Outcome)
+	}
+}
+
+func TestOnlyTheTreesOwnListenersCount(t *testing.T) {
+	var ports []int
+	for _, address := range []string{"127.0.0.1:0", "127.0.0.1:0"} {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	other := exec.CommandContext(t.Context(), "sleep", "60")
+	if err := other.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if ours, err := (Tree{os.Getpid()}).ListensOn(t.Context(), ports...); !ours || err != nil {
+		t.Errorf("our own ports: %t, %v", ours, err)
+	}
+	if theirs, err := (Tree{other.Process.Pid}).ListensOn(t.Context(), ports[0]); theirs || err != nil {
+		t.Errorf("our port, asked of another process: %t, %v", theirs, err)
 	}
 }

@@ -88,7 +88,7 @@ func (t Tree) CPU(ctx context.Context) (*evidence.CPU, error) {
 
 // Sockets lists the tree's TCP sockets. peers names the remote ports that the caller knows.
 func (t Tree) Sockets(ctx context.Context, peers map[int]string) (*evidence.Sockets, error) {
-	all, err := t.connections(ctx, "tcp")
+	all, err := t.connections(ctx)
 	sockets := &evidence.Sockets{List: []evidence.Socket{}}
 	listening := listeners(all)
 	for _, c := range all {
@@ -101,26 +101,10 @@ func (t Tree) Sockets(ctx context.Context, peers map[int]string) (*evidence.Sock
 	return sockets, err
 }
 
-// ListensOn reports whether the tree itself listens on all the ports.
-func (t Tree) ListensOn(ctx context.Context, ports ...int) (bool, error) {
-	// Each family costs a walk of the kernel's whole table, so IPv6 is read only if need be.
-	for _, family := range []string{"tcp4", "tcp6"} {
-		all, err := t.connections(ctx, family)
-		if err != nil {
-			return false, err
-		}
-		owned := listeners(all)
-		if ports = slices.DeleteFunc(slices.Clone(ports), func(p int) bool { return slices.Contains(owned, p) }); len(ports) == 0 {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-func (t Tree) connections(ctx context.Context, family string) ([]psnet.ConnectionStat, error) {
+func (t Tree) connections(ctx context.Context) ([]psnet.ConnectionStat, error) {
 	var all []psnet.ConnectionStat
 	err := t.each(func(p *process.Process) error {
-		list, err := psnet.ConnectionsPidWithoutUidsWithContext(ctx, family, p.Pid)
+		list, err := psnet.ConnectionsPidWithoutUidsWithContext(ctx, "tcp", p.Pid)
 		all = append(all, list...)
 		return err
 	})
