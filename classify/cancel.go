@@ -91,7 +91,7 @@ func newDisconnects(all evidence.Observations) *disconnects {
 	d := &disconnects{}
 	for n, in := 0, all.In(evidence.StepRest); n == 0 || len(in) > 0; in = all.In(evidence.StepRound).Round(n) {
 		r := round{
-			all: in, stream: in.Requests(evidence.RoleStream).First(), stacks: in.Of(evidence.KindStacks).Last(),
+			all: in, stream: in.Requests(evidence.RoleStream).Last(), stacks: in.Of(evidence.KindStacks).Last(),
 			descriptors: in.Of(evidence.KindDescriptors).Last(), files: in.Of(evidence.KindFiles).Last(), sessions: in.Of(evidence.KindSessions).Last(),
 		}
 		if r.stream != nil && r.stream.HTTP.Accepted() {
@@ -141,15 +141,16 @@ func (d *disconnects) trackDescriptors(noun string, kinds ...evidence.Descriptor
 	})
 }
 
+// trackSessions follows sessions that stay in one state. One that has moved on was not abandoned.
 func (d *disconnects) trackSessions(noun, state string) resource {
-	return track(d, noun, func(r round) *evidence.Observation { return r.sessions }, func(o *evidence.Observation) []int {
-		var pids []int
+	return track(d, noun, func(r round) *evidence.Observation { return r.sessions }, func(o *evidence.Observation) []evidence.Session {
+		var list []evidence.Session
 		for _, s := range o.Sessions.List {
 			if strings.HasPrefix(s.State, state) {
-				pids = append(pids, s.PID)
+				list = append(list, evidence.Session{PID: s.PID, State: s.State})
 			}
 		}
-		return pids
+		return list
 	})
 }
 

@@ -152,6 +152,14 @@ func keyReuseSwallowed(w *writes) *claim {
 		not(diagnosis.DuplicateWrite, "no row was added", rows)
 }
 
+// neverHeld is the verdict for a write that was not seen at the lock. One that
+// failed may have been there, and left at the service's own timeout between two looks.
+func neverHeld(write *evidence.Observation) diagnosis.Diagnosis {
+	d := undecided("Check that write.table is the table that the request writes to.", "The write was never seen waiting for the lock (%s).", write.Describe())
+	d.MissedWindow = write.HTTP.Status >= 500 && write.Took() >= minWindow
+	return d
+}
+
 // doubt says why the absence of a finding is not yet health.
 func (w *writes) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
 	unheld := slices.Concat(w.repeat.requests, w.changed.requests)
@@ -161,7 +169,7 @@ func (w *writes) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
 	case b.Has(evidence.HasChangedBody) && (w.changed.rows == nil || len(w.changed.requests) == 0):
 		return lacking("the write with a changed body and its row count"), true
 	case w.held.waiting() == nil:
-		return undecided("Check that write.table is the table that the request writes to.", "The write was never seen waiting for the lock."), true
+		return neverHeld(w.held.requests[0]), true
 	case w.race.waiting() == nil:
 		return missed("The overlapping writes were not seen waiting for the lock."), true
 	case slices.ContainsFunc(unheld, timedOut):

@@ -7,7 +7,8 @@ import (
 
 const (
 	oldInstance, newInstance = 1, 2
-	// Traffic that first comes this long after the port opened may have missed a short start-up.
+	// Traffic that first comes this long after the port opened may have missed a
+	// short start-up, unless the routing would have taken as long to send any.
 	promptTraffic evidence.Millis = 100
 	// A request sent this long before the signal had reached its handler.
 	underWay evidence.Millis = 20
@@ -113,7 +114,7 @@ func (r *replacement) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
 	switch {
 	case len(r.checks.Where(succeeded)) == 0:
 		return lacking("the new instance's readiness check"), true
-	case len(r.checks.Where(failed)) == 0 && r.arriving[0].At-(r.started.End-r.started.Event.Span) > promptTraffic:
+	case len(r.checks.Where(failed)) == 0 && r.arriving[0].At-(r.started.End-r.started.Event.Span) > max(promptTraffic, r.retired.Event.Span):
 		return missed("The new instance got its first request too long after its port opened."), true
 	case !r.covered() && len(late) == 0:
 		return missed("No request reached the old instance late in the routing delay."), true

@@ -27,7 +27,7 @@ func readStarve(b *evidence.Bundle) diagnosis.Diagnosis {
 	all := b.Observations
 	s := newStarvation(all, 1)
 	if again := newStarvation(all, 2); again.health != nil && s.health != nil {
-		if again.starved() != s.starved() {
+		if !s.tooShort() && again.starved() != s.starved() {
 			return missed("Health was late in one window and prompt in another.")
 		}
 		s = again
@@ -38,7 +38,7 @@ func readStarve(b *evidence.Bundle) diagnosis.Diagnosis {
 		return lacking("the slow requests and health before, among and after them")
 	case failed(baseline):
 		return undecided("Mend health first.", "Health fails at rest (%s), so nothing can be learnt from it under load.", baseline.HTTP.Answer())
-	case s.window < minWindow || s.closedEarly():
+	case s.tooShort():
 		d := missed("The slow requests did not last long enough to time health among them (%s).", s.slow[0].Describe())
 		d.Next = "Declare a slow request that succeeds and takes 200 ms or more."
 		return d
@@ -81,6 +81,8 @@ func newStarvation(all evidence.Observations, round int) *starvation {
 // starved compares health's wait with the window and never with its baseline,
 // of which a sound check beside busy workers is many times.
 func (s *starvation) starved() bool { return failed(s.health) || s.health.Took() > s.window/2 }
+
+func (s *starvation) tooShort() bool { return s.window < minWindow || s.closedEarly() }
 
 // closedEarly reports whether a slow request had finished before health was
 // first sent. That freed a worker, so a prompt answer proves nothing.
@@ -129,7 +131,9 @@ type view struct {
 	dump *evidence.Observation
 	// busy is all that differs from rest, and earlier is the same for the dump before.
 	busy, earlier change.Set
-	// work was busy before health was sent; waiter has become so since.
+	// history is what was busy in each dump, up to this one.
+	history []change.Set
+	// work has been busy since before health was sent; waiter has become so since.
 	work, waiter      change.Set
 	whileHealthWaited bool
 }
@@ -150,18 +154,23 @@ func (s *starvation) views() []*view {
 		return nil
 	}
 	var views []*view
-	earlier := before
+	history, work := []change.Set{before}, before
 	for _, dump := range dumps.Between(s.health.At, s.after.At) {
-		busy := s.busy(dump)
+		busy, earlier := s.busy(dump), history[len(history)-1]
+		history, work = append(history, busy), busy.AlsoIn(work)
 		views = append(views, &view{
-			starvation: s, dump: dump, busy: busy, earlier: earlier, work: busy.AlsoIn(before), waiter: busy.Without(before),
+			starvation: s, dump: dump, busy: busy, earlier: earlier, history: history, work: work, waiter: busy.Without(before),
 			// A health request that is turned away at once leaves no time for a dump.
 			whileHealthWaited: dump.End <= s.health.End || failed(s.health) && dump.End <= s.closer.End,
 		})
-		earlier = busy
 	}
 	slices.Reverse(views)
 	return views
+}
+
+// stalled reports whether what is busy, in this dump or a later one, has no way forward.
+func (v *view) stalled(busy change.Set) bool {
+	return busy.LessPassing(v.history...).LessQueuedSince(v.work).Stalled()
 }
 
 // cpu is the processor time used inside the window, and the looks that show it.

@@ -14,7 +14,7 @@ import (
 func nestedPoolAcquire(v *view) *claim {
 	acquiring := v.work.Doing(stacks.Acquiring).AlsoIn(v.earlier.Doing(stacks.Acquiring))
 	sessions := v.round.Of(evidence.KindSessions).Last()
-	if len(acquiring) == 0 || !v.busy.LessQueuedSince(v.work).Stalled() || sessions == nil {
+	if len(acquiring) == 0 || !v.stalled(v.busy) || sessions == nil {
 		return nil
 	}
 	held := sessions.Sessions
@@ -35,7 +35,7 @@ func lockDeadlock(v *view) *claim {
 	stillBusy := v.starvation.busy(later)
 	stuck := stillBusy.Doing(stacks.Locking).AlsoIn(v.work.Doing(stacks.Locking))
 	recovered := succeeded(v.after) && slices.ContainsFunc(v.slow, succeeded)
-	if len(stuck) == 0 || recovered || !stillBusy.LessQueuedSince(v.work).Stalled() {
+	if len(stuck) == 0 || recovered || !v.stalled(stillBusy) {
 		return nil
 	}
 	return found(diagnosis.LockDeadlock, "The slow requests wait for locks, and nothing that could hold those is at work.").
@@ -56,7 +56,7 @@ func lockHeldAcrossWait(v *view) *claim {
 	}
 	// Without a recovery or a later dump, these may be the first steps of a deadlock.
 	later := v.all.In(evidence.StepAfter).Of(evidence.KindStacks).Last()
-	stillHeld := later != nil && !v.starvation.busy(later).Stalled()
+	stillHeld := later != nil && !v.starvation.busy(later).LessPassing(v.history...).Stalled()
 	if failed(v.after) && !stillHeld {
 		return nil
 	}
@@ -90,7 +90,9 @@ func upstreamOnExecutor(v *view) *claim {
 
 func blockingOnExecutor(v *view) *claim {
 	workers, doing := v.occupying(stacks.Sleeping), "asleep"
-	if len(v.work.AtWork()) == 0 && len(v.work.Blocked()) == 0 && !v.computing() && succeeded(v.after) {
+	// CPU time alone says little: dumping thousands of idle goroutines costs some too.
+	helpersCompute := v.computing() && len(v.busy.Doing(stacks.Computing)) > 0 && len(v.earlier.Doing(stacks.Computing)) > 0
+	if len(v.work.AtWork()) == 0 && len(v.work.Blocked()) == 0 && !helpersCompute && succeeded(v.after) {
 		// A timer in a select looks like any other channel, but it ended by itself with nothing at work.
 		workers, doing = v.occupying(stacks.Receiving), "parked on a timer or channel"
 		if others := workers.Without(workers.Handlers()); len(others) > 0 {
@@ -100,8 +102,12 @@ func blockingOnExecutor(v *view) *claim {
 	if len(workers) == 0 {
 		return nil
 	}
+	notComputing := "the workers are not runnable"
+	if v.idleCPU() != nil {
+		notComputing += ", and CPU time stands still"
+	}
 	return v.queuedBehind(diagnosis.BlockingOnExecutor, workers, doing).
-		not(diagnosis.CPUOnExecutor, "the workers are not runnable, and CPU time stands still", append(v.idleCPU(), v.dump)...).
+		not(diagnosis.CPUOnExecutor, notComputing, append(v.idleCPU(), v.dump)...).
 		not(diagnosis.UpstreamOnExecutor, "no worker is in a round trip or a query", v.dump).
 		not(diagnosis.LockHeldAcrossWait, "health is queued, not waiting on a mutex", v.dump)
 }

@@ -20,6 +20,8 @@ type shutdown struct {
 	filesBefore, filesAfter        *evidence.Observation
 	lastHealth, lastStacks, living *evidence.Observation
 	control                        evidence.Observations
+	// late is the second stop, if there was one.
+	late *shutdown
 }
 
 func readStop(b *evidence.Bundle) diagnosis.Diagnosis {
@@ -36,7 +38,7 @@ func readStop(b *evidence.Bundle) diagnosis.Diagnosis {
 	if b.Has(evidence.HasWrite) && (s.jobOne == nil || s.jobTwo == nil || s.rowsOne == nil || s.rowsTwo == nil) {
 		return lacking("both jobs and their row counts")
 	}
-	if claims := allOf(s, acceptedWorkLost, acceptedAfterStop, drainNeverEnds, cleanupSkipped); len(claims) > 0 {
+	if claims := allOf(s, acceptedWorkLost, lateStopFails, acceptedAfterStop, drainNeverEnds, cleanupSkipped); len(claims) > 0 {
 		return faulty(claims...)
 	}
 	if d, doubt := s.doubt(b); doubt {
@@ -52,7 +54,7 @@ func readStop(b *evidence.Bundle) diagnosis.Diagnosis {
 }
 
 func newShutdown(all evidence.Observations) *shutdown {
-	work, signal, stopped := all.In(evidence.StepWork), all.In(evidence.StepSignal), all.In(evidence.StepStopped)
+	work, signal, stopped := all.In(evidence.StepWork), all.In(evidence.StepSignal).Round(0), all.In(evidence.StepStopped).Round(0)
 	s := &shutdown{
 		signal: signal.Events(evidence.Terminated).First(), release: signal.Events(evidence.Released).First(),
 		kill: stopped.Events(evidence.Killed).First(), exit: stopped.Of(evidence.KindExit).First(),
@@ -64,10 +66,14 @@ func newShutdown(all evidence.Observations) *shutdown {
 		lastHealth: stopped.Requests(evidence.RoleHealth).First(), lastStacks: stopped.Of(evidence.KindStacks).First(),
 		living: stopped.Of(evidence.KindProcesses).First(), control: all.In(evidence.StepControl),
 	}
-	if look := work.Of(evidence.KindSessions).First(); look != nil && look.Sessions.Waiting() > 0 {
-		s.waiting = look
-	}
+	s.waiting, s.late = firstAtLock(work), newLateShutdown(all)
 	return s
+}
+
+// firstAtLock is the first look at the sessions, if it shows a write waiting.
+func firstAtLock(in evidence.Observations) *evidence.Observation {
+	look := in.Of(evidence.KindSessions).First()
+	return only(look != nil && look.Sessions.Waiting() > 0, look)
 }
 
 // killed holds even where the started process ended by itself and only a descendant had to be killed.
@@ -111,20 +117,26 @@ func signalNotForwarded(s *shutdown) *claim {
 		hence(true, "It had to be killed.").hence(s.filesLeft(), "Its files remain.")
 }
 
-func acceptedWorkLost(s *shutdown) *claim {
-	var c *claim
+// lost finds work that was accepted before a moment, and not finished.
+func (s *shutdown) lost(job, moment string) *claim {
 	switch {
 	case unstored(s.jobOne, s.rowsOne):
-		c = found(diagnosis.AcceptedWorkLost, "Job one was accepted with %s before SIGTERM, and has no row.", s.jobOne.HTTP.Answer()).from(s.jobOne, s.waiting, s.rowsOne)
+		return found(diagnosis.AcceptedWorkLost, "%s was accepted with %s before %s, and has no row.", job, s.jobOne.HTTP.Answer(), moment).from(s.jobOne, s.waiting, s.rowsOne)
 	case s.killed():
 		return nil // what SIGKILL cut short is the drain's consequence
 	case s.abandoned():
-		c = found(diagnosis.AcceptedWorkLost, "The service exited while job one still waited. Only an orphaned backend stored its row.").from(s.jobOne, s.exit, s.waitingLater)
+		return found(diagnosis.AcceptedWorkLost, "The service exited while %s still waited. Only an orphaned backend stored its row.", strings.ToLower(job)).from(s.jobOne, s.exit, s.waitingLater)
 	case s.waiting != nil && s.cutShort(s.jobOne):
-		c = found(diagnosis.AcceptedWorkLost, "Job one was under way at SIGTERM, and was cut short (%s).", s.jobOne.HTTP.Answer()).from(s.waiting, s.jobOne, s.rowsOne)
+		return found(diagnosis.AcceptedWorkLost, "%s was under way at %s, and was cut short (%s).", job, moment, s.jobOne.HTTP.Answer()).from(s.waiting, s.jobOne, s.rowsOne)
 	case s.cutShort(s.slow):
-		c = found(diagnosis.AcceptedWorkLost, "A request was under way at SIGTERM, and was cut short (%s).", s.slow.HTTP.Answer()).from(s.slow, s.exit)
-	default:
+		return found(diagnosis.AcceptedWorkLost, "A request was under way at %s, and was cut short (%s).", moment, s.slow.HTTP.Answer()).from(s.slow, s.exit)
+	}
+	return nil
+}
+
+func acceptedWorkLost(s *shutdown) *claim {
+	c := s.lost("Job one", "SIGTERM")
+	if c == nil {
 		return nil
 	}
 	return c.not(diagnosis.DrainNeverEnds, "it did not wait: it ended by itself", only(!s.killed(), s.exit)).
@@ -161,7 +173,7 @@ func drainNeverEnds(s *shutdown) *claim {
 		c.showing(s.lastStacks, live.Doing(stacks.Draining)).showing(s.lastStacks, live.Handlers()).at(live.Handlers())
 	}
 	return c.not(diagnosis.AcceptedAfterStop, "job two was turned away, or else finished", s.jobTwo, s.rowsTwo).
-		not(diagnosis.SignalNotForwarded, "the stop did begin: health no longer answers", only(failed(s.lastHealth), s.lastHealth)).
+		not(diagnosis.SignalNotForwarded, "the stop did begin: health no longer answers", only(s.lastHealth != nil && failed(s.lastHealth), s.lastHealth)).
 		hence(s.cutShort(s.slow) || s.cutShort(s.jobOne), "SIGKILL cut a request short.").hence(s.filesLeft(), "Its files remain.")
 }
 
@@ -185,7 +197,7 @@ func (s *shutdown) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
 	case b.Has(evidence.HasSlow) && s.slow == nil:
 		return lacking("the slow request"), true
 	case b.Has(evidence.HasWrite) && s.waiting == nil:
-		return undecided("Check that write.table is the table that the request writes to.", "Job one was never seen waiting for the lock (%s).", s.jobOne.Describe()), true
+		return neverHeld(s.jobOne), true
 	case !b.Has(evidence.HasWrite) && s.slow != nil && s.slow.End < s.signal.At:
 		return missed("The slow request was over before the signal (%s).", s.slow.Describe()), true
 	case s.jobOne == nil && s.slow == nil && s.filesBefore == nil && (s.stream == nil || !s.stream.HTTP.Accepted() || s.stream.End < s.signal.At):

@@ -27,6 +27,11 @@ func NewAdmin() *Admin {
 	}}
 }
 
+// StatusError is a reply other than 2xx.
+type StatusError int
+
+func (e StatusError) Error() string { return fmt.Sprintf("it answered %d", int(e)) }
+
 // Close drops the connection.
 func (a *Admin) Close() { a.client.CloseIdleConnections() }
 
@@ -42,7 +47,7 @@ func (a *Admin) Fetch(ctx context.Context, method, address string) ([]byte, erro
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("it answered %d", resp.StatusCode)
+		return nil, StatusError(resp.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxResponseBytes+1))
 	if len(body) > MaxResponseBytes {

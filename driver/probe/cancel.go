@@ -6,21 +6,23 @@ import (
 
 	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
 )
 
 const (
 	streamBytes = 8 << 10
 	// A stream that is this slow to give streamBytes, or this long silent, is left early.
-	streamReading = time.Second
+	streamReading = 500 * time.Millisecond
 	streamSilence = 100 * time.Millisecond
+	// streamGlance stands in for either once a round has shown that waiting brings nothing new.
+	streamGlance = 20 * time.Millisecond
 	// streamEnding lets a short reply finish, so that it is not taken for a live stream.
 	streamEnding = 3 * time.Millisecond
 	// quietPerRound times the number of rounds is how long holdings must stay
 	// the same after the service has noticed a disconnect.
 	quietPerRound = 3 * time.Millisecond
 	maxQuiet      = 100 * time.Millisecond
+	// firstQuiet is that for the first round, which learns how late the service gives back.
+	firstQuiet = 300 * time.Millisecond
 	// refusedWait is the wait for headers once a refusal has outlasted Settle.
 	refusedWait = 100 * time.Millisecond
 )
@@ -29,17 +31,17 @@ const (
 //
 // Only a full Settle proves that something is not given back, so that is waited
 // out where the verdict hangs on it: at the first refusal, at the first disconnect
-// that goes unnoticed, and after the last round if holdings are still growing.
+// that goes unnoticed, and after the last round for what the last two rounds took.
 func cancel(r *rig.Rig) {
-	c := &canceller{Rig: r, in: r.Start(), headerWait: patience}
+	c := &canceller{Rig: r, in: r.Start(), headerWait: patience, silentAt: -1}
 	r.Step(evidence.StepRest, 0)
 	c.keep(c.look())
 	for round := 1; round <= r.Target.Stream.Rounds && r.Err() == nil; round++ {
 		r.Step(evidence.StepRound, round)
 		now := c.round()
 		if round == r.Target.Stream.Rounds {
-			if !c.refused && (!now.within(c.last(1)) || !c.last(1).within(c.last(2))) {
-				now = c.await(func(h holdings) bool { return h.within(c.history[1]) })
+			if last := now; !c.refused && last.keepsAny(c.last(2), last) {
+				now = c.await(func(h holdings) bool { return !h.keepsAny(c.last(2), last) })
 			}
 			r.Keep(c.in.Sockets())
 		}
@@ -55,31 +57,35 @@ type canceller struct {
 	headerWait time.Duration
 	// refused: the last round was, and Settle has been waited out since.
 	// deaf: a disconnect went unnoticed for all of Settle.
-	// tardy: the service gives back, but later than it notices.
-	refused, deaf, tardy bool
+	refused, deaf bool
+	// lag is the longest that the service has taken from noticing to giving back.
+	lag time.Duration
+	// drips: the stream is steady, but too slow to give streamBytes.
+	// silentAt: it has been seen to go quiet after that many bytes, if not negative.
+	drips    bool
+	silentAt int64
 }
 
 func (c *canceller) round() holdings {
 	settle := c.Target.Stream.Settle
 	before := c.last(1)
-	stream := c.in.Send(rig.Request{Role: evidence.RoleStream, Request: c.Target.Stream.Request, ReadOnly: streamBytes})
-	if !c.Until(c.headerWait, func() bool { return stream.Status() != 0 || stream.Ended() }) {
+	stream := c.open()
+	if stream.Status() == 0 && !stream.Ended() {
 		c.Keep(c.in.Stacks())
 		stream.Await(0)
 		c.refused, c.headerWait = true, refusedWait
 		return c.settled(before, func(holdings) bool { return true })
 	}
 	if stream.Status()/100 != 2 {
-		stream.Await(refusedWait)
-		if !c.refused && len(c.history) > 1 {
-			c.Pause(settle, nil)
-		}
 		c.refused = true
 		return c.settled(before, func(holdings) bool { return true })
 	}
-	c.tardy, c.refused, c.headerWait = c.tardy || c.refused, false, max(settle, time.Second)
+	if c.refused {
+		c.lag = settle
+	}
+	c.refused, c.headerWait = false, max(settle, time.Second)
 
-	awaitStreamData(c.Rig, stream)
+	c.read(stream)
 	c.Pause(streamEnding, stream.Done())
 	opened := newSockets(before.descriptors, c.in.Descriptors())
 	if len(opened) == 0 {
@@ -94,28 +100,73 @@ func (c *canceller) round() holdings {
 	})
 }
 
-func awaitStreamData(r *rig.Rig, stream *rig.Pending) {
-	read, readAt := int64(0), time.Now()
-	r.Until(streamReading, func() bool {
-		if n := stream.Bytes(); n > read {
-			read, readAt = n, time.Now()
+// open asks for the stream. After a first refusal the service gets Settle to
+// recover: it is asked again meanwhile or, in a fixed sequence, in the next round.
+func (c *canceller) open() *rig.Pending {
+	deadline := time.Now().Add(c.Target.Stream.Settle)
+	for pause := firstRecheck; ; pause *= 2 {
+		left := time.Until(deadline)
+		stream := c.in.Send(rig.Request{Role: evidence.RoleStream, Request: c.Target.Stream.Request, ReadOnly: streamBytes})
+		if !c.Until(c.headerWait, func() bool { return stream.Status() != 0 || stream.Ended() }) || stream.Status()/100 == 2 {
+			return stream
 		}
-		return read >= streamBytes || stream.Ended() || !r.Target.FixedSequence && time.Since(readAt) > streamSilence
-	})
+		stream.Await(refusedWait)
+		if c.refused || len(c.history) == 1 || left <= 0 {
+			return stream
+		}
+		if c.Target.FixedSequence {
+			c.Pause(c.Target.Stream.Settle, nil)
+			return stream
+		}
+		c.Pause(min(pause, time.Until(deadline)), nil)
+	}
+}
+
+// read waits for streamBytes, or for as much as the stream is going to give.
+func (c *canceller) read(stream *rig.Pending) {
+	enough := func() bool { return stream.Bytes() >= streamBytes || stream.Ended() }
+	switch {
+	case c.Target.FixedSequence:
+		c.Until(time.Second, enough)
+	case c.drips:
+		c.Until(streamGlance, enough)
+	default:
+		read, readAt := int64(0), time.Now()
+		c.drips = !c.Until(streamReading, func() bool {
+			if n := stream.Bytes(); n > read {
+				read, readAt = n, time.Now()
+			}
+			if time.Since(readAt) > streamSilence {
+				c.silentAt = read
+			}
+			return enough() || read == c.silentAt && time.Since(readAt) > streamGlance
+		})
+	}
 }
 
 // settled waits until holdings are back where they were, or until the service
-// has noticed the disconnect and they have stopped changing.
+// has noticed the disconnect and they have stopped falling.
 func (c *canceller) settled(before holdings, noticed func(holdings) bool) holdings {
 	quiet := min(time.Duration(c.Target.Stream.Rounds)*quietPerRound, maxQuiet)
-	var previous holdings
-	changedAt := time.Now()
+	patient := c.lag * 3 / 2
+	if len(c.history) == 1 && !c.Target.FixedSequence {
+		patient = firstQuiet
+	}
+	var lowest holdings
+	var noticedAt, fellAt time.Time
 	now := c.await(func(h holdings) bool {
-		if h.counts != previous.counts || !noticed(h) || h.moving && !c.deaf {
-			changedAt = time.Now()
+		switch {
+		case !noticed(h):
+			return h.within(before)
+		case noticedAt.IsZero():
+			lowest, noticedAt, fellAt = h, time.Now(), time.Now()
+		case lowest.lower(h):
+			fellAt = time.Now()
+			c.lag = max(c.lag, min(fellAt.Sub(noticedAt), firstQuiet))
+		case h.moving && !c.deaf:
+			fellAt = time.Now()
 		}
-		previous = h
-		return h.within(before) || !c.tardy && time.Since(changedAt) >= quiet
+		return h.within(before) || time.Since(fellAt) >= quiet && (c.refused || time.Since(noticedAt) >= patient)
 	})
 	c.deaf = c.deaf || !noticed(now)
 	return now
@@ -136,56 +187,3 @@ func (c *canceller) keep(h holdings) {
 }
 
 func (c *canceller) last(back int) holdings { return c.history[max(0, len(c.history)-back)] }
-
-// holdings is one look at everything that can leak.
-type holdings struct {
-	stacks, descriptors, files, sessions *evidence.Observation
-	// counts are of goroutines, descriptors, files and open transactions.
-	counts [4]int
-	// moving is set while a goroutine that was not there at rest is running.
-	moving bool
-}
-
-func (c *canceller) look() holdings {
-	h := holdings{stacks: c.in.Stacks(), descriptors: c.in.Descriptors(), files: c.in.TemporaryFiles(), sessions: c.DB.Sessions()}
-	if h.stacks != nil && h.stacks.Stacks != nil {
-		live := change.All(h.stacks.Stacks.Dump)
-		h.counts[0] = len(live)
-		if len(c.history) > 0 && c.history[0].stacks.Stacks != nil {
-			h.moving = len(live.Without(change.All(c.history[0].stacks.Stacks.Dump)).Doing(stacks.Computing)) > 0
-		}
-	}
-	if h.descriptors.Descriptors != nil {
-		h.counts[1] = len(h.descriptors.Descriptors.List)
-	}
-	if h.files.Files != nil {
-		h.counts[2] = len(h.files.Files.Names)
-	}
-	if h.sessions != nil && h.sessions.Sessions != nil {
-		h.counts[3] = len(h.sessions.Sessions.List) - h.sessions.Sessions.InState("idle")
-	}
-	return h
-}
-
-func (h holdings) within(limit holdings) bool {
-	for i, n := range h.counts {
-		if n > limit.counts[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// newSockets names the sockets in one look at the descriptors that an earlier one lacks.
-func newSockets(before, now *evidence.Observation) []string {
-	if before.Descriptors == nil || now.Descriptors == nil {
-		return nil
-	}
-	var names []string
-	for _, d := range now.Descriptors.List {
-		if d.Kind == evidence.SocketDescriptor && !slices.Contains(before.Descriptors.List, d) {
-			names = append(names, d.Name)
-		}
-	}
-	return names
-}

@@ -28,8 +28,13 @@ func retry(r *rig.Rig) {
 		r.Fail(errors.New("write.rows selects rows before anything was written: select the rows themselves, not a count, and filter by $1"))
 	}
 	retryAfterTimeout(r, in)
-	retryAfterSuccess(r, in)
-	retryAtOnce(r, in)
+	repeated, latency := retryAfterSuccess(r, in)
+	retryAtOnce(r, in, latency)
+	// A queued repeat may have landed since it was counted.
+	r.Step(evidence.StepRepeat, 2)
+	if again := r.DB.Rows(2); again.Rows != nil && repeated.Rows != nil && *again.Rows != *repeated.Rows {
+		r.Keep(again)
+	}
 	if t := r.Target; t.Write.ChangedBody != "" {
 		r.Step(evidence.StepChanged, 0)
 		changed := write(t, 2)
@@ -55,7 +60,8 @@ func retryAfterTimeout(r *rig.Rig, in *rig.Instance) {
 	sent := r.Now()
 	second := in.Send(write(r.Target, 1))
 	r.Keep(r.DB.AwaitSessions(max(arrivalBound, w.GiveUp/4), func(s *evidence.Sessions) bool {
-		return s.Waiting() > 1 || waitsSince(s, r.Now()-sent) || second.Ended() && second.Status() < http.StatusInternalServerError
+		settled := second.Ended() && second.Status() < http.StatusInternalServerError && second.Status() != http.StatusAccepted
+		return s.Waiting() > 1 || waitsSince(s, r.Now()-sent) || settled
 	}))
 	second.Await(w.GiveUp)
 
@@ -76,14 +82,16 @@ func awaitWaiting(r *rig.Rig, request *rig.Pending) *evidence.Observation {
 		if endedAt.IsZero() && request.Ended() {
 			endedAt = time.Now()
 		}
-		accepted := request.Status()/100 == 2
-		return s.Waiting() > 0 || !endedAt.IsZero() && !accepted && time.Since(endedAt) > time.Second
+		accepted, mayGoOn := request.Status()/100 == 2, request.Status() >= http.StatusInternalServerError && time.Since(endedAt) < time.Second
+		return s.Waiting() > 0 || !endedAt.IsZero() && !accepted && !mayGoOn
 	})
 }
 
-func retryAfterSuccess(r *rig.Rig, in *rig.Instance) {
+// retryAfterSuccess returns the count after the repeat, and how long one write took to be stored.
+func retryAfterSuccess(r *rig.Rig, in *rig.Instance) (*evidence.Observation, time.Duration) {
 	r.Step(evidence.StepRepeat, 1)
 	effects := r.Stub.Effects(2)
+	sent := time.Now()
 	first := in.Ask(write(r.Target, 2), patience)
 	lag, late := time.Now(), false
 	if first.HTTP.Accepted() {
@@ -94,7 +102,7 @@ func retryAfterSuccess(r *rig.Rig, in *rig.Instance) {
 			return done
 		})
 	}
-	took := time.Since(lag)
+	took, latency := time.Since(lag), time.Since(sent)
 	countWhenIdle(r, 2)
 
 	r.Step(evidence.StepRepeat, 2)
@@ -105,10 +113,10 @@ func retryAfterSuccess(r *rig.Rig, in *rig.Instance) {
 	} else if r.Target.Write.Effect != "" {
 		r.Pause(lateEffects, nil)
 	}
-	countWhenIdle(r, 2)
+	return countWhenIdle(r, 2), min(latency, time.Second)
 }
 
-func retryAtOnce(r *rig.Rig, in *rig.Instance) {
+func retryAtOnce(r *rig.Rig, in *rig.Instance, latency time.Duration) {
 	r.Step(evidence.StepStart, 0)
 	other := in
 	if r.Target.Write.Instances > 1 {
@@ -125,6 +133,7 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance) {
 		turnedDown := countEnded(both, func(p *rig.Pending) bool { return p.Status()/100 == 4 })
 		return s.Waiting()+turnedDown >= len(both)
 	}))
+	outlastBystanders(r, latency*3/2, nil)
 	r.DB.Release()
 	for _, p := range both {
 		p.Await(patience)
@@ -133,13 +142,23 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance) {
 	r.Keep(in.Counters(), other.Counters())
 }
 
+// outlastBystanders keeps the hold until a write has had time to get there.
+// Those seen waiting may be others, such as a poller that locks rows of the table.
+func outlastBystanders(r *rig.Rig, latency time.Duration, early <-chan struct{}) {
+	if !r.Target.FixedSequence {
+		r.Pause(latency+underWayBound-r.DB.HeldFor(), early)
+	}
+}
+
 // countWhenIdle counts once no statement or transaction is open: a write whose
 // reply timed out is still on its way to a commit.
-func countWhenIdle(r *rig.Rig, key int) {
+func countWhenIdle(r *rig.Rig, key int) *evidence.Observation {
 	r.DB.AwaitSessions(patience, func(s *evidence.Sessions) bool {
 		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
 			return s.State == "active" || s.State != "idle" && s.Age < abandoned
 		})
 	})
-	r.Keep(r.DB.Rows(key))
+	rows := r.DB.Rows(key)
+	r.Keep(rows)
+	return rows
 }

@@ -1,11 +1,13 @@
 package probe
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -34,6 +36,7 @@ func rollout(r *rig.Rig) {
 	fresh.ShareSignIn(old)
 	ready := readiness(t)
 	fresh.AwaitOK(ready.Role, ready.Request)
+	signInIfAsked(r, fresh, traffic)
 	router.add(fresh)
 	for range newInstanceRequests {
 		fresh.Ask(traffic, patience)
@@ -55,6 +58,19 @@ func rollout(r *rig.Rig) {
 			fresh.Ask(health(t), patience)
 			r.Pause(outageEvery, nil)
 		}
+	}
+}
+
+// signInIfAsked signs in afresh where credentials hold for one process only,
+// as they do when a service makes up its signing key at each start.
+func signInIfAsked(r *rig.Rig, in *rig.Instance, traffic rig.Request) {
+	if !slices.ContainsFunc(r.Target.Vars, func(v target.Var) bool { return v.Command != nil }) {
+		return
+	}
+	if first := in.Ask(unkept(traffic), patience); first.HTTP.Status == http.StatusUnauthorized || first.HTTP.Status == http.StatusForbidden {
+		in.SignIn()
+	} else {
+		r.Keep(first)
 	}
 }
 

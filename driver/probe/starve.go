@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/rig"
@@ -14,7 +15,11 @@ const (
 	// underWayBound ends the wait for a sign that the slow requests have begun,
 	// for targets whose health is asked again later in the window.
 	underWayBound = 50 * time.Millisecond
-	firstRecheck  = 25 * time.Millisecond
+	// dumpBound replaces it where stacks can give that sign, since the rules need them from before health.
+	dumpBound = 400 * time.Millisecond
+	// A window this short may have been used up by that wait.
+	shortWindow  evidence.Millis = 100
+	firstRecheck                 = 25 * time.Millisecond
 	// stallProof is how long the stacks must show no way forward before the driver stops waiting.
 	stallProof = 500 * time.Millisecond
 	// stalledHealth is how long health gets once that has been shown.
@@ -32,19 +37,22 @@ func starve(r *rig.Rig) {
 	rest := in.Stacks()
 	r.Keep(rest, r.DB.Sessions())
 
-	w := &window{Rig: r, in: in, rest: rest}
-	w.replay(1)
-	if w.doubtful() {
-		if r.Target.FixedSequence {
-			r.Missed("health's wait", "no two dumps show it waiting, so the machine may have stalled")
-		} else {
-			w = &window{Rig: r, in: in, rest: rest}
-			w.replay(2)
-		}
+	bound := dumpBound
+	if r.Target.FixedSequence {
+		bound = r.Target.Slow.Timeout
+	}
+	w := replay(r, in, rest, 1, bound)
+	switch {
+	case w.doubtful() && r.Target.FixedSequence:
+		r.Missed("health's wait", "no two dumps show it waiting, so the machine may have stalled")
+	case w.usedUp() && !r.Target.FixedSequence:
+		w = replay(r, in, rest, 2, underWayBound)
+	case w.doubtful():
+		w = replay(r, in, rest, 2, bound)
 	}
 
 	r.Step(evidence.StepAfter, 0)
-	bound := patience
+	bound = patience
 	if w.stuck {
 		bound = stalledHealth
 	}
@@ -57,6 +65,10 @@ type window struct {
 	*rig.Rig
 	in   *rig.Instance
 	rest *evidence.Observation
+	// bound limits the wait for a dump with the slow requests in it. They may hold up pprof too.
+	bound time.Duration
+	// unseen is set if no such dump came while all of them were still going.
+	unseen bool
 
 	slow     []*rig.Pending
 	deadline time.Time
@@ -65,13 +77,16 @@ type window struct {
 	slowWork            change.Set
 	firstHealth, health *evidence.Observation
 	// waiting counts the dumps that show a goroutine at work on health.
-	waiting   int
-	stalledAt time.Time
-	stuck     bool
+	waiting int
+	// seen is what was busy in each dump so far.
+	seen []change.Set
+	// stall is the dump since which none has shown a way forward.
+	stall *evidence.Observation
+	stuck bool
 }
 
-func (w *window) replay(round int) {
-	t := w.Target
+func replay(r *rig.Rig, in *rig.Instance, rest *evidence.Observation, round int, bound time.Duration) *window {
+	t, w := r.Target, &window{Rig: r, in: in, rest: rest, bound: bound}
 	w.Step(evidence.StepSlow, round)
 	if t.Upstream != nil {
 		w.Stub.SetDelay(t.Upstream.Delay)
@@ -94,31 +109,34 @@ func (w *window) replay(round int) {
 		if t.FixedSequence || !w.health.HTTP.OK() || w.Until(pause, w.over) || w.Err() != nil {
 			break
 		}
-		w.before = w.in.StacksWithin(underWayBound)
+		w.before = w.in.StacksWithin(bound)
 	}
 	w.collect()
 	w.Stub.SetDelay(0)
+	return w
 }
 
 // awaitUnderWay waits until two dumps in a row show the slow requests in their
 // handlers or, with no stacks, until their connections have been accepted.
 func (w *window) awaitUnderWay(idleSockets int) {
 	t := w.Target
-	bound := underWayBound
-	if t.FixedSequence {
-		bound = t.Slow.Timeout
+	if w.rest == nil || w.rest.Stacks == nil {
+		w.Until(underWayBound, func() bool { return sockets(w.in.Descriptors()) >= idleSockets+t.Slow.Concurrency || w.closed() })
+		return
 	}
-	previous := -1
-	w.Until(bound, func() bool {
-		if w.rest == nil || w.rest.Stacks == nil {
-			return sockets(w.in.Descriptors()) >= idleSockets+t.Slow.Concurrency || w.closed()
-		}
-		w.before = w.in.StacksWithin(bound)
+	previous, began, steady := -1, time.Now(), false
+	w.Until(w.bound, func() bool {
+		w.before = w.in.StacksWithin(w.bound)
 		busy := w.busy(w.before)
-		steady := len(busy) == previous && len(busy.Handlers()) >= t.Slow.Concurrency
-		previous = len(busy)
+		arrived := busy.Handlers()
+		if len(arrived) == 0 && !t.FixedSequence && time.Since(began) > underWayBound {
+			arrived = busy // its server may not be net/http
+		}
+		turnedAway := countEnded(w.slow, func(*rig.Pending) bool { return !t.FixedSequence })
+		steady, previous = len(busy) == previous && len(arrived)+turnedAway >= t.Slow.Concurrency, len(busy)
 		return steady || w.closed()
 	})
+	w.unseen = time.Since(began) > underWayBound && (!steady || w.closed())
 }
 
 // askHealth sends health and watches the service for as long as it waits.
@@ -146,7 +164,7 @@ func (w *window) askHealth() {
 	}
 	w.health = request.Await(0)
 	w.firstHealth = cmp.Or(w.firstHealth, w.health)
-	w.Keep(cpu, sessions)
+	w.Keep(cpu, sessions, w.stall)
 	w.Keep(inside[max(0, len(inside)-2):]...)
 	if len(inside) == 0 && !w.closed() && w.Target.FixedSequence {
 		w.Keep(w.in.Stacks(), w.DB.Sessions(), w.in.Sockets(), w.in.CPU())
@@ -165,7 +183,7 @@ func (w *window) collect() {
 		}
 	}
 	if w.stuck = !allEnded(w.slow); w.stuck {
-		w.Keep(last, w.DB.Sessions())
+		w.Keep(w.stall, last, w.DB.Sessions())
 	}
 	for _, p := range w.slow {
 		p.Await(0)
@@ -180,12 +198,13 @@ func (w *window) busy(dump *evidence.Observation) change.Set {
 }
 
 func (w *window) noteStall(dump *evidence.Observation) {
-	switch {
-	case !w.busy(dump).LessQueuedSince(w.slowWork).Stalled():
-		w.stalledAt = time.Time{}
-	case w.stalledAt.IsZero():
-		w.stalledAt = time.Now()
+	busy := w.busy(dump)
+	if busy.LessPassing(w.seen...).LessQueuedSince(w.slowWork).Stalled() {
+		w.stall = cmp.Or(w.stall, dump)
+	} else {
+		w.stall = nil
 	}
+	w.seen = append(w.seen, busy)
 }
 
 // closed reports whether a slow request has finished. One that was turned away does not count.
@@ -196,7 +215,7 @@ func (w *window) closed() bool {
 }
 
 func (w *window) givenUp() bool {
-	return w.Err() != nil || time.Now().After(w.deadline) || !w.stalledAt.IsZero() && time.Since(w.stalledAt) > stallProof
+	return w.Err() != nil || time.Now().After(w.deadline) || w.stall != nil && w.Now()-w.stall.End > rig.Millis(stallProof)
 }
 
 func (w *window) over() bool { return w.closed() || w.givenUp() }
@@ -206,10 +225,20 @@ func (w *window) doubtful() bool {
 	if w.health == nil || w.waiting >= 2 || w.health.Took() >= beyondDoubt {
 		return false
 	}
+	return w.health.Took() > w.length()/2
+}
+
+// usedUp reports whether the wait for a dump left too little of the window.
+func (w *window) usedUp() bool {
+	finished := func(p *rig.Pending) bool { o := p.Await(0); return o.HTTP.OK() && o.End < w.firstHealth.At }
+	return w.unseen && !w.stuck && (w.length() < shortWindow || slices.ContainsFunc(w.slow, finished))
+}
+
+func (w *window) length() evidence.Millis {
 	var slow evidence.Observations
 	for _, p := range w.slow {
 		slow = append(slow, p.Await(0))
 	}
 	_, length := evidence.Window(w.firstHealth, slow)
-	return w.health.Took() > length/2
+	return length
 }

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/rig"
@@ -41,21 +42,13 @@ func stop(r *rig.Rig) {
 	requests := work
 	var held time.Duration
 	if t.Write != nil {
-		shown := time.Now()
-		jobTwo := in.Send(write(t, 2))
-		requests = append(requests, jobTwo)
-		r.Keep(r.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
-			return jobTwo.Ended() && (s.Waiting() == 0 || in.Gone())
-		}))
-		if !jobTwo.Ended() && t.FixedSequence {
-			r.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
-		}
+		requests = append(requests, offerJobTwo(r, in))
 		held = r.DB.HeldFor()
 		r.DB.Release()
 	}
 
 	r.Step(evidence.StepStopped, 0)
-	awaitStopped(r, in)
+	servedOn := awaitStopped(r, in)
 	if stream != nil {
 		requests = append(requests, stream)
 	}
@@ -66,30 +59,60 @@ func stop(r *rig.Rig) {
 	if t.Write != nil {
 		r.Keep(r.DB.Rows(1), r.DB.Rows(2))
 	}
-	if countEnded(work, func(p *rig.Pending) bool { return p.Status() >= http.StatusInternalServerError }) > 0 && !t.FixedSequence {
+	if t.FixedSequence {
+		return
+	}
+	if servedOn > linger/2 && len(work) > 0 && !slices.ContainsFunc(requests, func(p *rig.Pending) bool { return p.Status()/100 != 2 }) {
+		late, lateHold := stopLate(r, servedOn, work[0])
+		work, held = append(work, late...), max(held, lateHold)
+	}
+	if slices.ContainsFunc(work, func(p *rig.Pending) bool { return p.Status() >= http.StatusInternalServerError }) {
 		control(r, held)
 	}
 }
 
+// offerJobTwo sends a write after the stop has shown, and keeps the hold a little longer.
+func offerJobTwo(r *rig.Rig, in *rig.Instance) *rig.Pending {
+	t := r.Target
+	shown := time.Now()
+	jobTwo := in.Send(write(t, 2))
+	r.Keep(r.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
+		return jobTwo.Ended() && (s.Waiting() == 0 || in.Gone())
+	}))
+	if !jobTwo.Ended() && t.FixedSequence {
+		r.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
+	}
+	return jobTwo
+}
+
 // startWork starts job one, sees it waiting, and starts a slow request.
 func startWork(r *rig.Rig, in *rig.Instance) []*rig.Pending {
-	t := r.Target
 	var work []*rig.Pending
-	if t.Write != nil {
-		r.DB.Hold()
-		work = append(work, in.Send(write(t, 1)))
-		r.Keep(awaitWaiting(r, work[0]))
+	if r.Target.Write != nil {
+		work = append(work, startWrite(r, in, 1))
 	}
-	if t.Slow != nil {
-		if t.Upstream != nil {
-			r.Stub.SetDelay(t.Upstream.Delay)
-		}
-		rest, idle := in.Stacks(), in.Descriptors()
-		request := in.Send(slow(t))
-		work = append(work, request)
-		r.Keep(awaitHandled(r, in, request, rest, idle))
+	if r.Target.Slow != nil {
+		work = append(work, startSlow(r, in))
 	}
 	return work
+}
+
+func startWrite(r *rig.Rig, in *rig.Instance, key int) *rig.Pending {
+	r.DB.Hold()
+	request := in.Send(write(r.Target, key))
+	r.Keep(awaitWaiting(r, request))
+	outlastBystanders(r, 0, request.Done())
+	return request
+}
+
+func startSlow(r *rig.Rig, in *rig.Instance) *rig.Pending {
+	if upstream := r.Target.Upstream; upstream != nil {
+		r.Stub.SetDelay(upstream.Delay)
+	}
+	rest, idle := in.Stacks(), in.Descriptors()
+	request := in.Send(slow(r.Target))
+	r.Keep(awaitHandled(r, in, request, rest, idle))
+	return request
 }
 
 // awaitHandled waits until a request is seen in its handler or, with no
@@ -133,16 +156,25 @@ func awaitStopShowing(r *rig.Rig, in *rig.Instance) {
 }
 
 // awaitStopped waits out the grace period, unless a descendant plainly serves
-// on without the process that was signalled.
-func awaitStopped(r *rig.Rig, in *rig.Instance) {
-	t := r.Target
+// on without the process that was signalled. For a service that still listens
+// and then ends by itself, it returns how long after the signal its port was open.
+func awaitStopped(r *rig.Rig, in *rig.Instance) (servedOn time.Duration) {
+	t, listening := r.Target, !r.Target.FixedSequence
 	r.Until(t.Grace-in.SinceSignal(), func() bool {
+		asked := in.SinceSignal()
+		if listening = listening && in.Listening(); listening {
+			servedOn = asked
+		}
 		return in.Exited() && (in.Gone() || in.SinceSignal() > t.RoutingDelay+showBound)
 	})
 	if !in.Ask(health(t), showBound).HTTP.OK() {
 		in.AwaitGone(t.Grace)
 	}
+	if !in.Gone() {
+		servedOn = 0
+	}
 	in.Finish()
+	return servedOn
 }
 
 // control repeats the work with no signal, to tell a request that the stop cut

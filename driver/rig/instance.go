@@ -205,6 +205,12 @@ func (in *Instance) AwaitServing() {
 	if r.Target.Ready != nil {
 		in.AwaitOK(evidence.RoleReady, *r.Target.Ready)
 	}
+	in.SignIn()
+}
+
+// SignIn runs the commands of the target's variables against this instance.
+func (in *Instance) SignIn() {
+	r := in.rig
 	for _, v := range r.Target.Vars {
 		if v.Command == nil || r.Err() != nil {
 			continue
@@ -219,7 +225,7 @@ func (in *Instance) AwaitServing() {
 	}
 }
 
-// ShareSignIn has the instance accept another's credentials, as it must in a rollout.
+// ShareSignIn has the instance accept another's credentials, as clients keep theirs through a rollout.
 func (in *Instance) ShareSignIn(other *Instance) {
 	for _, v := range in.rig.Target.Vars {
 		if in.rig.Err() == nil {
@@ -263,6 +269,11 @@ func (in *Instance) PID() int { return in.process.PID() }
 // Exited reports whether the started process has ended. Its descendants may live on.
 func (in *Instance) Exited() bool {
 	return in.process == nil || closed(in.process.Done())
+}
+
+// Listening reports whether the instance's port still takes connections.
+func (in *Instance) Listening() bool {
+	return !in.Exited() && observe.Listening(in.rig.ctx, in.Address())
 }
 
 // Gone reports whether nothing of the instance is left.

@@ -46,6 +46,9 @@ func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
 			}
 			return errHangs
 		}
+		if status, ok := errors.AsType[observe.StatusError](err); ok && misdeclared(int(status)) {
+			r.Fail(in.explain("the service answered %d at pprof: %s; serve net/http/pprof there with no sign-in or redirect, or leave the key out", int(status), r.Target.Pprof))
+		}
 		return err
 	})
 }

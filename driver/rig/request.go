@@ -20,7 +20,7 @@ import (
 type Request struct {
 	target.Request
 	Role evidence.Role
-	// Key picks one of the rig's three keys, from 1, for ${KEY}.
+	// Key picks one of the rig's four keys, from 1, for ${KEY}.
 	Key  int
 	Size int
 	// ReadOnly stops reading after that many bytes and leaves the connection open.
@@ -119,9 +119,9 @@ func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange
 				err = ctx.Err()
 			}
 		}
-		// An endless stream is read slowly past its start, so that it costs little and stays under the limit.
-		if request.Role == evidence.RoleStream && conversation.Bytes > observe.MaxResponseBytes/4 && conversation.Bytes%(256<<10) < int64(n) {
-			p.rig.Pause(100*time.Millisecond, ctx.Done())
+		// An endless stream is read ever more slowly, so that it costs little and outlasts a long grace period under the limit.
+		if quarters := conversation.Bytes / (observe.MaxResponseBytes / 4); request.Role == evidence.RoleStream && conversation.Bytes%(256<<10) < int64(n) {
+			p.rig.Pause(time.Duration(quarters*quarters)*100*time.Millisecond, ctx.Done())
 		}
 	}
 	if errors.Is(err, observe.ErrResponseTooLarge) {
@@ -156,22 +156,29 @@ func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
 	known := r.accepted[e.Role] || e.Accepted()
 	r.accepted[e.Role] = known
 	r.mu.Unlock()
+	if known || !misdeclared(e.Status) {
+		return nil
+	}
 	hint := "check the request in the target's description"
 	switch e.Status {
-	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooEarly, http.StatusTooManyRequests:
-		return nil
 	case http.StatusUnauthorized, http.StatusForbidden:
 		hint = "sign in with vars and headers"
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		hint = "check its method and path"
 	}
-	if known || e.Status < 300 || e.Status >= 500 {
-		return nil
-	}
 	if e.Status < 400 {
 		hint = "diaglab follows no redirect, so give the final path"
 	}
 	return in.explain("the service answered %d to %s %s (%s)", e.Status, e.Method, e.Path, hint)
+}
+
+// misdeclared reports whether a status would be the same however often the request was sent.
+func misdeclared(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooEarly, http.StatusTooManyRequests:
+		return false
+	}
+	return status >= 300 && status < 500
 }
 
 // Done is closed when the exchange has ended.

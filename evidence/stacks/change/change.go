@@ -17,15 +17,30 @@ type Goroutine struct {
 	*stacks.Group
 }
 
+// timeoutHandler runs each request on a goroutine of its own, and waits for that.
+const timeoutHandler = "net/http.(*timeoutHandler).ServeHTTP"
+
+// Serving reports whether the goroutine runs an HTTP handler.
+func (g Goroutine) Serving() bool { return g.Group.Serving() || g.CreatedBy.Func == timeoutHandler }
+
+// parent is the goroutine that started this one, or 0 if the dump does not say.
+func (g Goroutine) parent() int64 {
+	if i := slices.Index(g.IDs, g.ID); i >= 0 && i < len(g.Parents) {
+		return g.Parents[i]
+	}
+	return 0
+}
+
 // Set is some goroutines of one dump.
 type Set []Goroutine
 
-// All lists the goroutines of a dump, less the housekeeping.
+// All lists the goroutines of a dump, less the housekeeping and those that
+// only stand in for a handler under http.TimeoutHandler.
 func All(dump *stacks.Dump) Set {
 	var set Set
 	for _, g := range dump.Groups {
 		activity := g.Activity()
-		if activity == stacks.Housekeeping {
+		if activity == stacks.Housekeeping || g.State == "select" && len(g.Frames) > 0 && g.Frames[0].Func == timeoutHandler {
 			continue
 		}
 		for _, id := range g.IDs {
@@ -98,21 +113,47 @@ func (s Set) AtWork() Set {
 }
 
 // Stalled reports whether some are blocked and none could be about to unblock
-// them. Parked handlers do not count against that if each can be waiting for a
-// blocked worker; any other parked goroutine may be a holder on a timer.
+// them. One that is parked does not count against that if it started a blocked
+// one, nor do parked handlers if each can be waiting for a blocked worker.
+// Any other may be a holder on a timer.
 func (s Set) Stalled() bool {
-	blocked, parked := s.Blocked(), s.Parked()
+	blocked := s.Blocked()
 	if len(blocked) == 0 || len(s.AtWork()) > 0 {
 		return false
 	}
+	parents := map[int64]bool{}
+	for _, g := range blocked {
+		parents[g.parent()] = true
+	}
+	parked := s.Parked().Where(func(g Goroutine) bool { return !parents[g.ID] })
 	return len(parked) == 0 ||
 		len(parked.Handlers()) == len(parked) && len(blocked.Handlers()) == 0 && len(parked) <= len(blocked)
 }
 
-// LessQueuedSince drops the parked handlers that an earlier set lacks. They
-// came after the work in hand, so they hold nothing that it needs.
+// LessQueuedSince drops the waiting handlers that an earlier set lacks. They
+// came after the work in hand, so they are not about to give it what it needs.
 func (s Set) LessQueuedSince(earlier Set) Set {
-	return s.Without(s.Without(earlier).Parked().Handlers())
+	late := s.Without(earlier).Handlers()
+	if len(s.AlsoIn(earlier).Blocked()) > 0 {
+		s = s.Without(late.Blocked())
+	}
+	return s.Without(late.Parked())
+}
+
+// LessPassing drops the background tasks that come and go. Whatever holds up a
+// blocked goroutine has been busy in every earlier set that shows it blocked there.
+func (s Set) LessPassing(earlier ...Set) Set {
+	sites := map[int64]stacks.Frame{}
+	for _, g := range s.Blocked() {
+		sites[g.ID] = g.Site()
+	}
+	lasting := s
+	for _, then := range earlier {
+		if slices.ContainsFunc(then.Blocked(), func(g Goroutine) bool { site, ok := sites[g.ID]; return ok && site == g.Site() }) {
+			lasting = lasting.AlsoIn(then)
+		}
+	}
+	return lasting
 }
 
 // Commonest is a member of the largest group. The set must not be empty.
