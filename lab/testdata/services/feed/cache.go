@@ -54,6 +54,16 @@ func (s *server) refresh(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		call(r.Context(), http.MethodGet, "/articles")
+	case "timer-under-lock":
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		select {
+		case <-time.After(rebuildTime):
+		case <-r.Context().Done():
+		}
+	case "never-unlocks":
+		c.mu.Lock()
+		time.Sleep(2 * overlap)
 	case "rlock-twice":
 		if first {
 			c.mu.RLock()

@@ -22,10 +22,18 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	if bug != "seat-leak" {
+	switch bug {
+	case "seat-leak":
+	case "sound-seat-back-late":
+		defer time.AfterFunc(time.Second, func() { <-s.seats })
+	default:
 		<-s.seats
 	}
-	defer time.AfterFunc(200*time.Millisecond, release)
+	late := 200 * time.Millisecond
+	if bug == "sound-very-late" {
+		late = 700 * time.Millisecond
+	}
+	defer time.AfterFunc(late, release)
 	s.relay(w, r)
 }
 

@@ -86,7 +86,7 @@ func startHousekeeping() {
 	}
 	go func() {
 		for range time.Tick(40 * time.Millisecond) {
-			go time.Sleep(60 * time.Millisecond)
+			go func() { time.Sleep(60 * time.Millisecond) }()
 			tasks <- func() { time.Sleep(30 * time.Millisecond) }
 		}
 	}()

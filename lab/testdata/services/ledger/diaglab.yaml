@@ -17,3 +17,6 @@ write:
   table: payments
   rows: select * from payments where reference = $1
 stream: {request: GET /v1/export}
+traffic: GET /v1/balance
+routing_delay: 500ms
+pre_stop: 600ms

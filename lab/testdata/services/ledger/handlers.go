@@ -27,7 +27,7 @@ func (a *api) statement(w http.ResponseWriter, r *http.Request) {
 		err = fetchRates(r.Context())
 	case "gate-query", "sound-query":
 		_, err = a.db.ExecContext(r.Context(), `select pg_sleep($1)`, statementTime.Seconds())
-	case "nested-query":
+	case "nested-query", "nested-query-behind-gate":
 		err = a.reconcile(r.Context())
 	default:
 		timer := time.NewTimer(statementTime)
@@ -77,6 +77,7 @@ func (a *api) pay(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	time.Sleep(10 * time.Millisecond) // The fraud check.
 	fresh, err := a.record(r.Context(), r.Header.Get("Idempotency-Key"), payment.Cents)
 	switch {
 	case err != nil:

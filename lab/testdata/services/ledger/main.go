@@ -38,7 +38,11 @@ func main() {
 		login(os.Args[1])
 		return
 	}
-	db, err := sql.Open("pgx", os.Getenv("LEDGER_DSN"))
+	dsn := os.Getenv("LEDGER_DSN")
+	if bug == "sound-lock-timeout" {
+		dsn += " lock_timeout=180ms"
+	}
+	db, err := sql.Open("pgx", dsn)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -46,6 +50,8 @@ func main() {
 	db.SetMaxOpenConns(poolSize)
 	db.SetMaxIdleConns(poolSize)
 	db.SetConnMaxLifetime(time.Hour)
+
+	startBackground(db)
 
 	quit := context.Background()
 	if bug != "no-signal-handler" {
@@ -59,12 +65,35 @@ func main() {
 		}
 	}()
 	<-quit.Done()
-	if bug == "shutdown-with-spent-context" {
+	switch bug {
+	case "shutdown-with-spent-context":
 		log.Fatal(server.Shutdown(quit))
+	case "sleeps-instead-of-draining":
+		time.Sleep(1500 * time.Millisecond)
+		return
+	case "sound-sleeps-then-drains":
+		time.Sleep(1500 * time.Millisecond)
 	}
 	deadline, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	slog.Info("stopped", "error", server.Shutdown(deadline))
+}
+
+// startBackground starts what $EXTRA asks for.
+func startBackground(db *sql.DB) {
+	switch os.Getenv("EXTRA") {
+	case "crowd":
+		tasks := make(chan func())
+		for range 3000 {
+			go func() { (<-tasks)() }()
+		}
+	case "poller":
+		go func() {
+			for range time.Tick(time.Millisecond) {
+				db.Exec(`select from payments where cents < 0 for update skip locked`)
+			}
+		}()
+	}
 }
 
 func login(base string) {
@@ -82,6 +111,9 @@ func (a *api) routes() http.Handler {
 	if strings.HasPrefix(bug, "gate-") {
 		health = a.throttle(health)
 	}
+	if bug == "nested-query-behind-gate" {
+		health = http.TimeoutHandler(a.throttle(health), 20*time.Second, "timeout")
+	}
 	if bug == "gate-pprof-too" {
 		debug = a.throttle(debug)
 	}
@@ -90,6 +122,7 @@ func (a *api) routes() http.Handler {
 	mux.HandleFunc("POST /login", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, a.token) })
 	mux.Handle("GET /v1/statement", a.signedIn(a.throttle(http.TimeoutHandler(http.HandlerFunc(a.statement), 20*time.Second, "timeout"))))
 	mux.Handle("POST /v1/payments", a.signedIn(http.TimeoutHandler(http.HandlerFunc(a.pay), 2*time.Second, "timeout")))
+	mux.Handle("GET /v1/balance", a.signedIn(http.HandlerFunc(a.health)))
 	mux.Handle("GET /v1/export", a.signedIn(http.HandlerFunc(a.export)))
 	return mux
 }

@@ -50,7 +50,6 @@ func main() {
 
 	<-term.Done()
 	a.stop(server)
-	pool.Close()
 	if bug == "fatal-before-cleanup" {
 		log.Fatal("flush metrics: no collector")
 	}
@@ -68,10 +67,10 @@ func (a *app) stop(server *http.Server) {
 		time.Sleep(lameDuck)
 	}
 	server.Shutdown(context.Background())
-	if bug == "exits-with-jobs-queued" {
-		os.Exit(0)
-	}
-	if bug == "cancels-workers" {
+	switch bug {
+	case "exits-with-jobs-queued":
+		return
+	case "cancels-workers":
 		a.queue.cancel()
 	}
 	a.queue.pending.Wait()
