@@ -14,7 +14,7 @@ func logEverything(log *slog.Logger, in settings) {
 
 // A field added later is not logged until someone chooses it.
 func logChosenFields(log *slog.Logger, in settings) {
-	log.Info("configured", "has_token", in.Token != "")
+	log.Info("configured", "signs_requests", in.Token != "")
 }
 
 func announcing(announce func(*slog.Logger, settings)) fault.Twin {
