@@ -10,9 +10,9 @@ import (
 	"github.com/diaglab/diaglab/faults/measure"
 )
 
-// It checks the context between sends, but spends its time inside one.
-func produceBlindly(ctx context.Context, lines chan<- string) {
-	for n := 0; ctx.Err() == nil; n++ {
+// It ends with its receiver, or so it seems: a send has no error to return.
+func produceBlindly(_ context.Context, lines chan<- string) {
+	for n := 0; ; n++ {
 		lines <- strconv.Itoa(n)
 	}
 }
@@ -65,7 +65,7 @@ var blockedProducer = &fault.Fault{
 		Bug:      "The handler returns when the client leaves. Its producer is left in a send that nobody will receive.",
 		Decides:  "One more goroutine in chan send for each disconnect, with no handler beneath it, while descriptors stay flat.",
 		Look:     []fault.Command{fault.States, {Shows: "which group grows", Line: `go tool pprof -top "$PPROF/goroutine"`}},
-		Tempting: "\"The producer checks its context.\" Only between sends. A buffer on the channel just moves the block a few sends later.",
+		Tempting: "\"The garbage collector will take it.\" A blocked goroutine is never collected. Checking the context between sends does not help either, and a buffer only moves the block a few sends later.",
 		Limits:   "The handler does not wait for the producer to end. If the producer uses something that the handler frees, it must.",
 		Reports:  []string{"moby/moby#37391", "etcd-io/etcd#18704"},
 	},

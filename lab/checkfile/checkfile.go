@@ -116,11 +116,19 @@ func syntaxMistake(err error, text string) *Mistake {
 	return m
 }
 
+const noBreakSpace = "it has a no-break space, as text pasted from a page may; type plain spaces"
+
 // lineFix names what is wrong with a line that is no YAML even on its own.
 func lineFix(line string) string {
 	content := strings.TrimLeft(line, " \t")
 	if strings.Contains(line[:len(line)-len(content)], "\t") && content != "" {
 		return "indent with spaces, not tabs"
+	}
+	if strings.HasPrefix(content, "```") {
+		return "remove the Markdown fence"
+	}
+	if strings.Contains(line, ":\u00a0") || strings.HasPrefix(content, "\u00a0") {
+		return noBreakSpace
 	}
 	if yaml.Unmarshal([]byte(content), new(yaml.Node)) == nil {
 		return ""

@@ -131,6 +131,8 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		{"health: GET /\nstart: [./app, -port, ${PORT}]\n", 2, "in quotes"},
 		{"health: GET /\nstart: [./app, -v\ngrace: 1s\n", 2, "close the bracket"},
 		{minimal + "removed_on_exit: *.lock\n", 3, "single quotes"},
+		{"```yaml\n" + minimal + "```\n", 1, "Markdown fence"},
+		{minimal + "grace:\u00a010s\nready: /r\n", 3, "no-break space"},
 		{minimal + "env: {A:b}\n", 3, "NAME: value"},
 		{minimal + "env: [A=b]\n", 3, "keys and values"},
 		{minimal + "grace: 10\n", 3, "with its unit"},

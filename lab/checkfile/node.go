@@ -112,10 +112,10 @@ func placeOf(key, path string, keys []string) string {
 	}
 	nearest, near := spelling.Nearest(key, keys)
 	switch {
+	case strings.ContainsRune(key, '\u00a0'):
+		return noBreakSpace
 	case strings.Contains(key, ":"):
 		return "put a space after the colon"
-	case strings.ContainsRune(key, '\u00a0'):
-		return "it has a no-break space in it, as text pasted from a page may; type plain spaces"
 	case path != "" && slices.Contains(topKeys, key):
 		return "it belongs at the top level, so do not indent it"
 	case len(homes) > 0:
