@@ -32,14 +32,14 @@ func Brief(family *fault.Family) Briefing {
 	for _, f := range family.Faults {
 		b.Choices = append(b.Choices, Choice{string(f.Cause), meanings[f.Cause]})
 	}
-	b.Choices = append(b.Choices, Choice{Healthy, "Nothing is wrong: this service does not have the fault."})
+	b.Choices = append(b.Choices, Choice{Healthy, "Nothing is wrong with this service."})
 	return b
 }
 
 var briefings = map[evidence.Probe]Briefing{
 	evidence.Starve: {
 		Background: "The health check is said to time out whenever someone asks for a slow page. That page may be slow; health may not.",
-		Probe:      "The driver timed health at rest, among two slow requests, and afterwards, and took stacks, CPU time and database sessions on the way.",
+		Probe:      "The driver timed health at rest, among two slow requests, and afterwards, and took stacks, CPU time and database sessions on the way. It slowed the dependency too, which the service may or may not call.",
 		Predict:    "Where do you expect health to be waiting, and what would the slow requests be doing?",
 	},
 	evidence.Retry: {

@@ -16,7 +16,7 @@ const (
 	causePoints = 40
 	proofPoints = 40
 	rivalPoints = 20
-	// nearMissPoints is the most for citing a fault's proof under another fault's name.
+	// nearMissPoints is the most for citing a fault's proof under its nearest rival's name.
 	nearMissPoints = 10
 
 	// enoughProof is how many points of a longer proof earn full marks.
@@ -141,12 +141,14 @@ func (s Solution) markProof(a Answer) Mark {
 		m.Reasons = append(m.Reasons, missed...)
 	}
 	worth := proofPoints
-	if a.Cause != s.Cause {
+	switch {
+	case a.Cause == s.Cause:
+	case s.Cause != Healthy && len(s.Rivals) > 0 && a.Cause == s.Rivals[0].Cause:
+		worth = nearMissPoints
+		m.Reasons = append(m.Reasons, fmt.Sprintf("You named the nearest rival, so the proof earns up to %d.", worth))
+	default:
 		worth = 0
-		if a.Cause != Healthy && s.Cause != Healthy {
-			worth = nearMissPoints
-		}
-		m.Reasons = append(m.Reasons, fmt.Sprintf("Under this answer the proof earns at most %d.", worth))
+		m.Reasons = append(m.Reasons, "The proof earns nothing under this answer.")
 	}
 	m.Points = worth * min(shown, needed) / max(needed, 1)
 	return m

@@ -48,7 +48,11 @@ func CheckKeyPath(path string) error {
 // Save writes the key to a path where nothing is yet.
 func (k *Key) Save(path string) error {
 	return writeFile(path, k, func(from, to string) error {
-		// Claiming the name first works on file systems without links, and of two writers only one wins.
+		// A link appears whole, and never replaces a file.
+		if os.Link(from, to) == nil {
+			return nil
+		}
+		// The name is taken, or the file system has no links, as on many USB drives.
 		claim, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			return keyExists(to)

@@ -16,7 +16,14 @@ type Comparison struct {
 }
 
 // Difference is one thing as both runs showed it. A side is nil where it was not measured.
-type Difference record.Pair
+type Difference struct {
+	record.Pair
+	// Step is set where the name alone does not say when.
+	Step string
+}
+
+// stepMark parts a fact's subject from its step.
+const stepMark = "\x00"
 
 // compare goes by the expectations where both runs have those of one profile,
 // and otherwise by the bundles alone.
@@ -27,10 +34,12 @@ func compare(left, right *Side) *Comparison {
 	}
 	c := &Comparison{}
 	for _, pair := range record.SideBySide(a, b) {
+		d := Difference{Pair: pair}
+		d.Name, d.Step, _ = strings.Cut(pair.Name, stepMark)
 		if pair.Left != nil && pair.Right != nil && pair.Left.Got == pair.Right.Got && pair.Left.Passed && pair.Right.Passed {
-			c.Same = append(c.Same, Difference(pair))
+			c.Same = append(c.Same, d)
 		} else {
-			c.Changed = append(c.Changed, Difference(pair))
+			c.Changed = append(c.Changed, d)
 		}
 	}
 	return c
@@ -47,7 +56,7 @@ func facts(b *evidence.Bundle) []record.Expectation {
 		if subject == "" || o.Step == evidence.StepStart {
 			continue
 		}
-		name := o.Step.Caption() + ": " + subject
+		name := subject + stepMark + o.Step.Caption()
 		seen, known := values[name]
 		if !known {
 			names = append(names, name)
@@ -86,15 +95,17 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 	case o.Call != nil && o.Call.Effect:
 		return "calls to the dependency", fmt.Sprint("key ", o.Call.Key)
 	case o.Stacks != nil && o != r.firstDump:
-		return "goroutines that have moved", moved(change.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
+		return "busy goroutines", moved(change.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
 	case o.Descriptors != nil:
 		return "open descriptors", fmt.Sprint(len(o.Descriptors.List))
 	case o.Files != nil:
 		return "files", fmt.Sprint(len(o.Files.Names))
+	case o.Sessions != nil && o.Step == evidence.StepEnd:
+		return "database sessions", fmt.Sprint(len(o.Sessions.List))
 	case o.Sessions != nil && o.Step != evidence.StepHeld && o.Step != evidence.StepRace:
 		return "sessions idle in transaction", fmt.Sprint(o.Sessions.InTransaction())
 	case o.Exit != nil:
-		return fmt.Sprint("instance ", o.Instance), o.Exit.String()
+		return fmt.Sprint("the end of instance ", o.Instance), o.Exit.String()
 	case o.Log != nil:
 		return fmt.Sprint("secrets in the output of instance ", o.Instance), fmt.Sprint(len(o.Log.Secrets))
 	}
@@ -102,7 +113,7 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 }
 
 func (r reader) request(o *evidence.Observation) (subject, value string) {
-	subject, value = string(o.HTTP.Role), o.HTTP.Answer()
+	subject, value = string(o.HTTP.Role)+" replies", o.HTTP.Answer()
 	switch {
 	case o.Step == evidence.StepRace:
 		return "", "" // which attempt wins is chance

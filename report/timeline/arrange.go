@@ -96,17 +96,22 @@ func inRuns(lane *Lane, marks []Mark) *Lane {
 	return lane
 }
 
-// counts draws each reading as a number in a pill.
-func (l layout) counts(name string, looks evidence.Observations, read func(*evidence.Observation) int) *Lane {
+// counts draws each reading in a pill.
+func (l layout) counts(name string, looks evidence.Observations, read func(*evidence.Observation) string) *Lane {
 	lane := &Lane{Name: name}
 	free := Percent(0)
 	for _, o := range looks {
-		m := l.mark(o, strconv.Itoa(read(o)))
+		m := l.mark(o, read(o))
 		m.Look, m.Y, m.Height, m.Width = Count, padding, markHeight, widthOf(m.Label.Text)+3.4*gap
 		// A pill starts at its time, so that it is never drawn before what it followed.
-		m.X = min(max(m.X, free), 100-m.Width)
+		// Where it has no room, a sliver stands for it.
+		if m.X = min(m.X, 100-m.Width); m.X+m.Width < free {
+			m.Width, m.Label.Text = gap, ""
+		} else {
+			m.X = min(max(m.X, free), 100-m.Width)
+			free = m.X + m.Width
+		}
 		m.Label.X, m.Label.Y, m.Label.Align, m.Label.Inside = m.X+m.Width/2, padding+baseline, "middle", true
-		free = m.X + m.Width
 		lane.Marks = append(lane.Marks, m)
 	}
 	return lane.fit(1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -15,7 +16,7 @@ func (l layout) lanes() []*Lane {
 	return slices.Concat(
 		[]*Lane{l.actions()},
 		l.requests(),
-		[]*Lane{l.calls(), l.counts("Writes at the lock", l.drawn.Of(evidence.KindSessions).Where(waits), func(o *evidence.Observation) int { return o.Sessions.Waiting() })},
+		[]*Lane{l.calls(), l.counts("Writes at the lock", l.drawn.Of(evidence.KindSessions).Where(waits), func(o *evidence.Observation) string { return fmt.Sprint(o.Sessions.Waiting()) })},
 		l.rows(),
 		l.levels(),
 	)
@@ -88,7 +89,7 @@ func (l layout) actions() *Lane {
 
 var roleNames = map[evidence.Role]string{
 	evidence.RoleHealth: "Health", evidence.RoleReady: "Readiness", evidence.RoleSlow: "Slow request", evidence.RoleWrite: "Write",
-	evidence.RoleStream: "Stream", evidence.RoleTraffic: "Traffic", evidence.RoleLimit: "Items asked for",
+	evidence.RoleStream: "Stream", evidence.RoleTraffic: "Traffic", evidence.RoleLimit: "Item requests",
 }
 
 // requests gives each role a lane on each instance.
@@ -104,7 +105,8 @@ func (l layout) requests() []*Lane {
 		own := left.Where(belongs)
 		left = slices.DeleteFunc(left, belongs)
 
-		lane := &Lane{Name: cmp.Or(roleNames[first.HTTP.Role], string(first.HTTP.Role)), Detail: first.HTTP.Method + " " + first.HTTP.Path}
+		path, _, _ := strings.Cut(first.HTTP.Path, "?")
+		lane := &Lane{Name: cmp.Or(roleNames[first.HTTP.Role], string(first.HTTP.Role)), Detail: first.HTTP.Method + " " + path}
 		if l.manyInstances() {
 			lane.Name += fmt.Sprintf(" #%d", first.Instance)
 		}
@@ -130,22 +132,23 @@ func answerAndTime(o *evidence.Observation) string {
 		return o.HTTP.Answer() + ", hung up"
 	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
 		return o.HTTP.Answer() + ", cut off"
-	case o.Took() >= noticeable:
+	case o.Took() >= noticeable, o.HTTP.Role == evidence.RoleHealth && (o.Step == evidence.StepRest || o.Step == evidence.StepSlow):
 		return fmt.Sprintf("%s after %s", o.HTTP.Answer(), o.Took())
 	}
 	return o.HTTP.Answer()
 }
 
+// calls draws the side effects. Of other calls a bundle keeps only the first few, so gaps among them would mislead.
 func (l layout) calls() *Lane {
 	var marks []Mark
-	for _, o := range l.drawn.Of(evidence.KindCall) {
+	for _, o := range l.drawn.Where(func(o *evidence.Observation) bool { return o.Call != nil && o.Call.Effect }) {
 		label := "call"
 		if o.Call.Key != 0 {
 			label = fmt.Sprint("key ", o.Call.Key)
 		}
 		marks = append(marks, l.mark(o, label))
 	}
-	return inRuns(&Lane{Name: "Calls to dependency"}, marks)
+	return stacked(&Lane{Name: "Calls to dependency"}, marks)
 }
 
 func (l layout) rows() []*Lane {
@@ -157,7 +160,7 @@ func (l layout) rows() []*Lane {
 	slices.Sort(keys)
 	var lanes []*Lane
 	for _, key := range slices.Compact(keys) {
-		lanes = append(lanes, l.counts(fmt.Sprint("Rows for key ", key), counts.Key(key), func(o *evidence.Observation) int { return o.Rows.Count }))
+		lanes = append(lanes, l.counts(fmt.Sprint("Rows for key ", key), counts.Key(key), func(o *evidence.Observation) string { return evidence.Plural(o.Rows.Count, "row") }))
 	}
 	return lanes
 }
@@ -187,7 +190,7 @@ func (l layout) levels() []*Lane {
 		case len(looks.In(evidence.StepRound, evidence.StepSnapshot)) > 1:
 			lanes = append(lanes, l.staircase(g, looks))
 		default:
-			lanes = append(lanes, l.counts(g.name, looks, g.read))
+			lanes = append(lanes, l.counts(g.name, looks, func(o *evidence.Observation) string { return fmt.Sprint(g.read(o)) }))
 		}
 	}
 	return lanes

@@ -1,0 +1,201 @@
+package exercise
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks/change"
+	"github.com/diaglab/diaglab/faults"
+)
+
+// sitting is some drawn cases, each standing for the recorded run of its scenario.
+type sitting map[*recording]int
+
+func sit(all recordings, seed uint64, cases int) sitting {
+	s := sitting{}
+	for _, p := range Draw(seed, cases, faults.All()) {
+		s[all[p.String()]]++
+	}
+	return s
+}
+
+// TestScoresOfStrategies gives the figures in docs/exercises.md: run it with -v.
+func TestScoresOfStrategies(t *testing.T) {
+	const cases = 200
+	all := recorded(t)
+	solutions := map[*recording]Solution{}
+	for _, r := range all {
+		solutions[r] = r.solution()
+	}
+	total := func(s sitting, answer func(*recording) Answer) (sum float64) {
+		for r, times := range s {
+			g, _ := solutions[r].Grade(answer(r), 0) // an answer that the case refuses earns nothing
+			sum += float64(times * g.Score)
+		}
+		return sum
+	}
+	exam, homework := sit(all, 1, cases), sit(all, 2, 5000)
+	// crammed is the one answer, citations and all, that did best on the homework where it applies.
+	crammed := func(applies func(*recording) bool) (best Answer) {
+		some, most := maps.Clone(homework), 0.0
+		maps.DeleteFunc(some, func(r *recording, _ int) bool { return !applies(r) })
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			a := all[name].ownAnswer()
+			if sum := total(some, func(*recording) Answer { return a }); sum > most {
+				best, most = a, sum
+			}
+		}
+		return best
+	}
+	constant, bySymptom := crammed(func(*recording) bool { return true }), map[string]Answer{}
+	for _, family := range faults.Families {
+		bySymptom[family.Symptom] = crammed(func(r *recording) bool { return r.Family == family })
+	}
+	for _, c := range []struct {
+		strategy     string
+		answer       func(*recording) Answer
+		least, under float64
+	}{
+		{"the classifier's own answers", (*recording).ownAnswer, 100, 101},
+		{"the right cause, citing everything", func(r *recording) Answer { return Answer{r.Answer(), ids(r.Bundle.Observations)} }, 40, 60},
+		{"the best guess from the briefing", func(r *recording) Answer { return bySymptom[r.Family.Symptom] }, 1, 25},
+		{"the best constant answer", func(*recording) Answer { return constant }, 1, 25},
+	} {
+		got := total(exam, c.answer) / cases
+		t.Logf("%5.1f%%  %s", got, c.strategy)
+		if got < c.least || got >= c.under {
+			t.Errorf("%s: want from %v%% to under %v%%", c.strategy, c.least, c.under)
+		}
+	}
+}
+
+func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
+	for name, r := range recorded(t) {
+		s := r.solution()
+		own, heap := must(s.Grade(r.ownAnswer(), 0))(t), must(s.Grade(Answer{s.Cause, ids(r.Bundle.Observations)}, 0))(t)
+		if bare := must(s.Grade(Answer{Cause: s.Cause}, 0))(t); own.Score != 100 || heap.Score >= 60 || bare.Score != causePoints {
+			t.Errorf("%s: %d for its proof, %d for everything, %d for the cause alone", name, own.Score, heap.Score, bare.Score)
+		}
+	}
+}
+
+func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
+	type seen = evidence.Observations
+	const rows, stacks, descriptors, files = evidence.KindRows, evidence.KindStacks, evidence.KindDescriptors, evidence.KindFiles
+	inRound := func(n int) func(seen) seen {
+		return func(all seen) seen {
+			return all.In(evidence.StepRound).Round(n).Of(evidence.KindHTTP, stacks, descriptors, files)
+		}
+	}
+	for _, c := range []struct {
+		scenario, citing string
+		cite             func(seen) seen
+		want             int
+	}{
+		{"C buggy", "an earlier refused round", inRound(4), 100},
+		{"C buggy", "the first round, which shows no leak yet", inRound(1), 40},
+		{"C3 buggy", "an earlier round", inRound(3), 100},
+		{"C fixed", "the last round but one", inRound(5), 100},
+		{"C4 buggy", "the files of every round, and descriptors at rest and later", func(all seen) seen {
+			return append(all.In(evidence.StepRest, evidence.StepRound).Of(files), all.Of(descriptors)[0], all.Of(descriptors)[4])
+		}, 100},
+		{"A buggy", "the first dump with health queued, and the one at rest", func(all seen) seen {
+			health := all.In(evidence.StepSlow).Requests(evidence.RoleHealth).Last()
+			rest, window := all.Of(stacks).First(), all.Of(stacks).Between(health.At, health.End)
+			parked := func(o *evidence.Observation) int { return len(change.Busy(rest.Stacks.Dump, o.Stacks.Dump).Parked()) }
+			return seen{health, rest, window.Where(func(o *evidence.Observation) bool { return parked(o) == parked(window.Last()) }).First()}
+		}, 100},
+		{"A buggy", "the dumps from outside the window", func(all seen) seen { return all.In(evidence.StepRest, evidence.StepAfter).Of(stacks) }, 40},
+		{"B2 buggy", "the calls for key 3", func(all seen) seen { return all.Key(3).Of(evidence.KindCall, rows) }, 100},
+		{"B2 buggy", "one call where two are needed", func(all seen) seen {
+			return seen{all.Key(3).Of(evidence.KindCall).First(), all.Key(3).Of(rows).Last()}
+		}, 86},
+		{"B buggy", "the second timeout", func(all seen) seen {
+			return seen{all.Key(1).Requests(evidence.RoleWrite).Last(), all.Key(1).Of(rows).Last(), all.In(evidence.StepRepeat).Of(rows).Last()}
+		}, 100},
+		{"E2 buggy", "the last refusal, and later traffic on the new instance", func(all seen) seen {
+			traffic := all.Requests(evidence.RoleTraffic)
+			refused := traffic.Where(func(o *evidence.Observation) bool { return o.HTTP.Outcome == evidence.Refused })
+			return seen{refused.Last(), traffic.On(2).In(evidence.StepArrive).Last()}
+		}, 100},
+		{"F2 buggy", "the second instance's output", func(all seen) seen {
+			return seen{all.On(2).Of(evidence.KindLog).First(), all.Round(1).Requests(evidence.RoleLimit).Last()}
+		}, 100},
+	} {
+		r := recorded(t)[c.scenario]
+		if g := must(r.solution().Grade(Answer{r.Answer(), ids(c.cite(r.Bundle.Observations))}, 0))(t); g.Score != c.want {
+			t.Errorf("%s, citing %s: %d, want %d\n%+v", c.scenario, c.citing, g.Score, c.want, g.Marks)
+		}
+	}
+}
+
+func TestAWrongCauseEarnsLittle(t *testing.T) {
+	r := recorded(t)["B buggy"]
+	for cause, want := range map[string]int{"check-then-insert-race": nearMissPoints, "key-reuse-swallowed": 0, Healthy: 0} {
+		if g := must(r.solution().Grade(Answer{cause, r.ownAnswer().Evidence}, 0))(t); g.Right || g.Score != want {
+			t.Errorf("%s: %+v, want %d", cause, g, want)
+		}
+	}
+}
+
+func TestTypingIsForgivenAndMistypingIsAnError(t *testing.T) {
+	r := recorded(t)["B buggy"]
+	typed := Answer{" Duplicate write on retry ", []string{strings.ToUpper(strings.Join(r.ownAnswer().Evidence, ", ")), ""}}
+	if g := must(r.solution().Grade(typed, 0))(t); g.Score != 100 {
+		t.Errorf("%+v scored %d", typed, g.Score)
+	}
+	for mistake, a := range map[string]Answer{
+		"duplicate-write": {Cause: "duplicate-write"}, "lock-deadlock": {Cause: "lock-deadlock"},
+		"o999": {Healthy, []string{"o999"}}, "o0": {Healthy, []string{"o0"}}, "012": {Healthy, []string{"012"}},
+	} {
+		if _, err := r.solution().Grade(a, 0); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", mistake)) {
+			t.Errorf("%+v gave %v", a, err)
+		}
+	}
+}
+
+func TestALiveCaseIsGradedOnItsCause(t *testing.T) {
+	s := recorded(t)["C5 buggy"].solution()
+	s.Live = true
+	if g := must(s.Grade(Answer{Cause: s.Cause}, 1))(t); g.Score != 95 {
+		t.Errorf("%+v", g)
+	}
+	if _, err := s.Grade(Answer{s.Cause, []string{"o1"}}, 0); err == nil {
+		t.Error("it took a citation")
+	}
+}
+
+func TestHintsNarrowDownAndNeverMislead(t *testing.T) {
+	for name, r := range recorded(t) {
+		s := r.solution()
+		help := s.help(99)
+		listed := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return !strings.Contains(help.Hints[1].Text, c) })
+		if len(help.Hints) != 3 || help.NextCost != 0 || !slices.Contains(listed, s.Cause) || len(listed) < 2 || len(listed) == len(s.Choices) {
+			t.Errorf("%s: %+v", name, help)
+		}
+		if found := giveaways(r, help.Hints[0].Text+help.Hints[2].Text); len(found) > 0 {
+			t.Errorf("%s: the hints have %q", name, found)
+		}
+	}
+}
+
+func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
+	all := recorded(t)
+	names := slices.Sorted(maps.Keys(all))
+	rapid.Check(t, func(rt *rapid.T) {
+		r := all[rapid.SampledFrom(names).Draw(rt, "scenario")]
+		s, hints := r.solution(), rapid.IntRange(0, 4).Draw(rt, "hints")
+		a := Answer{rapid.SampledFrom(s.Choices).Draw(rt, "cause"), rapid.SliceOf(rapid.SampledFrom(ids(r.Bundle.Observations))).Draw(rt, "cited")}
+		g, err := s.Grade(a, hints)
+		again, _ := s.Grade(Answer{a.Cause, rapid.Permutation(slices.Concat(a.Evidence, a.Evidence)).Draw(rt, "reordered")}, hints)
+		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !g.Right && g.Score > nearMissPoints {
+			rt.Fatalf("%+v, then %+v, %v", g, again, err)
+		}
+	})
+}

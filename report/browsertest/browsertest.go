@@ -1,0 +1,107 @@
+// Package browsertest drives a real Chromium for the tests of pages.
+package browsertest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// Tab is a browser's one tab. Its methods end the test on any error.
+type Tab struct {
+	// Ctx is the tab's chromedp context.
+	Ctx context.Context
+	t   testing.TB
+}
+
+// Open starts a browser that can reach loopback alone. The test fails if a page
+// throws, or does something that its Content-Security-Policy forbids.
+func Open(t testing.TB) *Tab {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(find(t)), chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, giveUp := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	var watching sync.WaitGroup
+	t.Cleanup(func() {
+		closeTab()
+		closeBrowser()
+		giveUp()
+		watching.Wait()
+	})
+	tab := &Tab{ctx, t}
+	tab.Do()
+	messages := chromedp.Console(ctx)
+	watching.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if message.Type == chromedp.ConsoleError || message.IsException() {
+				t.Errorf("the browser's console says: %s", message.Text)
+			}
+		}
+	})
+	return tab
+}
+
+func find(t testing.TB) string {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("CI") == "" {
+		t.Skip("no Chromium on PATH")
+	}
+	t.Fatal("no Chromium on PATH")
+	return ""
+}
+
+// Do runs some actions.
+func (tab *Tab) Do(actions ...chromedp.Action[chromedp.Void]) {
+	tab.t.Helper()
+	if err := chromedp.Do(tab.Ctx, actions...); err != nil {
+		tab.t.Fatal(err)
+	}
+}
+
+// Click clicks the first element that matches, with the mouse, once it is visible.
+func (tab *Tab) Click(selector string) {
+	tab.t.Helper()
+	tab.Do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Follow clicks an element and waits for the page that this leads to.
+func (tab *Tab) Follow(selector string) {
+	tab.t.Helper()
+	if _, err := chromedp.RunResponse(tab.Ctx, chromedp.Click(chromedp.CSS(selector))); err != nil {
+		tab.t.Fatal(err)
+	}
+}
+
+// Until waits for a JavaScript expression to be true.
+func (tab *Tab) Until(expression string) {
+	tab.t.Helper()
+	if _, err := chromedp.Run(tab.Ctx, chromedp.Poll[bool]("Boolean("+expression+")", chromedp.WithPollingInterval(10*time.Millisecond))); err != nil {
+		tab.t.Fatalf("waiting for %s: %v", expression, err)
+	}
+}
+
+// Eval gives the value of a JavaScript expression as a string.
+func (tab *Tab) Eval(expression string) string {
+	tab.t.Helper()
+	value, err := chromedp.Run(tab.Ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	if err != nil {
+		tab.t.Fatalf("%s: %v", expression, err)
+	}
+	return value
+}
