@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/suspects"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
 )
@@ -44,29 +46,24 @@ type Side struct {
 	Name string
 	// Verdicts has one entry for each finding, or else one for the whole diagnosis.
 	Verdicts []Verdict
+	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
+	Suspects []suspects.Suspect
+	Notices  []string
 }
+
+const maxSuspects = 3
 
 // Verdict is a finding, or the proof of health, or the reason for doubt.
 type Verdict struct {
 	diagnosis.Finding
-	Headline, Accepted, Next string
+	Headline, Accepted string
 }
 
 // NewView prepares one run or two. The second's anchors start with "twin-".
 func NewView(subjects ...Subject) *View {
 	v := &View{}
 	for i, s := range subjects {
-		side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run)}
-		var cited []diagnosis.Citation
-		var rivals []string
-		for _, verdict := range side.Verdicts {
-			cited = append(cited, verdict.Evidence...)
-			for _, rival := range verdict.RuledOut {
-				rivals = append(rivals, rival.Evidence...)
-			}
-		}
-		side.Exhibit = newExhibit(s.Bundle, strings.Repeat("twin-", i), cited, rivals)
-		v.Sides = append(v.Sides, side)
+		v.Sides = append(v.Sides, newSide(s, strings.Repeat("twin-", i)))
 	}
 	if len(subjects) == 2 {
 		if left, right := v.Sides[0], v.Sides[1]; left.Name == right.Name {
@@ -75,6 +72,27 @@ func NewView(subjects ...Subject) *View {
 		v.Comparison = compare(v.Sides[0], v.Sides[1])
 	}
 	return v
+}
+
+func newSide(s Subject, prefix string) *Side {
+	side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run)}
+	if s.Bundle.Probe == evidence.Capture {
+		analysis := classify.Capture(s.Bundle)
+		side.Suspects, side.Notices = analysis.Suspects[:min(len(analysis.Suspects), maxSuspects)], analysis.Notices
+	}
+	var cited []diagnosis.Citation
+	var rivals []string
+	for _, verdict := range side.Verdicts {
+		cited = append(cited, verdict.Evidence...)
+		for _, rival := range verdict.RuledOut {
+			rivals = append(rivals, rival.Evidence...)
+		}
+	}
+	for _, suspect := range side.Suspects {
+		cited = append(cited, suspect.Evidence...)
+	}
+	side.Exhibit = newExhibit(s.Bundle, prefix, cited, rivals)
+	return side
 }
 
 func verdicts(run *record.Run) []Verdict {
@@ -86,7 +104,6 @@ func verdicts(run *record.Run) []Verdict {
 	if len(all) == 0 {
 		all = []Verdict{{Finding: diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}, Headline: string(d.Verdict)}}
 	}
-	all[len(all)-1].Next = d.Next
 	return all
 }
 

@@ -158,6 +158,24 @@ func TestAHugeBundleMakesASmallPageThatKeepsWhatMatters(t *testing.T) {
 	}
 }
 
+func TestACaptureShowsItsSuspectAndWhatNeverMoved(t *testing.T) {
+	busy := reference(t, "A-buggy").Bundle.Observations.In(evidence.StepSlow).Of(evidence.KindStacks).Last().Stacks.Text
+	b := &evidence.Bundle{Index: evidence.Index{Probe: evidence.Capture, Complete: true}}
+	for round := 1; round <= 2; round++ {
+		b.Observations = append(b.Observations, &evidence.Observation{Step: evidence.StepSnapshot, Round: round, Stacks: dump(t, string(busy))})
+	}
+	b.Number()
+	side, page := report.NewView(subject(b)).Sides[0], render(t, subject(b))
+	if len(side.Suspects) == 0 || len(side.KeyDump.Groups) != len(b.Observations[1].Stacks.Dump.Groups) {
+		t.Fatalf("the suspects are %+v, and the last dump shows %d groups", side.Suspects, len(side.KeyDump.Groups))
+	}
+	for _, c := range side.Suspects[0].Evidence {
+		if !strings.Contains(page, `href="#`+side.Link(c)+`"`) || !strings.Contains(page, `id="`+side.Link(c)+`"`) {
+			t.Errorf("%+v leads nowhere", c)
+		}
+	}
+}
+
 func TestEveryBeginningOfARunMakesAPage(t *testing.T) {
 	whole := reference(t, "B-buggy")
 	for n := range len(whole.Bundle.Observations) {

@@ -36,7 +36,8 @@ type changedGroup struct {
 	anchor      string
 }
 
-// groups lists a dump's groups: all of them in the first dump, and later those that differ from it.
+// groups lists a dump's groups: all of them in the first dump, and later those
+// that differ from it. A capture's first dump is not one at rest, so there what stayed matters too.
 func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines int) {
 	var changed []changedGroup
 	same := 0
@@ -44,14 +45,14 @@ func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines in
 		if anchor := lineAnchor(entry.Anchor, g.Line); g.now > 0 && e.anchors[anchor] {
 			g.anchor = anchor
 		}
-		if g.now == g.before && g.anchor == "" {
+		if g.now == g.before && g.anchor == "" && o.Step != evidence.StepSnapshot {
 			same += g.now
 			continue
 		}
 		changed = append(changed, g)
 	}
 	slices.SortStableFunc(changed, func(a, b changedGroup) int {
-		return cmp.Or(min(len(b.anchor), 1)-min(len(a.anchor), 1), (b.now-b.before)-(a.now-a.before))
+		return cmp.Or(min(len(b.anchor), 1)-min(len(a.anchor), 1), (b.now-b.before)-(a.now-a.before), b.now-a.now)
 	})
 	shown := changed[:min(len(changed), maxGroups)]
 	for _, g := range shown {
@@ -61,6 +62,8 @@ func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines in
 	switch {
 	case first != nil && len(changed) == 0:
 		entry.Note = fmt.Sprintf("Every goroutine stands as in %s. ", first.ID)
+	case first != nil && same == 0:
+		entry.Note = fmt.Sprintf("Compared with %s. ", first.ID)
 	case first != nil:
 		entry.Note = fmt.Sprintf("Compared with %s. Not listed: %s standing as they did there. ", first.ID, evidence.Plural(same, "goroutine"))
 	}
