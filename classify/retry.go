@@ -172,6 +172,8 @@ func (w *writes) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
 		return neverHeld(w.held.requests[0]), true
 	case w.race.waiting() == nil:
 		return missed("The overlapping writes were not seen waiting for the lock."), true
+	case w.race.rows.Rows.Count == 0:
+		return missed("Neither of the overlapping writes was stored (%s).", w.race.requests[0].Describe()), true
 	case slices.ContainsFunc(unheld, timedOut):
 		return missed("A write that was not held timed out (%s).", cmp.Or(unheld.Where(timedOut)...).Describe()), true
 	case !w.repeat.requests[0].HTTP.Accepted():

@@ -183,8 +183,12 @@ func (s *starvation) cpu() (used, span evidence.Millis, looks []*evidence.Observ
 	return last.CPU.Used - first.CPU.Used, last.End - first.At, []*evidence.Observation{first, last}
 }
 
-// computing allows for CPU time that is good to 10 ms, on a machine shared with others.
-func (s *starvation) computing() bool {
+// Shares of one core: what marks a process as busy, and what one whose workers
+// are seen computing may be left with on a crowded machine.
+const busyShare, crowdedShare = 1.0 / 8, 1.0 / 20
+
+// usedCPU allows for CPU time that is good to 10 ms.
+func (s *starvation) usedCPU(share evidence.Millis) bool {
 	used, span, _ := s.cpu()
-	return used >= 20 && used >= span/8
+	return used >= 20 && used >= span*share
 }

@@ -69,7 +69,7 @@ func lockHeldAcrossWait(v *view) *claim {
 func cpuOnExecutor(v *view) *claim {
 	// Unrelated goroutines are runnable too, so the same ones must be so twice, and CPU time must rise.
 	workers := v.occupying(stacks.Computing).AlsoIn(v.earlier.Doing(stacks.Computing))
-	if len(workers) == 0 || !v.computing() {
+	if len(workers) == 0 || !v.usedCPU(crowdedShare) {
 		return nil
 	}
 	used, span, cpu := v.cpu()
@@ -91,7 +91,7 @@ func upstreamOnExecutor(v *view) *claim {
 func blockingOnExecutor(v *view) *claim {
 	workers, doing := v.occupying(stacks.Sleeping), "asleep"
 	// CPU time alone says little: dumping thousands of idle goroutines costs some too.
-	helpersCompute := v.computing() && len(v.busy.Doing(stacks.Computing)) > 0 && len(v.earlier.Doing(stacks.Computing)) > 0
+	helpersCompute := v.usedCPU(busyShare) && len(v.busy.Doing(stacks.Computing)) > 0 && len(v.earlier.Doing(stacks.Computing)) > 0
 	if len(v.work.AtWork()) == 0 && len(v.work.Blocked()) == 0 && !helpersCompute && succeeded(v.after) {
 		// A timer in a select looks like any other channel, but it ended by itself with nothing at work.
 		workers, doing = v.occupying(stacks.Receiving), "parked on a timer or channel"
@@ -119,6 +119,10 @@ func (v *view) occupying(activities ...stacks.Activity) change.Set {
 	if len(v.waiter.Blocked()) > 0 || len(ownWork) > len(ownWork.Doing(stacks.Computing)) {
 		return nil
 	}
+	// Health may not have arrived yet, and be about to join those waiting for a lock.
+	if len(v.waiter.Handlers()) == 0 && len(v.work.Blocked()) > 0 {
+		return nil
+	}
 	workers := v.work.Doing(activities...)
 	if 2*len(workers) < len(v.work.AtWork()) {
 		return nil
@@ -132,7 +136,7 @@ func (v *view) queuedBehind(cause diagnosis.Cause, workers change.Set, doing str
 }
 
 func (v *view) idleCPU() []*evidence.Observation {
-	if _, _, looks := v.cpu(); !v.computing() {
+	if _, _, looks := v.cpu(); !v.usedCPU(busyShare) {
 		return looks
 	}
 	return nil

@@ -39,6 +39,7 @@ func TestCheck(t *testing.T) {
 		all.Go(func() { t.Run(name, test) })
 	}
 	all.Wait()
+	t.Run("narrow", services.catchesNarrowWindows)
 }
 
 var checkSlots = make(chan struct{}, 8)

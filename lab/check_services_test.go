@@ -2,6 +2,7 @@ package lab_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/target"
@@ -21,9 +22,9 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"ledger", "gate-timer", evidence.Starve, diagnosis.HealthStarved, "", withoutPprof},
 		{"ledger", "nested-query", evidence.Starve, diagnosis.NestedPoolAcquire, "main.(*api).reconcile", nil},
 		{"ledger", "nested-query-behind-gate", evidence.Starve, diagnosis.NestedPoolAcquire, "main.(*api).reconcile", nil},
-		{"ledger", "gate-timer", evidence.Starve, diagnosis.BlockingOnExecutor, "main.(*api).statement", withExtra("crowd")},
+		{"ledger", "gate-timer", evidence.Starve, diagnosis.BlockingOnExecutor, "main.(*api).statement", withExtra("shedding")},
 		{"feed", "rebuild-under-lock", evidence.Starve, diagnosis.LockHeldAcrossWait, "main.(*server).refresh", nil},
-		{"feed", "fetch-under-lock", evidence.Starve, diagnosis.LockHeldAcrossWait, "main.send", nil},
+		{"feed", "fetch-under-lock", evidence.Starve, diagnosis.LockHeldAcrossWait, "main.send", func(t *target.Target) { t.Slow.Concurrency, t.Upstream.Delay = 2, time.Second }},
 		{"feed", "timer-under-lock", evidence.Starve, diagnosis.LockHeldAcrossWait, "main.(*server).refresh", func(t *target.Target) { t.Slow.Concurrency = 2 }},
 		{"feed", "never-unlocks", evidence.Starve, diagnosis.LockDeadlock, "main.(*server).refresh", nil},
 		{"feed", "rlock-twice", evidence.Starve, diagnosis.LockDeadlock, "main.(*cache).", nil},
@@ -80,11 +81,10 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 
 func (s testServices) passesSoundVersions(t *testing.T) {
 	cases := []planted{
+		{"ledger", "sound", evidence.Starve, healthy, "", func(t *target.Target) { t.Env["EXTRA"], t.Slow.Concurrency = "shedding", 6 }},
 		{"ledger", "sound-cpu", evidence.Starve, healthy, "", nil},
 		{"ledger", "sound-upstream", evidence.Starve, healthy, "", nil},
 		{"ledger", "sound-query", evidence.Starve, healthy, "", nil},
-		{"ledger", "sound-lock-timeout", evidence.Retry, healthy, "", nil},
-		{"ledger", "sound-lock-timeout", evidence.Stop, healthy, "", nil},
 		{"ledger", "sound-sleeps-then-drains", evidence.Stop, healthy, "", nil},
 		{"ledger", "sound-sleeps-then-drains", evidence.Stop, healthy, "", withoutWrite},
 		{"ledger", "sound", evidence.Rollout, healthy, "", nil},
@@ -107,6 +107,16 @@ func (s testServices) passesSoundVersions(t *testing.T) {
 		}
 	}
 	sideBySide(t, cases, s.diagnose)
+}
+
+// catchesNarrowWindows has the cases that the other subtests would crowd out.
+func (s testServices) catchesNarrowWindows(t *testing.T) {
+	sideBySide(t, []planted{
+		{"ledger", "gate-timer", evidence.Starve, diagnosis.BlockingOnExecutor, "main.(*api).statement", withExtra("crowd")},
+		{"ledger", "gate-cpu", evidence.Starve, diagnosis.CPUOnExecutor, "main.(*api).statement", withExtra("shedding")},
+		{"ledger", "sound-lock-timeout", evidence.Retry, healthy, "", nil},
+		{"ledger", "sound-lock-timeout", evidence.Stop, healthy, "", nil},
+	}, s.diagnose)
 }
 
 func withoutPprof(t *target.Target) { t.Pprof = "" }

@@ -162,7 +162,11 @@ func (c *canceller) settled(before holdings, noticed func(holdings) bool) holdin
 			lowest, noticedAt, fellAt = h, time.Now(), time.Now()
 		case lowest.lower(h):
 			fellAt = time.Now()
-			c.lag = max(c.lag, min(fellAt.Sub(noticedAt), firstQuiet))
+			late := min(fellAt.Sub(noticedAt), firstQuiet)
+			if late > max(c.lag*3/4, maxQuiet) {
+				patient = 0 // this is the late clean-up that it was waiting for
+			}
+			c.lag = max(c.lag, late)
 		case h.moving && !c.deaf:
 			fellAt = time.Now()
 		}

@@ -70,6 +70,8 @@ func unkept(request rig.Request) rig.Request {
 	return request
 }
 
+func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }
+
 func countEnded(requests []*rig.Pending, also func(*rig.Pending) bool) int {
 	n := 0
 	for _, p := range requests {

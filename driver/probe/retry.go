@@ -27,9 +27,13 @@ func retry(r *rig.Rig) {
 	if before := r.DB.Rows(1); before.Rows != nil && before.Rows.Count > 0 {
 		r.Fail(errors.New("write.rows selects rows before anything was written: select the rows themselves, not a count, and filter by $1"))
 	}
-	retryAfterTimeout(r, in)
+	first := retryAfterTimeout(r, in)
 	repeated, latency := retryAfterSuccess(r, in)
-	retryAtOnce(r, in, latency)
+	arrival := min(latency*3/2+underWayBound, time.Second)
+	if first.HTTP.Status >= http.StatusInternalServerError {
+		arrival = min(arrival, duration(first.Took())/2) // stay within the service's own timeout
+	}
+	retryAtOnce(r, in, arrival)
 	// A queued repeat may have landed since it was counted.
 	r.Step(evidence.StepRepeat, 2)
 	if again := r.DB.Rows(2); again.Rows != nil && repeated.Rows != nil && *again.Rows != *repeated.Rows {
@@ -46,14 +50,15 @@ func retry(r *rig.Rig) {
 	}
 }
 
-func retryAfterTimeout(r *rig.Rig, in *rig.Instance) {
+// retryAfterTimeout returns the first attempt.
+func retryAfterTimeout(r *rig.Rig, in *rig.Instance) *evidence.Observation {
 	w := r.Target.Write
 	r.Step(evidence.StepHeld, 0)
 	r.DB.Hold()
 
 	first := in.Send(write(r.Target, 1))
 	r.Keep(awaitWaiting(r, first))
-	first.Await(w.GiveUp)
+	timedOut := first.Await(w.GiveUp)
 	r.Keep(r.DB.Rows(1))
 
 	// The second attempt shows as a wait that began after it was sent.
@@ -68,6 +73,7 @@ func retryAfterTimeout(r *rig.Rig, in *rig.Instance) {
 	r.Pause(w.Hold-r.DB.HeldFor(), nil)
 	r.DB.Release()
 	countWhenIdle(r, 1)
+	return timedOut
 }
 
 func waitsSince(s *evidence.Sessions, age evidence.Millis) bool {
@@ -113,10 +119,10 @@ func retryAfterSuccess(r *rig.Rig, in *rig.Instance) (*evidence.Observation, tim
 	} else if r.Target.Write.Effect != "" {
 		r.Pause(lateEffects, nil)
 	}
-	return countWhenIdle(r, 2), min(latency, time.Second)
+	return countWhenIdle(r, 2), latency
 }
 
-func retryAtOnce(r *rig.Rig, in *rig.Instance, latency time.Duration) {
+func retryAtOnce(r *rig.Rig, in *rig.Instance, arrival time.Duration) {
 	r.Step(evidence.StepStart, 0)
 	other := in
 	if r.Target.Write.Instances > 1 {
@@ -133,7 +139,7 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance, latency time.Duration) {
 		turnedDown := countEnded(both, func(p *rig.Pending) bool { return p.Status()/100 == 4 })
 		return s.Waiting()+turnedDown >= len(both)
 	}))
-	outlastBystanders(r, latency*3/2, nil)
+	outlastBystanders(r, arrival, nil)
 	r.DB.Release()
 	for _, p := range both {
 		p.Await(patience)
@@ -144,9 +150,9 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance, latency time.Duration) {
 
 // outlastBystanders keeps the hold until a write has had time to get there.
 // Those seen waiting may be others, such as a poller that locks rows of the table.
-func outlastBystanders(r *rig.Rig, latency time.Duration, early <-chan struct{}) {
+func outlastBystanders(r *rig.Rig, arrival time.Duration, early <-chan struct{}) {
 	if !r.Target.FixedSequence {
-		r.Pause(latency+underWayBound-r.DB.HeldFor(), early)
+		r.Pause(arrival-r.DB.HeldFor(), early)
 	}
 }
 

@@ -16,17 +16,17 @@ const (
 	// for targets whose health is asked again later in the window.
 	underWayBound = 50 * time.Millisecond
 	// dumpBound replaces it where stacks can give that sign, since the rules need them from before health.
-	dumpBound = 400 * time.Millisecond
-	// A window this short may have been used up by that wait.
-	shortWindow  evidence.Millis = 100
-	firstRecheck                 = 25 * time.Millisecond
+	dumpBound    = 400 * time.Millisecond
+	firstRecheck = 25 * time.Millisecond
+	watchEvery   = 50 * time.Millisecond
 	// stallProof is how long the stacks must show no way forward before the driver stops waiting.
 	stallProof = 500 * time.Millisecond
 	// stalledHealth is how long health gets once that has been shown.
 	stalledHealth = 100 * time.Millisecond
 	// A wait this long is not the machine's doing.
 	beyondDoubt evidence.Millis = 500
-	watchEvery                  = 50 * time.Millisecond
+	// A window this short may have been used up by the wait for a dump.
+	shortWindow evidence.Millis = 100
 )
 
 // starve asks for health while slow requests are under way.
@@ -58,6 +58,12 @@ func starve(r *rig.Rig) {
 	}
 	in.Ask(health(r.Target), bound)
 	r.Keep(in.Stacks(), r.DB.Sessions(), in.Counters())
+	if w.stuck && !r.Target.FixedSequence {
+		// Its drain would wait for the stuck requests, and the stop is not this probe's to judge.
+		r.Step(evidence.StepEnd, 0)
+		in.Terminate(0)
+		in.Finish()
+	}
 }
 
 // window is one run of the slow requests.
@@ -89,8 +95,9 @@ func replay(r *rig.Rig, in *rig.Instance, rest *evidence.Observation, round int,
 	t, w := r.Target, &window{Rig: r, in: in, rest: rest, bound: bound}
 	w.Step(evidence.StepSlow, round)
 	if t.Upstream != nil {
-		w.Stub.SetDelay(t.Upstream.Delay)
-		w.Note(0, evidence.UpstreamSlow, t.Upstream.Delay)
+		delay := t.Upstream.Delay * time.Duration(round)
+		w.Stub.SetDelay(delay)
+		w.Note(0, evidence.UpstreamSlow, delay)
 	}
 	idle := sockets(w.in.Descriptors())
 	w.deadline = time.Now().Add(t.Slow.Timeout)
@@ -166,8 +173,20 @@ func (w *window) askHealth() {
 	w.firstHealth = cmp.Or(w.firstHealth, w.health)
 	w.Keep(cpu, sessions, w.stall)
 	w.Keep(inside[max(0, len(inside)-2):]...)
-	if len(inside) == 0 && !w.closed() && w.Target.FixedSequence {
-		w.Keep(w.in.Stacks(), w.DB.Sessions(), w.in.Sockets(), w.in.CPU())
+	if len(inside) == 0 && w.Target.FixedSequence {
+		w.lookAround()
+	} else if len(inside) < 2 && !w.health.HTTP.OK() {
+		// Health was turned away at once, and CPU time needs longer to show.
+		w.lookAround()
+		w.Until(3*watchEvery, w.closed)
+		w.lookAround()
+	}
+}
+
+// lookAround keeps a look at everything, if the window is still open.
+func (w *window) lookAround() {
+	if !w.closed() {
+		w.Keep(w.in.Stacks(), w.DB.Sessions(), w.in.CPU(), w.in.Sockets())
 	}
 }
 

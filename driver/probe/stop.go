@@ -51,6 +51,9 @@ func stop(r *rig.Rig) {
 	servedOn := awaitStopped(r, in)
 	if stream != nil {
 		requests = append(requests, stream)
+		if !t.FixedSequence {
+			stream.Await(underWayBound) // megabytes may be left in the buffers, and they prove nothing
+		}
 	}
 	for _, p := range requests {
 		p.Await(time.Second)
@@ -101,7 +104,7 @@ func startWrite(r *rig.Rig, in *rig.Instance, key int) *rig.Pending {
 	r.DB.Hold()
 	request := in.Send(write(r.Target, key))
 	r.Keep(awaitWaiting(r, request))
-	outlastBystanders(r, 0, request.Done())
+	outlastBystanders(r, underWayBound, request.Done())
 	return request
 }
 

@@ -16,7 +16,7 @@ const lateKey = 4
 func stopLate(r *rig.Rig, servedOn time.Duration, earlier *rig.Pending) (work []*rig.Pending, held time.Duration) {
 	t, lead := r.Target, min(servedOn/2, showBound)
 	if t.Write == nil {
-		lead = min(lead, time.Duration(earlier.Await(0).Took()*1e6)/2)
+		lead = min(lead, duration(earlier.Await(0).Took())/2)
 	}
 	r.Step(evidence.StepStart, 0)
 	in := r.Start()

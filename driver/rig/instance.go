@@ -78,7 +78,7 @@ func (r *Rig) Launch(options Options) *Instance {
 		in.removeLeftovers()
 	}
 	r.Fail(err)
-	if err == nil && !options.Unwatched && !(options.MayRefuse && in.Exited()) {
+	if err == nil && !options.Unwatched && (!options.MayRefuse || !in.Exited()) {
 		go in.watch()
 	}
 	return in

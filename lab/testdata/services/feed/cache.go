@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	rebuildTime = 800 * time.Millisecond
+	rebuildTime = time.Second
 	overlap     = 200 * time.Millisecond
 )
 
@@ -49,7 +49,7 @@ func (s *server) refresh(w http.ResponseWriter, r *http.Request) {
 	case "rebuild-under-lock":
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		time.Sleep(rebuildTime / 2)
+		time.Sleep(rebuildTime)
 	case "fetch-under-lock":
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const statementTime = 800 * time.Millisecond
+const statementTime = 1200 * time.Millisecond
 
 func (a *api) statement(w http.ResponseWriter, r *http.Request) {
 	var err error

@@ -69,10 +69,10 @@ func main() {
 	case "shutdown-with-spent-context":
 		log.Fatal(server.Shutdown(quit))
 	case "sleeps-instead-of-draining":
-		time.Sleep(1500 * time.Millisecond)
+		time.Sleep(2 * time.Second)
 		return
 	case "sound-sleeps-then-drains":
-		time.Sleep(1500 * time.Millisecond)
+		time.Sleep(2 * time.Second)
 	}
 	deadline, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
@@ -84,7 +84,7 @@ func startBackground(db *sql.DB) {
 	switch os.Getenv("EXTRA") {
 	case "crowd":
 		tasks := make(chan func())
-		for range 3000 {
+		for range 2000 {
 			go func() { (<-tasks)() }()
 		}
 	case "poller":
@@ -135,6 +135,10 @@ func (a *api) health(w http.ResponseWriter, r *http.Request) {
 
 func (a *api) throttle(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if os.Getenv("EXTRA") == "shedding" && len(a.gate) == cap(a.gate) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		select {
 		case a.gate <- struct{}{}:
 			defer func() { <-a.gate }()
