@@ -31,7 +31,7 @@ import (
 
 // giveaways lists what would tell which scenario a text came from.
 func giveaways(r *recording, text string) []string {
-	words := []string{"buggy", "fixed", "healthy", "github.com/diaglab", "faults/", "internal/service", "disguise"}
+	words := []string{"healthy", "github.com/diaglab", "faults/", "internal/service", "disguise"}
 	for _, n := range []uint64{r.seed, uint64(r.Disguise)} {
 		words = append(words, fmt.Sprint(n), fmt.Sprintf("%x", n))
 	}
@@ -41,16 +41,16 @@ func giveaways(r *recording, text string) []string {
 	}
 	lower := strings.ToLower(text)
 	found := slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(lower, strings.ToLower(word)) })
-	return append(found, profileName.FindAllString(text, -1)...)
+	return append(found, scenarioName.FindAllString(text, -1)...)
 }
 
-// A bare letter is the family, which the symptom tells anyway.
-var profileName = regexp.MustCompile(`\b[A-F][2-6]\b`)
+// A bare letter is the family, which the symptom tells anyway. Go's own functions have "fixed" within their names.
+var scenarioName = regexp.MustCompile(`\b([A-F][2-6]|(?i:buggy|fixed))\b`)
 
 func TestGiveawaysAreFoundInAnUndisguisedRun(t *testing.T) {
 	r := recorded(t)["A buggy"]
 	plain := must(evidence.Load("../evidence/reference/A-buggy"))(t).Observations.In(evidence.StepSlow).Of(evidence.KindStacks).Last()
-	for _, text := range []string{string(plain.Stacks.Text), "profile=B3", fmt.Sprint("seed ", r.seed)} {
+	for _, text := range []string{string(plain.Stacks.Text), "profile=B3", `"Variant":"fixed"`, fmt.Sprint("seed ", r.seed)} {
 		if len(giveaways(r, text)) == 0 {
 			t.Errorf("nothing found in %.80q", text)
 		}
@@ -154,7 +154,8 @@ func liveSurface(t *testing.T, served lab.Served) map[string]string {
 	for _, page := range []string{"/", "/cmdline", "/symbol", "/goroutine?debug=1", "/goroutine?debug=2", "/heap?debug=1", "/threadcreate?debug=1"} {
 		surface["pprof"+page] = string(get(t, variables["PPROF"]+page))
 	}
-	for _, page := range []string{"/goroutine", "/allocs"} {
+	// Only after a collection does a heap profile have the start-up's allocations.
+	for _, page := range []string{"/goroutine", "/heap?gc=1"} {
 		surface["pprof"+page] = must(profile.Parse(bytes.NewReader(get(t, variables["PPROF"]+page))))(t).String()
 	}
 	return surface

@@ -1,8 +1,14 @@
 package disguise
 
 import (
+	"bytes"
+	"runtime"
+	"runtime/pprof"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/pprof/profile"
 )
 
 const traceback = `goroutine 7 [sleep]:
@@ -50,5 +56,34 @@ func TestNamesVaryAndNoTwoRoutesCollide(t *testing.T) {
 	}
 	if len(seen) < 200 {
 		t.Errorf("200 disguises have %d sets of names", len(seen))
+	}
+}
+
+var kept []struct{ names *Names }
+
+// A protobuf profile, unlike a text one, spells out the type arguments of a library's generic functions.
+func TestAProfileLosesTheLabsNamesInTypeArgumentsToo(t *testing.T) {
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	runtime.MemProfileRate = 1
+	kept = slices.Grow(kept, 1_000_000)
+	runtime.GC()
+	var written bytes.Buffer
+	if err := pprof.Lookup("allocs").WriteTo(&written, 0); err != nil {
+		t.Fatal(err)
+	}
+	p, err := profile.Parse(&written)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.ContainsFunc(p.Function, func(f *profile.Function) bool {
+		return strings.HasPrefix(f.Name, "slices.") && strings.Contains(f.Name, module)
+	}) {
+		t.Fatal("the profile has no such function")
+	}
+	Disguise(42).Profile(p)
+	for _, f := range p.Function {
+		if strings.Contains(f.Name+f.SystemName, module) {
+			t.Errorf("%s is still there", f.Name)
+		}
 	}
 }

@@ -21,9 +21,9 @@ var (
 
 // Symbol renames one of the lab's functions with its position, and reports
 // whether it was the lab's. Frames of Go and of libraries keep their names,
-// since those are the evidence.
+// since those are the evidence, unless a type argument in the name is the lab's.
 func (d Disguise) Symbol(function string, line int) (name, file string, newLine int, ours bool) {
-	if d == 0 || !strings.HasPrefix(function, module) && !strings.HasPrefix(function, "main.") {
+	if d == 0 || !strings.Contains(function, module) && !strings.HasPrefix(function, "main.") {
 		return function, "", line, false
 	}
 	service := d.Names().Service
