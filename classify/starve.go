@@ -113,7 +113,12 @@ func (s *starvation) symptom() string {
 // explain tries the rules on each dump, the latest first: a deadlock looks
 // like a held lock until its second request has got there too.
 func (s *starvation) explain() *claim {
+	healthSeen := false
 	for _, v := range s.views() {
+		if healthSeen && len(v.waiter) == 0 {
+			break // health had not arrived yet, so this dump cannot say what it waited for
+		}
+		healthSeen = len(v.waiter.Handlers()) > 0
 		c := firstOf(v, nestedPoolAcquire, lockDeadlock)
 		if c == nil && s.starved() && v.whileHealthWaited {
 			c = firstOf(v, lockHeldAcrossWait, cpuOnExecutor, upstreamOnExecutor, blockingOnExecutor)

@@ -27,18 +27,15 @@ func retry(r *rig.Rig) {
 	if before := r.DB.Rows(1); before.Rows != nil && before.Rows.Count > 0 {
 		r.Fail(errors.New("write.rows selects rows before anything was written: select the rows themselves, not a count, and filter by $1"))
 	}
-	first := retryAfterTimeout(r, in)
+	first, released := retryAfterTimeout(r, in)
 	repeated, latency := retryAfterSuccess(r, in)
 	arrival := min(latency*3/2+underWayBound, time.Second)
 	if first.HTTP.Status >= http.StatusInternalServerError {
 		arrival = min(arrival, duration(first.Took())/2) // stay within the service's own timeout
 	}
 	retryAtOnce(r, in, arrival)
-	// A queued repeat may have landed since it was counted.
-	r.Step(evidence.StepRepeat, 2)
-	if again := r.DB.Rows(2); again.Rows != nil && repeated.Rows != nil && *again.Rows != *repeated.Rows {
-		r.Keep(again)
-	}
+	recount(r, released)
+	recount(r, repeated)
 	if t := r.Target; t.Write.ChangedBody != "" {
 		r.Step(evidence.StepChanged, 0)
 		changed := write(t, 2)
@@ -50,15 +47,15 @@ func retry(r *rig.Rig) {
 	}
 }
 
-// retryAfterTimeout returns the first attempt.
-func retryAfterTimeout(r *rig.Rig, in *rig.Instance) *evidence.Observation {
+// retryAfterTimeout returns the first attempt, and the count after the release.
+func retryAfterTimeout(r *rig.Rig, in *rig.Instance) (timedOut, rows *evidence.Observation) {
 	w := r.Target.Write
 	r.Step(evidence.StepHeld, 0)
 	r.DB.Hold()
 
 	first := in.Send(write(r.Target, 1))
 	r.Keep(awaitWaiting(r, first))
-	timedOut := first.Await(w.GiveUp)
+	timedOut = first.Await(w.GiveUp)
 	r.Keep(r.DB.Rows(1))
 
 	// The second attempt shows as a wait that began after it was sent.
@@ -72,8 +69,7 @@ func retryAfterTimeout(r *rig.Rig, in *rig.Instance) *evidence.Observation {
 
 	r.Pause(w.Hold-r.DB.HeldFor(), nil)
 	r.DB.Release()
-	countWhenIdle(r, 1)
-	return timedOut
+	return timedOut, countWhenIdle(r, 1)
 }
 
 func waitsSince(s *evidence.Sessions, age evidence.Millis) bool {
@@ -130,16 +126,19 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance, arrival time.Duration) {
 	}
 	r.Step(evidence.StepRace, 0)
 	r.DB.Hold()
+	bystanders := waitingUnasked(r)
 	both := []*rig.Pending{in.Send(write(r.Target, 3)), other.Send(write(r.Target, 3))}
 	bound := 2 * time.Second
 	if other == in {
 		bound = arrivalBound
 	}
+	sent := time.Now()
 	r.Keep(r.DB.AwaitSessions(bound, func(s *evidence.Sessions) bool {
 		turnedDown := countEnded(both, func(p *rig.Pending) bool { return p.Status()/100 == 4 })
-		return s.Waiting()+turnedDown >= len(both)
+		ours := evidence.Sessions{List: slices.DeleteFunc(slices.Clone(s.List), func(s evidence.Session) bool { return bystanders[s.Query] })}
+		return ours.Waiting()+turnedDown >= len(both)
 	}))
-	outlastBystanders(r, arrival, nil)
+	outlastBystanders(r, sent.Add(arrival), nil)
 	r.DB.Release()
 	for _, p := range both {
 		p.Await(patience)
@@ -148,11 +147,40 @@ func retryAtOnce(r *rig.Rig, in *rig.Instance, arrival time.Duration) {
 	r.Keep(in.Counters(), other.Counters())
 }
 
-// outlastBystanders keeps the hold until a write has had time to get there.
-// Those seen waiting may be others, such as a poller that locks rows of the table.
-func outlastBystanders(r *rig.Rig, arrival time.Duration, early <-chan struct{}) {
+// waitingUnasked finds the statements that run into the hold with no write
+// under way, such as a poller's that locks rows of the table.
+func waitingUnasked(r *rig.Rig) map[string]bool {
+	statements := map[string]bool{}
 	if !r.Target.FixedSequence {
-		r.Pause(arrival-r.DB.HeldFor(), early)
+		r.DB.AwaitSessions(underWayBound, func(all *evidence.Sessions) bool {
+			for _, s := range all.List {
+				if s.WaitType == "Lock" {
+					statements[s.Query] = true
+				}
+			}
+			return len(statements) > 0
+		})
+	}
+	return statements
+}
+
+// outlastBystanders keeps the hold until a write has had time to get there,
+// since what was seen waiting may be a poller that had not shown itself before.
+func outlastBystanders(r *rig.Rig, arrival time.Time, early <-chan struct{}) {
+	if !r.Target.FixedSequence {
+		r.Pause(time.Until(arrival), early)
+	}
+}
+
+// recount corrects the count of an earlier step. A write may have been queued
+// then, or between two statements, and so not have shown in the sessions.
+func recount(r *rig.Rig, earlier *evidence.Observation) {
+	if earlier.Rows == nil {
+		return
+	}
+	if again := r.DB.Rows(earlier.Rows.Key); again.Rows != nil && *again.Rows != *earlier.Rows {
+		again.Step, again.Round = earlier.Step, earlier.Round
+		r.Keep(again)
 	}
 }
 

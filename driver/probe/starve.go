@@ -8,6 +8,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/change"
 )
 
@@ -88,6 +89,8 @@ type window struct {
 	seen []change.Set
 	// stall is the dump since which none has shown a way forward.
 	stall *evidence.Observation
+	// stalledFor is the time from that dump to the latest.
+	stalledFor evidence.Millis
 	stuck bool
 }
 
@@ -140,7 +143,9 @@ func (w *window) awaitUnderWay(idleSockets int) {
 			arrived = busy // its server may not be net/http
 		}
 		turnedAway := countEnded(w.slow, func(*rig.Pending) bool { return !t.FixedSequence })
-		steady, previous = len(busy) == previous && len(arrived)+turnedAway >= t.Slow.Concurrency, len(busy)
+		// Beside computing workers a dump is slow, so one is enough if it shows the work handed over.
+		handedOver := min(len(busy.Handlers().Parked()), len(busy.Without(busy.Handlers()).Doing(stacks.Computing))) >= t.Slow.Concurrency
+		steady, previous = handedOver || len(busy) == previous && len(arrived)+turnedAway >= t.Slow.Concurrency, len(busy)
 		return steady || w.closed()
 	})
 	w.unseen = time.Since(began) > underWayBound && (!steady || w.closed())
@@ -220,8 +225,9 @@ func (w *window) noteStall(dump *evidence.Observation) {
 	busy := w.busy(dump)
 	if busy.LessPassing(w.seen...).LessQueuedSince(w.slowWork).Stalled() {
 		w.stall = cmp.Or(w.stall, dump)
+		w.stalledFor = dump.At - w.stall.End
 	} else {
-		w.stall = nil
+		w.stall, w.stalledFor = nil, 0
 	}
 	w.seen = append(w.seen, busy)
 }
@@ -234,7 +240,7 @@ func (w *window) closed() bool {
 }
 
 func (w *window) givenUp() bool {
-	return w.Err() != nil || time.Now().After(w.deadline) || w.stall != nil && w.Now()-w.stall.End > rig.Millis(stallProof)
+	return w.Err() != nil || time.Now().After(w.deadline) || duration(w.stalledFor) > stallProof
 }
 
 func (w *window) over() bool { return w.closed() || w.givenUp() }

@@ -102,9 +102,9 @@ func startWork(r *rig.Rig, in *rig.Instance) []*rig.Pending {
 
 func startWrite(r *rig.Rig, in *rig.Instance, key int) *rig.Pending {
 	r.DB.Hold()
-	request := in.Send(write(r.Target, key))
+	request, sent := in.Send(write(r.Target, key)), time.Now()
 	r.Keep(awaitWaiting(r, request))
-	outlastBystanders(r, underWayBound, request.Done())
+	outlastBystanders(r, sent.Add(underWayBound), request.Done())
 	return request
 }
 
