@@ -115,3 +115,13 @@ func BenchmarkBundle(b *testing.B) {
 		each(b, dir, "classify "+name, "report "+name+" --out page.html")
 	}
 }
+
+// BenchmarkCheck runs four probes on the tutorial's shop, which has a bug for each.
+// Its slow request takes a second, in two of them.
+func BenchmarkCheck(b *testing.B) {
+	dir := b.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../examples/shop")); err != nil {
+		b.Fatal(err)
+	}
+	each(b, dir, "check", "check --probe starve", "check --probe retry", "check --probe cancel", "check --probe stop")
+}

@@ -30,7 +30,7 @@ func Brief(family *fault.Family) Briefing {
 	b := briefings[family.Probe]
 	b.Symptom = family.Symptom
 	for _, f := range family.Faults {
-		b.Choices = append(b.Choices, Choice{string(f.Cause), meanings[f.Cause]})
+		b.Choices = append(b.Choices, Choice{string(f.Cause), f.Gist})
 	}
 	b.Choices = append(b.Choices, Choice{Healthy, "Nothing is wrong with this service."})
 	return b
@@ -67,38 +67,4 @@ var briefings = map[evidence.Probe]Briefing{
 		Probe:      "The driver started the service with a limit set in several places, asked for more and more items to find the limit in force, and kept the output.",
 		Predict:    "Which limit should be in force in each round, and what else could be wrong?",
 	},
-}
-
-var meanings = map[diagnosis.Cause]string{
-	diagnosis.BlockingOnExecutor: "Slow work sleeps on the workers that health needs.",
-	diagnosis.CPUOnExecutor:      "Slow work computes on the workers that health needs.",
-	diagnosis.UpstreamOnExecutor: "Those workers wait for a slow dependency.",
-	diagnosis.LockHeldAcrossWait: "Health needs a mutex that is held through slow work.",
-	diagnosis.NestedPoolAcquire:  "Requests hold a connection while they wait for a second.",
-	diagnosis.LockDeadlock:       "Goroutines wait for each other's locks, for good.",
-
-	diagnosis.DuplicateWrite:    "Any repeat of a write is stored again.",
-	diagnosis.EffectBeforeDedup: "A repeat is stored once, but its side effect happens again.",
-	diagnosis.CheckThenInsert:   "Only repeats that overlap are stored twice.",
-	diagnosis.KeyReuseSwallowed: "Another body under a used key is accepted and dropped.",
-
-	diagnosis.LeaseNotReleased:      "The stream ends, but its permit and open file are kept.",
-	diagnosis.DisconnectNotNoticed:  "The handler never learns that its client has gone.",
-	diagnosis.ProducerLeftBlocked:   "The handler returns, and the goroutine feeding it is stuck.",
-	diagnosis.CleanupFailed:         "Temporary files are closed, but not deleted.",
-	diagnosis.ConnectionNotReturned: "A database connection never goes back to its pool.",
-	diagnosis.HTTPConnectionLeak:    "A dependency's response is never closed.",
-
-	diagnosis.AcceptedWorkLost:   "Work accepted before the signal is dropped.",
-	diagnosis.CleanupSkipped:     "It exits by itself, with part of its cleanup undone.",
-	diagnosis.AcceptedAfterStop:  "It accepts a job after the stop began, and never runs it.",
-	diagnosis.DrainNeverEnds:     "It waits without a deadline for a request that never ends.",
-	diagnosis.SignalNotForwarded: "The signal never reaches the service.",
-
-	diagnosis.ReadyBeforeInitialised: "An instance reports ready before it can serve.",
-	diagnosis.ListenerClosedEarly:    "An instance stops listening while traffic still comes.",
-	diagnosis.LivenessTiedToUpstream: "Health fails because an optional dependency does.",
-
-	diagnosis.ConfigPrecedence: "The wrong source of a setting wins.",
-	diagnosis.SecretInLog:      "A secret is written to the output.",
 }

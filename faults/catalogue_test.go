@@ -29,7 +29,7 @@ func TestEveryCauseHasOneFault(t *testing.T) {
 func TestEveryLessonIsWholeAndQuotesTheRealSource(t *testing.T) {
 	for _, e := range faults.All() {
 		l, err := e.Explain()
-		if err != nil || slices.Contains([]string{l.Symptom, l.Decides, l.Tempting, l.Bug, l.Repair, l.Limits}, "") || len(l.Look) == 0 {
+		if err != nil || slices.Contains([]string{e.Gist, l.Symptom, l.Decides, l.Tempting, l.Bug, l.Repair, l.Limits}, "") || len(l.Look) == 0 {
 			t.Errorf("%s: %v: %+v", e.Profile, err, l)
 		}
 		if l.Buggy == l.Fixed {

@@ -33,6 +33,7 @@ func (s *shop) sign() error {
 var computing = &fault.Fault{
 	Profile: "A2",
 	Cause:   diagnosis.CPUOnExecutor,
+	Gist:    "Slow work computes on the workers that health needs.",
 	Buggy:   reporting(signInPlace),
 	Fixed:   reporting(signElsewhere),
 	Expect:  append(movesExecutor("computing", "runnable", ".sign\n"), fault.Differs(cpuTime, "rises", "")),

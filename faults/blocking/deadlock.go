@@ -39,6 +39,7 @@ func (s *shop) adjust(first, second *sync.Mutex) error {
 var deadlock = &fault.Fault{
 	Profile: "A6",
 	Cause:   diagnosis.LockDeadlock,
+	Gist:    "Goroutines wait for each other's locks, for good.",
 	Killed:  true,
 	Buggy:   offloading(lockInEitherOrder, nil),
 	Fixed:   offloading(lockInOneOrder, nil),

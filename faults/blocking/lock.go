@@ -26,6 +26,7 @@ func recountThenPublish(s *shop) error {
 var heldLock = &fault.Fault{
 	Profile: "A4",
 	Cause:   diagnosis.LockHeldAcrossWait,
+	Gist:    "Health needs a mutex that is held through slow work.",
 	Buggy:   offloading(recountUnderLock, nil),
 	Fixed:   offloading(recountThenPublish, nil),
 	Expect: append([]fault.Expectation{

@@ -42,6 +42,7 @@ func (s *shop) record(tx pgx.Tx) error {
 var nestedAcquire = &fault.Fault{
 	Profile:  "A5",
 	Cause:    diagnosis.NestedPoolAcquire,
+	Gist:     "Requests hold a connection while they wait for a second.",
 	Database: true,
 	Buggy:    offloading(lookUpInsideTransaction, lookUp),
 	Fixed:    offloading(lookUpBeforeTransaction, lookUp),

@@ -19,6 +19,7 @@ func renderElsewhere(s *shop) service.Future {
 var sleeping = &fault.Fault{
 	Profile: "A",
 	Cause:   diagnosis.BlockingOnExecutor,
+	Gist:    "Slow work sleeps on the workers that health needs.",
 	Buggy:   reporting(renderInPlace),
 	Fixed:   reporting(renderElsewhere),
 	Expect:  movesExecutor("in time.Sleep", "time.Sleep"),

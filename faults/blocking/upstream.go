@@ -23,6 +23,7 @@ func (s *shop) quote() error { return s.Call(s.Life, http.MethodGet, s.Price, ""
 var calling = &fault.Fault{
 	Profile: "A3",
 	Cause:   diagnosis.UpstreamOnExecutor,
+	Gist:    "Those workers wait for a slow dependency.",
 	Buggy:   reporting(quoteInPlace),
 	Fixed:   reporting(quoteElsewhere),
 	Expect:  append(movesExecutor("in a round trip", "net/http.(*Transport).roundTrip"), fault.Differs(cpuTime, "idle", "")),

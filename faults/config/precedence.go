@@ -22,6 +22,7 @@ func merging(merge func(layers) int) fault.Twin { return twin(merge, parts{merge
 var wrongOrder = &fault.Fault{
 	Profile: "F",
 	Cause:   diagnosis.ConfigPrecedence,
+	Gist:    "The wrong source of a setting wins.",
 	Buggy:   merging(environmentFirst),
 	Fixed:   merging(flagFirst),
 	Expect:  []fault.Expectation{fault.Differs(flagLimit, "20", "30"), fault.Both(tokenInOutput, "no")},

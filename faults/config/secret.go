@@ -24,6 +24,7 @@ func announcing(announce func(*slog.Logger, settings)) fault.Twin {
 var loggedSecret = &fault.Fault{
 	Profile: "F2",
 	Cause:   diagnosis.SecretInLog,
+	Gist:    "A secret is written to the output.",
 	Buggy:   announcing(logEverything),
 	Fixed:   announcing(logChosenFields),
 	Expect:  []fault.Expectation{fault.Differs(tokenInOutput, "yes", "no"), fault.Both(flagLimit, "30")},

@@ -43,8 +43,10 @@ type Family struct {
 
 // Fault is one bug, with its repair.
 type Fault struct {
-	Profile      string
-	Cause        diagnosis.Cause
+	Profile string
+	Cause   diagnosis.Cause
+	// Gist says in a short sentence what the cause means.
+	Gist         string
 	Buggy, Fixed Twin
 	// Database is set where only this fault of its family needs one.
 	Database bool

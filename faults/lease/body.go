@@ -40,6 +40,7 @@ func closeOnEveryPath(f *feed, s *stream) error {
 var unclosedBody = &fault.Fault{
 	Profile: "C6",
 	Cause:   diagnosis.HTTPConnectionLeak,
+	Gist:    "A dependency's response is never closed.",
 	Buggy:   pumping(closeAfterUse),
 	Fixed:   pumping(closeOnEveryPath),
 	Expect: []fault.Expectation{

@@ -41,6 +41,7 @@ func discarding(discard func(*leases, string)) fault.Twin {
 var failedCleanup = &fault.Fault{
 	Profile: "C4",
 	Cause:   diagnosis.CleanupFailed,
+	Gist:    "Temporary files are closed, but not deleted.",
 	Buggy:   discarding(deleteAndHope),
 	Fixed:   discarding(deleteOrRemember),
 	Expect: []fault.Expectation{

@@ -55,6 +55,7 @@ func producing(produce func(context.Context, chan<- string)) fault.Twin {
 var blockedProducer = &fault.Fault{
 	Profile: "C3",
 	Cause:   diagnosis.ProducerLeftBlocked,
+	Gist:    "The handler returns, and the goroutine feeding it is stuck.",
 	Buggy:   producing(produceBlindly),
 	Fixed:   producing(produceUntilCancelled),
 	Expect: []fault.Expectation{

@@ -33,6 +33,7 @@ func waitForEventsOrClient(f *feed, s *stream) error {
 var unnoticed = &fault.Fault{
 	Profile: "C2",
 	Cause:   diagnosis.DisconnectNotNoticed,
+	Gist:    "The handler never learns that its client has gone.",
 	Buggy:   pumping(waitForEvents),
 	Fixed:   pumping(waitForEventsOrClient),
 	Expect: []fault.Expectation{

@@ -25,6 +25,7 @@ func ending(onEnd func(*feed, *lease)) fault.Twin {
 var unreleased = &fault.Fault{
 	Profile: "C",
 	Cause:   diagnosis.LeaseNotReleased,
+	Gist:    "The stream ends, but its permit and open file are kept.",
 	Buggy:   ending(countOnly),
 	Fixed:   ending(countAndRelease),
 	Expect: []fault.Expectation{

@@ -44,6 +44,7 @@ func (f *feed) snapshot() (pgx.Tx, error) {
 var openTransaction = &fault.Fault{
 	Profile:  "C5",
 	Cause:    diagnosis.ConnectionNotReturned,
+	Gist:     "A database connection never goes back to its pool.",
 	Database: true,
 	Buggy:    pumping(rollBackAtTheEnd),
 	Fixed:    pumping(rollBackOnEveryPath),

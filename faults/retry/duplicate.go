@@ -30,6 +30,7 @@ func insertOnce(d *desk, o order) (receipt, error) {
 var duplicate = &fault.Fault{
 	Profile: "B",
 	Cause:   diagnosis.DuplicateWrite,
+	Gist:    "Any repeat of a write is stored again.",
 	Buggy:   storing(insertEveryTime, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: []fault.Expectation{

@@ -20,6 +20,7 @@ func notifyThenInsert(d *desk, o order) (receipt, error) {
 var earlyEffect = &fault.Fault{
 	Profile: "B2",
 	Cause:   diagnosis.EffectBeforeDedup,
+	Gist:    "A repeat is stored once, but its side effect happens again.",
 	Buggy:   storing(notifyThenInsert, uniqueKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: append([]fault.Expectation{

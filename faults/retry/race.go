@@ -23,6 +23,7 @@ func lookThenInsert(d *desk, o order) (receipt, error) {
 var race = &fault.Fault{
 	Profile: "B3",
 	Cause:   diagnosis.CheckThenInsert,
+	Gist:    "Only repeats that overlap are stored twice.",
 	Buggy:   storing(lookThenInsert, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: []fault.Expectation{

@@ -20,6 +20,7 @@ func insertOrReturnFirst(d *desk, o order) (receipt, error) {
 var swallowed = &fault.Fault{
 	Profile: "B4",
 	Cause:   diagnosis.KeyReuseSwallowed,
+	Gist:    "Another body under a used key is accepted and dropped.",
 	Buggy:   storing(insertOrReturnFirst, uniqueKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: append([]fault.Expectation{

@@ -29,6 +29,7 @@ func stopping(stop func(*site) error) fault.Twin {
 var earlyClose = &fault.Fault{
 	Profile: "E2",
 	Cause:   diagnosis.ListenerClosedEarly,
+	Gist:    "An instance stops listening while traffic still comes.",
 	Buggy:   stopping(drainAtOnce),
 	Fixed:   stopping(serveOnThenDrain),
 	Expect: []fault.Expectation{

@@ -24,6 +24,7 @@ func liveWhen(live func(context.Context, *site) error) fault.Twin {
 var tiedLiveness = &fault.Fault{
 	Profile: "E3",
 	Cause:   diagnosis.LivenessTiedToUpstream,
+	Gist:    "Health fails because an optional dependency does.",
 	Buggy:   liveWhen(liveWhileDependencyIs),
 	Fixed:   liveWhen(liveWhileRunning),
 	Expect: []fault.Expectation{

@@ -22,6 +22,7 @@ func readyWhen(ready func(*site) bool) fault.Twin {
 var earlyReady = &fault.Fault{
 	Profile: "E",
 	Cause:   diagnosis.ReadyBeforeInitialised,
+	Gist:    "An instance reports ready before it can serve.",
 	Buggy:   readyWhen(readyOnceListening),
 	Fixed:   readyWhen(readyOnceLoaded),
 	Expect: []fault.Expectation{

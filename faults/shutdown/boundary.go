@@ -39,6 +39,7 @@ func submitting(submit func(*depot, *service.Executor, func() error) (service.Fu
 var lateJob = &fault.Fault{
 	Profile: "D3",
 	Cause:   diagnosis.AcceptedAfterStop,
+	Gist:    "It accepts a job after the stop began, and never runs it.",
 	Killed:  true,
 	Buggy:   submitting(submitAndCount),
 	Fixed:   submitting(submitUnlessStopping),

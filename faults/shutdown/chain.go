@@ -26,6 +26,7 @@ func runningHooks(run func([]service.Hook) error) fault.Twin {
 var skippedCleanup = &fault.Fault{
 	Profile: "D2",
 	Cause:   diagnosis.CleanupSkipped,
+	Gist:    "It exits by itself, with part of its cleanup undone.",
 	Buggy:   runningHooks(stopAtFirstFailure),
 	Fixed:   runningHooks(service.RunEveryHook),
 	Expect: append([]fault.Expectation{

@@ -30,6 +30,7 @@ func draining(drain func(*depot) error) fault.Twin {
 var endlessDrain = &fault.Fault{
 	Profile: "D4",
 	Cause:   diagnosis.DrainNeverEnds,
+	Gist:    "It waits without a deadline for a request that never ends.",
 	Killed:  true,
 	Buggy:   draining(drainForAsLongAsItTakes),
 	Fixed:   draining(drainWithDeadline),

@@ -27,6 +27,7 @@ func registering(register func(*depot)) fault.Twin {
 var lostWork = &fault.Fault{
 	Profile: "D",
 	Cause:   diagnosis.AcceptedWorkLost,
+	Gist:    "Work accepted before the signal is dropped.",
 	Buggy:   registering(closeThenDrain),
 	Fixed:   registering(drainThenClose),
 	Expect: []fault.Expectation{

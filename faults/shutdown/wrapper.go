@@ -35,6 +35,7 @@ func scripted(script func() string) fault.Twin {
 var wrapper = &fault.Fault{
 	Profile: "D5",
 	Cause:   diagnosis.SignalNotForwarded,
+	Gist:    "The signal never reaches the service.",
 	Killed:  true,
 	Buggy:   scripted(runService),
 	Fixed:   scripted(execService),

@@ -13,7 +13,7 @@ func (p *Printer) Catalogue() {
 	for _, family := range faults.Families {
 		p.Line("%s %s", p.In(Strong, family.Letter+": "+family.Symptom), p.In(Faint, "(probe "+string(family.Probe)+")"))
 		for _, f := range family.Faults {
-			p.Line("  %-3s %s", f.Profile, f.Cause)
+			p.Wrap(fmt.Sprintf("  %-3s %-33s ", f.Profile, f.Cause), Faint, f.Gist)
 		}
 		p.Line("")
 	}
