@@ -70,7 +70,7 @@ func execute() int {
 	err := rootCommand().ExecuteContext(ctx)
 	status, said := errors.AsType[exitStatus](err)
 	switch {
-	case err == nil, said, errors.Is(err, syscall.EPIPE):
+	case err == nil, said:
 		return int(status)
 	case ctx.Err() != nil:
 		// Whatever failed first, the interruption was its cause.

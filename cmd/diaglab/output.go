@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +17,13 @@ import (
 )
 
 // show prints a command's result: the value under --json, and otherwise what asText writes.
-func show[T any](cmd *cobra.Command, value T, asText func(*text.Printer)) error {
+// A reader that has left, as head does, is no error and leaves the exit status as it is.
+func show[T any](cmd *cobra.Command, value T, asText func(*text.Printer)) (err error) {
+	defer func() {
+		if errors.Is(err, syscall.EPIPE) {
+			err = nil
+		}
+	}()
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		encoder := json.NewEncoder(cmd.OutOrStdout())
 		encoder.SetIndent("", "  ")
