@@ -107,7 +107,7 @@ func (g *Group) parkedOn() Activity {
 }
 
 // isHousekeeping holds for a stack with no frame of the program's own, unless
-// it is a request in progress.
+// it is a request in progress, or a library call that the program started with go.
 func (g *Group) isHousekeeping() bool {
 	if g.calls(housekeepingFrames...) {
 		return true
@@ -116,7 +116,8 @@ func (g *Group) isHousekeeping() bool {
 		return hasPrefix(g.CreatedBy.Func, "runtime.")
 	}
 	own := slices.ContainsFunc(g.Frames, func(f Frame) bool { return !f.Library() })
-	return !own && !g.calls("net/http.serverHandler.ServeHTTP")
+	started := g.CreatedBy.Func != "" && !g.CreatedBy.Library()
+	return !own && !started && !g.calls("net/http.serverHandler.ServeHTTP")
 }
 
 // Serving reports whether the group is inside an HTTP handler. An idle
@@ -131,6 +132,9 @@ func (g *Group) Serving() bool {
 func (g *Group) Site() Frame {
 	if i := slices.IndexFunc(g.Frames, func(f Frame) bool { return !f.Library() }); i >= 0 {
 		return g.Frames[i]
+	}
+	if g.CreatedBy.Func != "" && !g.CreatedBy.Library() && g.within("io.") {
+		return g.CreatedBy // for go io.Copy, the go statement says more
 	}
 	if i := slices.IndexFunc(g.Frames, func(f Frame) bool { return !hasPrefix(f.Func, "runtime.", "internal/") }); i >= 0 {
 		return g.Frames[i]

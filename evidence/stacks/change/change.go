@@ -70,7 +70,7 @@ func place(g *stacks.Group) string {
 		}
 	}
 	if b.Len() == 0 {
-		return string(g.Activity())
+		return string(g.Activity()) + g.CreatedBy.Func
 	}
 	return b.String()
 }
