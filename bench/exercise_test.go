@@ -43,7 +43,7 @@ func BenchmarkMarking(b *testing.B) {
 		}
 		for learner := range learners {
 			for _, c := range batch.Cases {
-				answer := fmt.Sprintf(`{"format":1,"batch":%q,"case":%q,"name":"learner %d","cause":"healthy","evidence":["o2"]}`, batch.Batch, c.ID, learner)
+				answer := fmt.Sprintf(`{"format":1,"batch":%q,"case":%q,"learner":"learner %d","cause":"healthy","evidence":["o2"]}`, batch.Batch, c.ID, learner)
 				if err := os.WriteFile(filepath.Join(dir, answers, fmt.Sprintf("%s-%d.answer.json", c.ID, learner)), []byte(answer), 0o600); err != nil {
 					b.Fatal(err)
 				}

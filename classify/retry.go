@@ -109,9 +109,9 @@ func duplicateWrite(w *writes) *claim {
 		evidence.Plural(w.repeat.rows.Rows.Count, "row"), w.once.Rows.Count)
 	if w.duplicated(w.held) {
 		c.Summary = "A write that timed out still committed, and its retry was stored again. " + c.Summary
-		c.from(w.held.requests.First(), w.held.waiting(), w.held.rows)
+		c.from(w.held.requests.First(), w.held.rows)
 	}
-	return c.from(w.repeat.rows).
+	return c.from(w.once, w.repeat.requests.Last(), w.repeat.rows).
 		not(diagnosis.CheckThenInsert, "it duplicates with no overlap: the first write had finished", w.once, w.repeat.rows).
 		hence(len(w.repeat.effects) > 1, "The effect happened once for each duplicate.")
 }

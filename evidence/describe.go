@@ -40,7 +40,7 @@ func (o *Observation) Describe() string {
 	case KindLog:
 		return fmt.Sprintf("output of instance %d: %s", o.Instance, Plural(strings.Count(string(o.Log.Text), "\n"), "line"))
 	case KindExit:
-		return fmt.Sprintf("instance %d %s", o.Instance, o.Exit)
+		return fmt.Sprintf("the process started as instance %d %s", o.Instance, o.Exit)
 	case KindGap:
 		return fmt.Sprintf("not observed: %s (%s)", o.Gap.What, o.Gap.Why)
 	}
@@ -93,7 +93,7 @@ func (e *Event) describe(instance int) string {
 	case UpstreamDown:
 		return "the dependency now fails"
 	case Rescued:
-		return "leftovers are reclaimed"
+		return "the driver clears away any leftovers, so what follows shows no leak"
 	}
 	return string(e.Action)
 }
@@ -124,9 +124,9 @@ func (f *Files) describe() string {
 		return Plural(len(f.Names), "temporary file")
 	}
 	if len(f.Names) == 0 {
-		return "no file that should go on exit"
+		return "no file is there that should go on exit"
 	}
-	return "files that should go on exit: " + strings.Join(f.Names, ", ")
+	return "on disk now, and meant to go on exit: " + strings.Join(f.Names, ", ")
 }
 
 func (c *Counters) describe() string {

@@ -63,7 +63,7 @@ var briefings = map[evidence.Probe]Briefing{
 		Predict:    "Which instance do you expect to fail requests, and at what moment?",
 	},
 	evidence.Config: {
-		Background: "A flag should win over the environment, and that over the file. An empty value should stop the start. No secret should reach the output; where one did, the evidence has [secret NAME] in its place.",
+		Background: "A flag should win over the environment, and that over the file. An empty value should stop the start. The service is given a token and a password, and masks neither: any masking in the evidence is the driver's.",
 		Probe:      "The driver started the service with a limit set in several places, asked for more and more items to find the limit in force, and kept the output.",
 		Predict:    "Which limit should be in force in each round, and what else could be wrong?",
 	},

@@ -73,6 +73,9 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		Health: target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Health},
 		Grace:  spec.Grace(), Parting: spec.Scaled(parting), FixedSequence: true, KeepBodies: true,
 	}
+	if spec.Disguise != 0 {
+		t.Counters = "" // their names read like the answer
+	}
 	// In disguise a whole family starts the same dependencies, lest they give the fault away.
 	if s.Database || spec.Disguise != 0 && slices.ContainsFunc(s.Family.Faults, func(f *fault.Fault) bool { return f.Database }) {
 		t.Database = target.OwnSchema

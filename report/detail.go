@@ -54,7 +54,7 @@ func (e *Exhibit) detail(entry *Entry, o, first *evidence.Observation) int {
 func exchangeLines(x *evidence.Exchange) []Line {
 	var lines []Line
 	if x.Sent != "" {
-		lines = append(lines, Line{Text: "sent   " + clip(x.Sent)})
+		lines = append(lines, Line{Text: "sent   " + clip(strings.ReplaceAll(x.Sent, "${KEY}", fmt.Sprint("key-", x.Key)))})
 	}
 	if x.Body != "" {
 		lines = append(lines, Line{Text: "reply  " + clip(x.Body)})

@@ -41,12 +41,14 @@ type Exhibit struct {
 type Step struct {
 	Caption string
 	Entries []*Entry
+	// Folded counts the entries that are shown only on request.
+	Folded int
 }
 
 // Entry is one observation with as much of its raw form as the page has room for.
 type Entry struct {
 	ID, Anchor, When, Topic, Says, Aside string
-	Cited                                bool
+	Cited, Folded                        bool
 	Lines                                []Line
 	Groups                               []Group
 	// Note says what Lines or Groups leave out.
@@ -74,7 +76,7 @@ func newExhibit(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, a
 
 	many := slices.ContainsFunc(b.Observations, func(o *evidence.Observation) bool { return o.Instance > 1 })
 	key, room := keyDump(b.Observations, cited), maxDetailLines
-	first := map[series]*evidence.Observation{}
+	first, repeats := map[series]*evidence.Observation{}, repeatsIn(b.Observations)
 	for i, o := range b.Observations {
 		linked := e.anchors[e.Prefix+o.ID] || o == key
 		if i >= maxEntries && !linked && !drawn[o.ID] && o.Step != evidence.StepEnd {
@@ -82,7 +84,7 @@ func newExhibit(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, a
 			continue
 		}
 		entry := e.entry(o, many)
-		entry.Cited = cited[o.ID]
+		entry.Cited, entry.Folded = cited[o.ID], repeats[o] && !linked
 		s := series{o.Kind(), o.Instance}
 		if room > 0 || linked {
 			room -= e.detail(entry, o, first[s])
@@ -96,6 +98,32 @@ func newExhibit(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, a
 		e.file(entry, o)
 	}
 	return e
+}
+
+// repeatsIn finds the steady traffic and calls that say nothing new: all but
+// the first and the last of those in a step that came out alike.
+func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
+	alike := map[string]evidence.Observations{}
+	for _, o := range all {
+		var outcome string
+		switch {
+		case o.HTTP != nil && o.HTTP.Role == evidence.RoleTraffic:
+			outcome = o.HTTP.Answer()
+		case o.Call != nil && !o.Call.Effect:
+			outcome = o.Describe()
+		default:
+			continue
+		}
+		key := fmt.Sprint(o.Step, o.Instance, outcome)
+		alike[key] = append(alike[key], o)
+	}
+	repeats := map[*evidence.Observation]bool{}
+	for _, run := range alike {
+		for i := 1; i < len(run)-1; i++ {
+			repeats[run[i]] = true
+		}
+	}
+	return repeats
 }
 
 // series is the looks at one thing, of which the later are compared with the first.
@@ -148,7 +176,7 @@ func (e *Exhibit) entry(o *evidence.Observation, manyInstances bool) *Entry {
 		entry.Aside = "content " + clip(o.Rows.Digest)
 	}
 	if manyInstances && o.Instance > 0 && o.Event == nil && o.Exit == nil && o.Log == nil {
-		entry.Says = fmt.Sprintf("#%d %s", o.Instance, entry.Says)
+		entry.Says = fmt.Sprintf("instance %d: %s", o.Instance, entry.Says)
 	}
 	return entry
 }
@@ -164,6 +192,9 @@ func (e *Exhibit) file(entry *Entry, o *evidence.Observation) {
 		i, e.Steps = len(e.Steps), append(e.Steps, &Step{Caption: caption})
 	}
 	e.Steps[i].Entries = append(e.Steps[i].Entries, entry)
+	if entry.Folded {
+		e.Steps[i].Folded++
+	}
 	if !slices.Contains(e.Topics, entry.Topic) {
 		e.Topics = append(e.Topics, entry.Topic)
 	}

@@ -9,7 +9,10 @@ import (
 
 // A thorough check, of something that a restart cannot mend.
 func liveWhileDependencyIs(ctx context.Context, s *site) error {
-	return s.fetchPrices(ctx)
+	if s.fetchPrices(ctx) != nil {
+		return errUnavailable
+	}
+	return nil
 }
 
 // Liveness speaks of this process alone.

@@ -13,7 +13,7 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-var errNotReady = service.Status{Code: http.StatusServiceUnavailable, Reason: "not ready"}
+var errUnavailable = service.Status{Code: http.StatusServiceUnavailable, Reason: "unavailable"}
 
 // site serves a catalogue that it loads at start-up. A fault replaces one of its parts.
 type site struct {
@@ -62,7 +62,7 @@ func (s *site) load() error {
 
 func (s *site) serveReady(w http.ResponseWriter, _ *http.Request) {
 	if !s.ready(s) {
-		service.Reply(w, errNotReady)
+		service.Reply(w, errUnavailable)
 		return
 	}
 	service.Reply(w, nil)

@@ -108,7 +108,7 @@ func (l layout) requests() []*Lane {
 		path, _, _ := strings.Cut(first.HTTP.Path, "?")
 		lane := &Lane{Name: cmp.Or(roleNames[first.HTTP.Role], string(first.HTTP.Role)), Detail: first.HTTP.Method + " " + path}
 		if l.manyInstances() {
-			lane.Name += fmt.Sprintf(" #%d", first.Instance)
+			lane.Name += fmt.Sprintf(", instance %d", first.Instance)
 		}
 		arrange, label := stacked, answerAndTime
 		if len(own) > crowd || first.HTTP.Role == evidence.RoleTraffic {

@@ -29,7 +29,7 @@ func marks(t *testing.T, c *Chart, lane string) []Mark {
 
 func TestTheCommitLandsAfterTheTimeouts(t *testing.T) {
 	c := chartOf(t, "B-buggy")
-	retry, rows, hold := marks(t, c, "Write #1")[1], marks(t, c, "Rows for key 1"), c.Holds[0]
+	retry, rows, hold := marks(t, c, "Write, instance 1")[1], marks(t, c, "Rows for key 1"), c.Holds[0]
 	if retry.Look != Failure || rows[0].Label.Text != "0 rows" || rows[1].Label.Text != "2 rows" ||
 		retry.X+retry.Width > hold.X+hold.Width || rows[1].X <= hold.X+hold.Width {
 		t.Errorf("the retry is %+v, the hold %+v and the rows %+v", retry, hold, rows)
