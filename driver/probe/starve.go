@@ -91,7 +91,7 @@ type window struct {
 	stall *evidence.Observation
 	// stalledFor is the time from that dump to the latest.
 	stalledFor evidence.Millis
-	stuck bool
+	stuck      bool
 }
 
 func replay(r *rig.Rig, in *rig.Instance, rest *evidence.Observation, round int, bound time.Duration) *window {
