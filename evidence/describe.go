@@ -113,10 +113,14 @@ func (s Session) status() string {
 }
 
 func (p Process) role() string {
+	role := "a descendant"
 	if p.Main {
-		return p.Name + " (started by the driver)"
+		role = "started by the driver"
 	}
-	return p.Name + " (a descendant)"
+	if p.Listens {
+		role += ", listening"
+	}
+	return p.Name + " (" + role + ")"
 }
 
 func (f *Files) describe() string {

@@ -78,6 +78,8 @@ type Exchange struct {
 	Status  int     `json:"status,omitempty"`
 	Bytes   int64   `json:"bytes,omitempty"`
 	Digest  string  `json:"digest,omitempty"`
+	// RetryAfter is the header of that name, if it gave a number of seconds.
+	RetryAfter int `json:"retry_after,omitempty"`
 	// Body is the start of the reply, for targets that allow it to be kept.
 	Body string `json:"body,omitempty"`
 }
@@ -227,6 +229,8 @@ type Process struct {
 	PID  int    `json:"pid"`
 	Name string `json:"name"`
 	Main bool   `json:"main,omitempty"`
+	// Listens marks one that has the service's port.
+	Listens bool `json:"listens,omitempty"`
 }
 
 // Counters is what the service says of itself. No verdict rests on it.

@@ -1,55 +1,6 @@
 package evidence
 
-import (
-	"slices"
-	"strings"
-)
-
-// Kind is which of an observation's pointers is set.
-type Kind string
-
-// The kinds, named as in the JSON form.
-const (
-	KindHTTP        Kind = "http"
-	KindCall        Kind = "call"
-	KindEvent       Kind = "event"
-	KindStacks      Kind = "stacks"
-	KindRows        Kind = "rows"
-	KindSessions    Kind = "sessions"
-	KindDescriptors Kind = "descriptors"
-	KindSockets     Kind = "sockets"
-	KindCPU         Kind = "cpu"
-	KindFiles       Kind = "files"
-	KindProcesses   Kind = "processes"
-	KindCounters    Kind = "counters"
-	KindSettings    Kind = "settings"
-	KindLog         Kind = "log"
-	KindExit        Kind = "exit"
-	KindGap         Kind = "gap"
-)
-
-// Kind is empty unless exactly one of the observation's pointers is set.
-func (o *Observation) Kind() Kind {
-	var found Kind
-	for _, c := range [...]struct {
-		set  bool
-		kind Kind
-	}{
-		{o.HTTP != nil, KindHTTP}, {o.Call != nil, KindCall}, {o.Event != nil, KindEvent},
-		{o.Stacks != nil, KindStacks}, {o.Rows != nil, KindRows}, {o.Sessions != nil, KindSessions},
-		{o.Descriptors != nil, KindDescriptors}, {o.Sockets != nil, KindSockets}, {o.CPU != nil, KindCPU},
-		{o.Files != nil, KindFiles}, {o.Processes != nil, KindProcesses}, {o.Counters != nil, KindCounters},
-		{o.Settings != nil, KindSettings}, {o.Log != nil, KindLog}, {o.Exit != nil, KindExit}, {o.Gap != nil, KindGap},
-	} {
-		switch {
-		case c.set && found != "":
-			return ""
-		case c.set:
-			found = c.kind
-		}
-	}
-	return found
-}
+import "slices"
 
 // Observations is a selection in bundle order. Its filters chain.
 type Observations []*Observation
@@ -126,45 +77,4 @@ func (all Observations) Last() *Observation {
 // ByID is nil for an unknown id.
 func (all Observations) ByID(id string) *Observation {
 	return all.Where(func(o *Observation) bool { return o.ID == id }).First()
-}
-
-// Waiting counts the sessions that wait for a lock.
-func (s *Sessions) Waiting() int {
-	return countOf(s.List, func(s Session) bool { return s.WaitType == "Lock" })
-}
-
-// InTransaction counts the sessions that are idle in a transaction.
-func (s *Sessions) InTransaction() int {
-	return countOf(s.List, func(s Session) bool { return strings.HasPrefix(s.State, "idle in transaction") })
-}
-
-// InState counts the sessions in one state; "" counts the hidden ones.
-func (s *Sessions) InState(state string) int {
-	return countOf(s.List, func(s Session) bool { return s.State == state })
-}
-
-// Count counts the descriptors of one kind.
-func (d *Descriptors) Count(kind DescriptorKind) int {
-	return countOf(d.List, func(d Descriptor) bool { return d.Kind == kind })
-}
-
-// SocketsSince names the sockets that an earlier look lacks.
-func (d *Descriptors) SocketsSince(earlier *Descriptors) []string {
-	var names []string
-	for _, open := range d.List {
-		if open.Kind == SocketDescriptor && !slices.Contains(earlier.List, open) {
-			names = append(names, open.Name)
-		}
-	}
-	return names
-}
-
-func countOf[T any](list []T, match func(T) bool) int {
-	n := 0
-	for _, item := range list {
-		if match(item) {
-			n++
-		}
-	}
-	return n
 }

@@ -33,6 +33,9 @@ const (
 	StepSnapshot Step = "snapshot"
 )
 
+// PoolRounds is how many rounds of growth no pool of ordinary size explains.
+const PoolRounds = 24
+
 // Caption says in a few words what the driver did in the step.
 func (s Step) Caption() string {
 	if caption, ok := captions[s]; ok {

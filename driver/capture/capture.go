@@ -142,6 +142,7 @@ func (c *capturer) look(ctx context.Context, what string, see func(context.Conte
 		o = blank
 		o.Gap = &evidence.Gap{What: what, Why: "it failed"} // the error may name a host
 	}
+	c.redactor.Names(&o)
 	o.End = rig.Millis(time.Since(c.began))
 	c.bundle.Observations = append(c.bundle.Observations, &o)
 	return nil

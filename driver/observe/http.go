@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"syscall"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -34,12 +35,13 @@ type Conversation struct {
 	Status int
 	Bytes  int64
 
-	ctx     context.Context
-	conn    *net.TCPConn
-	release func() bool
-	body    io.Reader
-	digest  hash.Hash
-	excerpt []byte
+	retryAfter int
+	ctx        context.Context
+	conn       *net.TCPConn
+	release    func() bool
+	body       io.Reader
+	digest     hash.Hash
+	excerpt    []byte
 }
 
 // Converse sends the request and reads the reply's headers. Cancelling the
@@ -65,6 +67,7 @@ func Converse(req *http.Request) (*Conversation, error) {
 		}
 		if resp.StatusCode >= http.StatusOK || resp.StatusCode == http.StatusSwitchingProtocols {
 			c.Status, c.body, limited.N = resp.StatusCode, resp.Body, 1<<62
+			c.retryAfter, _ = strconv.Atoi(resp.Header.Get("Retry-After"))
 			return c, nil
 		}
 	}
@@ -85,7 +88,7 @@ func (c *Conversation) Read(p []byte) (int, error) {
 // Close ends the conversation and describes it. The error is what ended the
 // reading: nil if the whole reply arrived.
 func (c *Conversation) Close(err error) evidence.Exchange {
-	e := evidence.Exchange{Status: c.Status, Bytes: c.Bytes, Body: string(c.excerpt)}
+	e := evidence.Exchange{Status: c.Status, Bytes: c.Bytes, RetryAfter: c.retryAfter, Body: string(c.excerpt)}
 	switch {
 	case err == nil:
 		e.Outcome, e.Digest = evidence.Replied, fmt.Sprintf("%.8x", c.digest.Sum(nil))

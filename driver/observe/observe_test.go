@@ -66,10 +66,16 @@ func TestRedactorMasksAndReportsSecrets(t *testing.T) {
 	r := NewRedactor()
 	r.Secret("TOKEN", "s3cr3t/token+0123456789")
 	r.Secret("DB_PASSWORD", "postgres")
+	r.HideSetting("Authorization", "Bearer LEAK-static")
+	named := &evidence.Observation{Files: &evidence.Files{Names: []string{"session-s3cr3t/token+0123456789"}}}
+	if r.Names(named); named.Files.Names[0] != "session-[secret TOKEN]" {
+		t.Error(named.Files.Names)
+	}
 	log := r.Log("using postgres and value-from-the-environment\n" +
 		"Cookie: session=abc\nAuthorization: Bearer eyJhbGciOi.x.y\n{\"api_key\":\"k-123\"} redis://ann:pw@cache\n" +
-		"GET /?t=s3cr3t%2Ftoken%2B0123456789\n")
-	for _, private := range []string{"from-the-environment", "session=abc", "eyJ", "k-123", "ann:pw", "s3cr3t"} {
+		"GET /?t=s3cr3t%2Ftoken%2B0123456789\n" +
+		`map[X-Api-Key:[LEAK1]] redis://:LEAK2@cache private_key=LEAK3 "{\"password\":\"LEAK4\"}" bearer LEAK5678 LEAK-static`)
+	for _, private := range []string{"LEAK", "from-the-environment", "session=abc", "eyJ", "k-123", "ann:pw", "s3cr3t"} {
 		if strings.Contains(string(log.Text), private) {
 			t.Errorf("%q is still in:\n%s", private, log.Text)
 		}

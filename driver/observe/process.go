@@ -121,12 +121,13 @@ func listeners(all []psnet.ConnectionStat) []int {
 	return ports
 }
 
-// Processes names the tree's processes; main is the id of the started one.
-func (t Tree) Processes(ctx context.Context, main int) *evidence.Processes {
+// Processes names the tree's processes; main is the id of the started one, and port the service's.
+func (t Tree) Processes(ctx context.Context, main, port int) *evidence.Processes {
 	live := &evidence.Processes{List: []evidence.Process{}}
 	for _, pid := range t {
 		if name, err := (&process.Process{Pid: int32(pid)}).NameWithContext(ctx); err == nil {
-			live.List = append(live.List, evidence.Process{PID: pid, Name: name, Main: pid == main})
+			listens, _ := Tree{pid}.ListensOn(ctx, port) // it may have just ended
+			live.List = append(live.List, evidence.Process{PID: pid, Name: name, Main: pid == main, Listens: listens})
 		}
 	}
 	return live

@@ -56,6 +56,10 @@ func (r *Redactor) HideSetting(name, value string) {
 	if len(value) >= distinctiveLength || len(value) > 3 && secretName().MatchString(name) {
 		r.Hide(value, "${"+name+"}")
 	}
+	// A service may log the credential without its scheme.
+	if _, credential, ok := strings.Cut(value, " "); ok && strings.HasSuffix(strings.ToLower(name), "authorization") {
+		r.Hide(credential, "${"+name+"}")
+	}
 }
 
 // Secret masks a value that the driver handed out, in its usual encodings too,
@@ -82,17 +86,51 @@ func (r *Redactor) add(added rule) {
 
 // Text masks what the Redactor was told of, and whatever is labelled as a credential.
 func (r *Redactor) Text(s string) string {
+	s = r.known(s)
+	lower := strings.ToLower(s)
+	if !slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+		return s
+	}
+	for _, pattern := range credentials() {
+		s = pattern.ReplaceAllStringFunc(s, func(found string) string {
+			if slices.ContainsFunc([]string{"[secret", "[masked", "[user", "${"}, func(mask string) bool { return strings.Contains(found, mask) }) &&
+				!strings.HasPrefix(strings.ToLower(found), "cookie") {
+				return found
+			}
+			return pattern.ReplaceAllString(found, "${1}[masked]${2}")
+		})
+	}
+	return s
+}
+
+func (r *Redactor) known(s string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, rule := range r.rules {
 		s = rule.apply(s)
 	}
-	if lower := strings.ToLower(s); slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
-		for _, pattern := range credentials() {
-			s = pattern.ReplaceAllString(s, "${1}[masked]${2}")
+	return s
+}
+
+// Names masks known values in the names of an observation's files and processes.
+// Labels are left alone here, since masking by them could give two files one name.
+func (r *Redactor) Names(o *evidence.Observation) {
+	switch {
+	case o.Descriptors != nil:
+		for i, d := range o.Descriptors.List {
+			if d.Kind == evidence.FileDescriptor {
+				o.Descriptors.List[i].Name = r.known(d.Name)
+			}
+		}
+	case o.Files != nil:
+		for i, name := range o.Files.Names {
+			o.Files.Names[i] = r.known(name)
+		}
+	case o.Processes != nil:
+		for i, p := range o.Processes.List {
+			o.Processes.List[i].Name = r.known(p.Name)
 		}
 	}
-	return s
 }
 
 // Log masks a service's output and notes the handed-out secrets in it.
@@ -145,7 +183,7 @@ func isWordByte(c byte) bool {
 	return c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
 }
 
-const secretWords = `passw(?:or)?d|secret|token|api[_-]?key`
+const secretWords = `passw(?:or)?d|secret|token|(?:api|access|private|[_-])key`
 
 var (
 	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + secretWords) })
@@ -154,10 +192,10 @@ var (
 	credentialHints = []string{"passw", "secret", "token", "key", "cookie", "bearer", "basic", "@"}
 	credentials     = sync.OnceValue(func() []*regexp.Regexp {
 		return []*regexp.Regexp{
-			regexp.MustCompile(`(\b(?:Bearer|Basic) )[\w.~+/=-]{8,}()`),
-			regexp.MustCompile(`(?i)(cookie"?[:=] ?\[?"?)[^"\]\n]+()`),
-			regexp.MustCompile(`(?i)((?:` + secretWords + `)"? ?[:=] ?"?)[^\s"&,}\[$][^\s"&,}]*()`),
-			regexp.MustCompile(`(://)[^\s/@:\[]+:[^\s/@\[]+(@)`),
+			regexp.MustCompile(`(\b(?:[Bb]earer|Basic) )[\w.~+/=-]{8,}()`),
+			regexp.MustCompile(`(?i)(cookie\\?"?[:=] ?\[?\\?"?)[^"\]\n]+()`),
+			regexp.MustCompile(`(?i)((?:` + secretWords + `)\\?"? ?[:=] ?\[?\\?"?)[^\s"&,}\]\\]+()`),
+			regexp.MustCompile(`(://)[^\s/@:]*:[^\s/@]+(@)`),
 		}
 	})
 )

@@ -176,5 +176,5 @@ func (d *Database) close() error {
 	if d.space == nil {
 		return nil
 	}
-	return d.space.Drop(ctx)
+	return d.space.Drop(d.rig.ctx)
 }

@@ -1,19 +1,24 @@
 package rig
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/internal/proc"
 )
 
-// tailLines is how much of a command's output an error message shows.
-const tailLines = 12
+const (
+	// tailLines is how much of a command's output an error message shows.
+	tailLines    = 12
+	setupTimeout = 10 * time.Minute
+)
 
 // placeholders are the values of ${NAME}.
 type placeholders map[string]string
@@ -83,8 +88,11 @@ func (r *Rig) environment(p placeholders) []string {
 	return env
 }
 
-// run runs a helper command to its end and returns its standard output.
-func (r *Rig) run(purpose string, command []string, p placeholders) (string, error) {
+// run runs a helper command to its end and returns its standard output, which
+// an error quotes only if it may be shown.
+func (r *Rig) run(purpose string, command []string, p placeholders, bound time.Duration, showable bool) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(r.ctx, bound, fmt.Errorf("it did not end within %s", bound))
+	defer cancel()
 	dir, err := os.MkdirTemp(r.scratch.Path, "command")
 	if err != nil {
 		return "", err
@@ -92,10 +100,14 @@ func (r *Rig) run(purpose string, command []string, p placeholders) (string, err
 	stdout, stderr := filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr")
 	// The shell only parts the two outputs; the command and its arguments never pass through it as code.
 	args := append([]string{"/bin/sh", "-c", `exec "$@" >"$0"`, stdout}, p.expandAll(command)...)
-	err = proc.Run(r.ctx, proc.Command{Args: args, Dir: r.Target.Dir, Env: r.environment(p), Output: stderr})
+	err = proc.Run(ctx, proc.Command{Args: args, Dir: r.Target.Dir, Env: r.environment(p), Output: stderr})
 	if err != nil {
+		shown := []string{stderr}
+		if showable {
+			shown = []string{stdout, stderr}
+		}
 		return "", fmt.Errorf("%s command %q failed: %s%s", purpose, strings.Join(command, " "),
-			strings.TrimPrefix(err.Error(), "/bin/sh: "), r.outputEnd(stdout, stderr))
+			strings.TrimPrefix(err.Error(), "/bin/sh: "), r.outputEnd(shown...))
 	}
 	out, err := os.ReadFile(stdout)
 	return strings.TrimSpace(string(out)), err
@@ -108,7 +120,7 @@ func (r *Rig) outputEnd(paths ...string) string {
 		tail = strings.TrimSpace(tail + "\n" + proc.Tail(path, tailLines))
 	}
 	if tail == "" {
-		return "; it printed nothing"
+		return "; there is no output to show"
 	}
 	return "; its output ends:\n    " + strings.ReplaceAll(r.redactor.Text(tail), "\n", "\n    ")
 }
@@ -126,7 +138,7 @@ func (r *Rig) hideSettings() {
 	for _, v := range t.Vars {
 		r.redactor.Secret(v.Name, v.Value)
 	}
-	for _, settings := range []map[string]string{t.Env, t.Headers} {
+	for _, settings := range append(t.AllHeaders(), t.Env) {
 		for name, value := range settings {
 			r.redactor.HideSetting(name, value)
 		}

@@ -215,7 +215,7 @@ func (in *Instance) SignIn() {
 		if v.Command == nil || r.Err() != nil {
 			continue
 		}
-		value, err := r.run("vars."+v.Name, v.Command, in.values)
+		value, err := r.run("vars."+v.Name, v.Command, in.values, r.Target.StartTimeout, false)
 		if err == nil && (value == "" || strings.ContainsAny(value, "\r\n")) {
 			err = fmt.Errorf("the command for vars.%s must print one line: the value", v.Name)
 		}

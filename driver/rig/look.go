@@ -98,7 +98,7 @@ func (in *Instance) CPU() *evidence.Observation {
 // Processes lists the live part of the tree.
 func (in *Instance) Processes() *evidence.Observation {
 	return in.rig.look(in.Number, "processes", func(o *evidence.Observation) error {
-		o.Processes = in.tree().Processes(in.rig.ctx, in.PID())
+		o.Processes = in.tree().Processes(in.rig.ctx, in.PID(), portOf(in.Address()))
 		return nil
 	})
 }
@@ -118,10 +118,7 @@ func (in *Instance) RemovableFiles() *evidence.Observation {
 		return nil
 	}
 	return r.look(in.Number, "files", func(o *evidence.Observation) error {
-		o.Files = &evidence.Files{RemovedOnExit: true, Names: []string{}}
-		for _, path := range in.leftovers() {
-			o.Files.Names = append(o.Files.Names, r.redactor.Text(path))
-		}
+		o.Files = &evidence.Files{RemovedOnExit: true, Names: append([]string{}, in.leftovers()...)}
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -74,9 +75,7 @@ func (in *Instance) Send(request Request) *Pending {
 func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
 	values := placeholders{"KEY": in.rig.keys[max(request.Key, 1)-1], "SIZE": fmt.Sprint(request.Size)}
 	inURL := placeholders{}
-	for name, value := range in.values {
-		values[name] = value
-	}
+	maps.Copy(values, in.values)
 	for name, value := range values {
 		inURL[name] = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
+	"github.com/diaglab/diaglab/internal/proc"
 	"github.com/diaglab/diaglab/internal/scratch"
 )
 
@@ -65,7 +67,6 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Rig {
 		r.DB = &Database{rig: r}
 	}
 	r.Fail(r.prepare(server))
-	r.began = time.Now()
 	return r
 }
 
@@ -83,7 +84,7 @@ func (r *Rig) prepare(server Postgres) (err error) {
 		}
 	}
 	for _, command := range r.Target.Setup {
-		if _, err := r.run("setup", command, r.placeholders(r.scratch.Path)); err != nil {
+		if _, err := r.run("setup", command, r.placeholders(r.scratch.Path), setupTimeout, true); err != nil {
 			return err
 		}
 	}
@@ -140,6 +141,7 @@ func (r *Rig) look(instance int, what string, see func(*evidence.Observation) er
 		o.Gap = &evidence.Gap{What: what, Why: r.redactor.Text(err.Error())}
 	}
 	o.End = r.Now()
+	r.redactor.Names(o)
 	return o
 }
 
@@ -227,6 +229,9 @@ func (r *Rig) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 		cleanup = r.DB.close()
 	}
 	if r.scratch != nil {
+		if !r.Target.FixedSequence {
+			proc.KillStrays("TMPDIR", filepath.Base(r.scratch.Path))
+		}
 		cleanup = errors.Join(cleanup, r.scratch.Close())
 	}
 	if err == nil && cleanup != nil {

@@ -80,14 +80,34 @@ func (t *Target) Features() []evidence.Feature {
 	return features
 }
 
+// AllHeaders lists the common headers and those of each request.
+func (t *Target) AllHeaders() []map[string]string {
+	requests := []*Request{&t.Health, t.Ready, t.Traffic}
+	if t.Slow != nil {
+		requests = append(requests, &t.Slow.Request)
+	}
+	if t.Write != nil {
+		requests = append(requests, &t.Write.Request)
+	}
+	if t.Stream != nil {
+		requests = append(requests, &t.Stream.Request)
+	}
+	all := []map[string]string{t.Headers}
+	for _, request := range requests {
+		if request != nil {
+			all = append(all, request.Headers)
+		}
+	}
+	return all
+}
+
 // Widened is the target for another try at a missed window: a slower stub, and
 // enough rounds for any pool of ordinary size to fill.
 func (t *Target) Widened(scale int) *Target {
-	const manyRounds = 24
 	wider := *t
 	if t.Stream != nil && scale > 1 {
 		wider.Stream = new(*t.Stream)
-		wider.Stream.Rounds = max(t.Stream.Rounds+scale, manyRounds)
+		wider.Stream.Rounds = max(t.Stream.Rounds+scale, evidence.PoolRounds)
 	}
 	if t.Upstream != nil {
 		wider.Upstream = new(*t.Upstream)
