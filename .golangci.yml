@@ -16,5 +16,11 @@ linters:
       ignore-rules: [initialised]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The test services are written as hurried teams write, and some of their bugs are dropped errors.
+      - path: lab/testdata/services/
+        linters: [errcheck]
+      - path: lab/testdata/services/
+        text: exitAfterDefer
 formatters:
   enable: [gofmt]

@@ -33,7 +33,9 @@ func BenchmarkMarking(b *testing.B) {
 	id := batch.Cases[0].ID
 	for name, args := range map[string][]string{"hint": {"hint", id}, "answer": {"answer", id, "--cause", "healthy", "--evidence", "o2"}} {
 		b.Run(name, func(b *testing.B) {
-			measure(b, func() *exec.Cmd { return command(b, dir, append(append([]string{"exercise"}, args...), "--key", "key.json")...) })
+			measure(b, func() *exec.Cmd {
+				return command(b, dir, append(append([]string{"exercise"}, args...), "--key", "key.json")...)
+			})
 		})
 	}
 	for _, learners := range []int{30, 300} {

@@ -42,7 +42,7 @@ func producerLeftBlocked(d *disconnects) *claim {
 	if !d.leaks(d.producers) {
 		return nil
 	}
-	return d.withAllItHolds(found(diagnosis.ProducerLeftBlocked, "Each disconnect leaves a goroutine blocked on a send that nobody will receive: %s so far.", d.producers.count()).
+	return d.withAllItHolds(found(diagnosis.ProducerLeftBlocked, "A disconnect leaves a goroutine blocked on a send that nobody will receive: %s so far.", d.producers.count()).
 		showing(d.producers.last, d.producers.set).at(d.producers.set).
 		not(diagnosis.DisconnectNotNoticed, "the handlers have returned and their sockets are closed", d.handlers.last, only(d.flat(d.sockets), d.sockets.last)))
 }
@@ -55,7 +55,7 @@ func connectionNotReturned(d *disconnects) *claim {
 	case d.leaks(d.goroutines):
 		return nil
 	case d.leaks(d.transactions):
-		return found(diagnosis.ConnectionNotReturned, "Each disconnect leaves a transaction open with nobody to end it: %s.", d.transactions.count()).
+		return found(diagnosis.ConnectionNotReturned, "A disconnect leaves a transaction open with nobody to end it: %s.", d.transactions.count()).
 			from(d.transactions.last).showing(starving, waiters).at(waiters).
 			not(diagnosis.DisconnectNotNoticed, noHolder, d.handlers.last).
 			hence(d.refused(), "Later streams are refused.")
@@ -87,7 +87,7 @@ func httpConnectionLeak(d *disconnects) *claim {
 	if !d.leaks(d.bodies) || d.leaks(d.goroutines) {
 		return nil
 	}
-	return found(diagnosis.HTTPConnectionLeak, "Each disconnect leaves a dependency's response body unclosed, and with it a connection: %s.", d.bodies.count()).
+	return found(diagnosis.HTTPConnectionLeak, "A disconnect leaves a dependency's response body unclosed, and with it a connection: %s.", d.bodies.count()).
 		showing(d.bodies.last, d.bodies.set).from(only(d.leaks(d.sockets), d.sockets.last)).
 		not(diagnosis.DisconnectNotNoticed, "the goroutines left are the HTTP client's read loops, not handlers", d.bodies.last).
 		hence(d.refused(), "Later streams are refused.")
@@ -100,8 +100,8 @@ func leaseNotReleased(d *disconnects) *claim {
 	var c *claim
 	switch {
 	case d.leaks(d.openFiles):
-		c = found(diagnosis.LeaseNotReleased, "The streams have ended and no goroutine of theirs is left, yet %s stayed open.",
-			strings.Replace(d.openFiles.count(), "open ", "", 1)).from(d.openFiles.last, only(d.leaks(d.files), d.files.last))
+		c = found(diagnosis.LeaseNotReleased, "The streams have ended and no goroutine of theirs is left, yet it still has %s.", d.openFiles.count()).
+			from(d.openFiles.last, only(d.leaks(d.files), d.files.last))
 	case d.refused() && connectionNotReturned(d) == nil && httpConnectionLeak(d) == nil:
 		c = found(diagnosis.LeaseNotReleased, "The streams have ended and no goroutine of theirs is left, yet their places are still taken.")
 	default:

@@ -99,6 +99,26 @@ func faulty(claims ...*claim) diagnosis.Diagnosis {
 	return d
 }
 
+// conclude puts findings before a doubt, and a doubt before the proof of health.
+func conclude(claims []*claim, doubt *diagnosis.Diagnosis, health func() *claim) diagnosis.Diagnosis {
+	switch {
+	case len(claims) > 0:
+		d := faulty(claims...)
+		d.Unproved = doubtIn(doubt)
+		return d
+	case doubt != nil:
+		return *doubt
+	}
+	return health().healthy()
+}
+
+func doubtIn(d *diagnosis.Diagnosis) string {
+	if d == nil || d.Verdict != diagnosis.Inconclusive {
+		return ""
+	}
+	return d.Summary + " " + d.Next
+}
+
 // broadly reports a broader cause, with what would narrow it down.
 func broadly(b *evidence.Bundle, c *claim) diagnosis.Diagnosis {
 	d := faulty(c)

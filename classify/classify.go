@@ -26,7 +26,11 @@ func Bundle(b *evidence.Bundle) diagnosis.Diagnosis {
 	d := read(b)
 	// A secret in a log is proved by the log alone, whatever else the run showed.
 	if leak := secretInLog(b.Observations); leak != nil {
-		return diagnosis.Diagnosis{Verdict: diagnosis.Fault, Findings: append(d.Findings, leak.finding())}
+		if d.Verdict != diagnosis.Fault {
+			unproved, missedWindow := doubtIn(&d), d.MissedWindow
+			d = diagnosis.Diagnosis{Verdict: diagnosis.Fault, Unproved: unproved, MissedWindow: missedWindow}
+		}
+		d.Findings = append(d.Findings, leak.finding())
 	}
 	return d
 }

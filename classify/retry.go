@@ -34,19 +34,16 @@ func readRetry(b *evidence.Bundle) diagnosis.Diagnosis {
 		return undecided("Check that write.request succeeds and that write.rows selects what it stores.",
 			"A write left no row (%s), so there is nothing to duplicate.", w.repeat.requests[0].Describe())
 	}
-	if claims := allOf(w, duplicateWrite, checkThenInsert, effectBeforeDedup, keyReuseSwallowed); len(claims) > 0 {
-		return faulty(claims...)
-	}
-	if d, doubt := w.doubt(b); doubt {
-		return d
-	}
+	return conclude(allOf(w, duplicateWrite, checkThenInsert, effectBeforeDedup, keyReuseSwallowed), w.doubt(b), w.health)
+}
+
+func (w *writes) health() *claim {
 	return sound("However a write was repeated, it was stored once.").
 		from(w.held.rows, w.repeat.rows, w.race.rows).
 		not(diagnosis.CheckThenInsert, "attempts that overlapped were stored once", w.race.waiting(), w.race.rows).
 		not(diagnosis.DuplicateWrite, "a write repeated after its success added nothing", w.repeat.rows).
 		not(diagnosis.EffectBeforeDedup, "the effect happened once", w.repeat.effects...).
-		not(diagnosis.KeyReuseSwallowed, "another body under a used key was not silently dropped", w.changed.requests.First()).
-		healthy()
+		not(diagnosis.KeyReuseSwallowed, "another body under a used key was not silently dropped", w.changed.requests.First())
 }
 
 func newWrites(all evidence.Observations) *writes {
@@ -161,25 +158,25 @@ func neverHeld(write *evidence.Observation) diagnosis.Diagnosis {
 }
 
 // doubt says why the absence of a finding is not yet health.
-func (w *writes) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
+func (w *writes) doubt(b *evidence.Bundle) *diagnosis.Diagnosis {
 	unheld := slices.Concat(w.repeat.requests, w.changed.requests)
 	switch {
 	case w.held.rows == nil || w.race.rows == nil || len(w.held.requests) < 2 || len(w.race.requests) < 2:
-		return lacking("the overlapping writes and their row counts"), true
+		return new(lacking("the overlapping writes and their row counts"))
 	case b.Has(evidence.HasChangedBody) && (w.changed.rows == nil || len(w.changed.requests) == 0):
-		return lacking("the write with a changed body and its row count"), true
+		return new(lacking("the write with a changed body and its row count"))
 	case w.held.waiting() == nil:
-		return neverHeld(w.held.requests[0]), true
+		return new(neverHeld(w.held.requests[0]))
 	case w.race.waiting() == nil:
-		return missed("The overlapping writes were not seen waiting for the lock."), true
+		return new(missed("The overlapping writes were not seen waiting for the lock."))
 	case w.race.rows.Rows.Count == 0:
-		return missed("Neither of the overlapping writes was stored (%s).", w.race.requests[0].Describe()), true
+		return new(missed("Neither of the overlapping writes was stored (%s).", w.race.requests[0].Describe()))
 	case slices.ContainsFunc(unheld, timedOut):
-		return missed("A write that was not held timed out (%s).", cmp.Or(unheld.Where(timedOut)...).Describe()), true
+		return new(missed("A write that was not held timed out (%s).", cmp.Or(unheld.Where(timedOut)...).Describe()))
 	case !w.repeat.requests[0].HTTP.Accepted():
-		return undecided("Check that write.request succeeds.", "The first write did not succeed (%s).", w.repeat.requests[0].Describe()), true
+		return new(undecided("Check that write.request succeeds.", "The first write did not succeed (%s).", w.repeat.requests[0].Describe()))
 	case b.Has(evidence.HasEffect) && len(w.repeat.effects) == 0:
-		return undecided("Check write.effect, and that the service calls ${UPSTREAM_URL}.", "The effect never reached the stub dependency."), true
+		return new(undecided("Check write.effect, and that the service calls ${UPSTREAM_URL}.", "The effect never reached the stub dependency."))
 	}
-	return diagnosis.Diagnosis{}, false
+	return nil
 }

@@ -1,6 +1,8 @@
 package classify
 
 import (
+	"cmp"
+
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -22,7 +24,8 @@ type replacement struct {
 	// arriving is the new instance's first traffic, and leaving the old one's
 	// from the signal until the routing had learnt of it.
 	arriving, leaving evidence.Observations
-	old, outage       evidence.Observations
+	// old is all of the old instance's, and staying the new one's while the old is retired.
+	old, staying, outage evidence.Observations
 }
 
 func readRollout(b *evidence.Bundle) diagnosis.Diagnosis {
@@ -32,7 +35,8 @@ func readRollout(b *evidence.Bundle) diagnosis.Diagnosis {
 		started: arrive.Events(evidence.Started).First(), routed: arrive.Events(evidence.Routed).First(),
 		retired: retire.Events(evidence.Retired).First(), signal: retire.Events(evidence.Terminated).First(),
 		arriving: arrive.Requests(evidence.RoleTraffic), outage: all.In(evidence.StepOutage),
-		old: all.In(evidence.StepArrive, evidence.StepRetire).On(oldInstance).Requests(evidence.RoleTraffic),
+		staying: all.In(evidence.StepRetire).On(newInstance).Requests(evidence.RoleTraffic),
+		old:     all.In(evidence.StepArrive, evidence.StepRetire).On(oldInstance).Requests(evidence.RoleTraffic),
 	}
 	if r.started == nil || r.routed == nil || r.retired == nil || r.signal == nil || len(r.arriving) == 0 {
 		return lacking("the start, the routing and the signal, with the traffic around them")
@@ -43,19 +47,16 @@ func readRollout(b *evidence.Bundle) diagnosis.Diagnosis {
 	if early := r.old.Between(0, r.signal.At).Where(failed).First(); early != nil {
 		return undecided("Declare traffic that succeeds steadily.", "Traffic fails with no rollout to blame (%s).", early.Describe())
 	}
-	if claims := allOf(r, readyBeforeInitialised, listenerClosedEarly, requestCutOff, livenessTiedToUpstream); len(claims) > 0 {
-		return faulty(claims...)
-	}
-	if d, doubt := r.doubt(b); doubt {
-		return d
-	}
+	return conclude(allOf(r, readyBeforeInitialised, listenerClosedEarly, requestCutOff, livenessTiedToUpstream), r.doubt(b), r.health)
+}
+
+func (r *replacement) health() *claim {
 	liveness := r.outage.Requests(evidence.RoleHealth).Last()
 	return sound("No request failed while one instance replaced the other.").
 		from(r.arriving.First(), r.leaving.Last(), liveness).
 		not(diagnosis.ReadyBeforeInitialised, "the new instance served its first request", r.arriving.First()).
 		not(diagnosis.ListenerClosedEarly, "the old instance served for as long as traffic reached it", r.leaving.Last(), only(r.covered(), r.signal)).
-		not(diagnosis.LivenessTiedToUpstream, "liveness held while the dependency was down", liveness).
-		healthy()
+		not(diagnosis.LivenessTiedToUpstream, "liveness held while the dependency was down", liveness)
 }
 
 // learnt is when the routing stopped sending traffic to the old instance.
@@ -85,16 +86,30 @@ func listenerClosedEarly(r *replacement) *claim {
 		not(diagnosis.ReadyBeforeInitialised, "the new instance served its first request", only(succeeded(r.arriving[0]), r.arriving[0]))
 }
 
+// cutOff is the old instance's requests that were under way, and failed after the signal.
+func (r *replacement) cutOff() evidence.Observations {
+	return r.old.Where(func(o *evidence.Observation) bool {
+		return failed(o) && o.HTTP.Outcome != evidence.Refused && o.Took() >= underWay && o.End >= r.signal.At
+	})
+}
+
 func requestCutOff(r *replacement) *claim {
-	cut := r.old.Where(func(o *evidence.Observation) bool {
-		return o.HTTP.Outcome == evidence.Dropped && o.At <= r.signal.At-underWay && o.End >= r.signal.At
-	}).First()
+	cut := r.cutOff().First()
 	if cut == nil || listenerClosedEarly(r) != nil {
 		return nil
 	}
-	return found(diagnosis.AcceptedWorkLost, "A request was under way on the old instance at SIGTERM, and got no reply.").
+	return found(diagnosis.AcceptedWorkLost, "A request was under way on the old instance as it stopped, and was cut short (%s).", cut.HTTP.Answer()).
 		from(r.signal, cut).
-		not(diagnosis.ListenerClosedEarly, "the request had been sent before the signal", cut)
+		not(diagnosis.ListenerClosedEarly, "the request had been taken", cut)
+}
+
+// unexplained is the first failure that no rule accounts for. One sent as the routing delay ran out is the driver's doing.
+func (r *replacement) unexplained() *evidence.Observation {
+	old := r.old.Where(func(o *evidence.Observation) bool { return failed(o) && o.At < r.learnt()-underWay }).First()
+	if listenerClosedEarly(r) != nil || requestCutOff(r) != nil {
+		old = nil
+	}
+	return cmp.Or(r.staying.Where(failed).First(), old)
 }
 
 func livenessTiedToUpstream(r *replacement) *claim {
@@ -108,21 +123,26 @@ func livenessTiedToUpstream(r *replacement) *claim {
 		not(diagnosis.ReadyBeforeInitialised, "traffic succeeds, so the instance is fit to serve", traffic.Last())
 }
 
-func (r *replacement) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
-	late := r.old.Where(succeeded).Where(func(o *evidence.Observation) bool { return o.At >= (r.signal.At+r.learnt())/2 })
+func (r *replacement) doubt(b *evidence.Bundle) *diagnosis.Diagnosis {
+	late := r.old.Where(func(o *evidence.Observation) bool { return o.At >= (r.signal.At+r.learnt())/2 })
 	outage := r.outage.Requests(evidence.RoleTraffic, evidence.RoleHealth)
-	switch {
+	switch failure := r.unexplained(); {
+	case failure != nil && failure.HTTP.Outcome == evidence.Refused && failure.Instance == oldInstance:
+		return new(missed("A request was sent within the routing delay, and refused after it (%s).", failure.ID))
+	case failure != nil:
+		return new(undecided("Read that instance's log; it may depend on something that the other removes as it stops.",
+			"A request to instance %d failed during the rollout, in a way that no rule explains (%s: %s).", failure.Instance, failure.ID, failure.Describe()))
 	case len(r.checks.Where(succeeded)) == 0:
-		return lacking("the new instance's readiness check"), true
-	case len(r.checks.Where(failed)) == 0 && r.arriving[0].At-(r.started.End-r.started.Event.Span) > max(promptTraffic, r.retired.Event.Span):
-		return missed("The new instance got its first request too long after its port opened."), true
+		return new(lacking("the new instance's readiness check"))
+	case len(r.checks.Where(failed)) == 0 && succeeded(r.arriving[0]) && r.arriving[0].At-(r.started.End-r.started.Event.Span) > max(promptTraffic, r.retired.Event.Span):
+		return new(missed("The new instance got its first request too long after its port opened."))
 	case !r.covered() && len(late) == 0:
-		return missed("No request reached the old instance late in the routing delay."), true
+		return new(missed("No request reached the old instance late in the routing delay."))
 	case b.Has(evidence.HasOptionalUpstream) && (len(outage.Requests(evidence.RoleHealth)) == 0 || len(outage.Requests(evidence.RoleTraffic)) == 0):
-		return lacking("liveness and traffic while the dependency was down"), true
-	case len(outage.Where(failed)) > 0:
-		return undecided("Serve traffic without the dependency, or do not declare it optional.",
-			"The dependency is declared optional, but without it %s.", outage.Where(failed).First().Describe()), true
+		return new(lacking("liveness and traffic while the dependency was down"))
+	case len(outage.Where(failed)) > 0 && livenessTiedToUpstream(r) == nil:
+		return new(undecided("Serve traffic without the dependency, or do not declare it optional.",
+			"The dependency is declared optional, but without it %s.", outage.Where(failed).First().Describe()))
 	}
-	return diagnosis.Diagnosis{}, false
+	return nil
 }

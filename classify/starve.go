@@ -49,7 +49,9 @@ func readStarve(b *evidence.Bundle) diagnosis.Diagnosis {
 	if c := s.explain(); c != nil {
 		return faulty(c)
 	}
-	switch {
+	switch views := s.views(); {
+	case s.starved() && len(views) > 0 && views[0].computesUnmeasured():
+		return missed("The workers are runnable, but the machine gave them too little CPU time to prove that they compute.")
 	case s.starved():
 		return broadly(b, s.healthStarved().from(baseline))
 	case failed(s.after):

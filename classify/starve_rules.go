@@ -78,6 +78,12 @@ func cpuOnExecutor(v *view) *claim {
 		not(diagnosis.LockHeldAcrossWait, "health is queued, not waiting on a mutex", v.dump)
 }
 
+// computesUnmeasured reports whether only a rise in CPU time is lacking for cpuOnExecutor.
+func (v *view) computesUnmeasured() bool {
+	_, _, looks := v.cpu()
+	return looks != nil && len(v.occupying(stacks.Computing).AlsoIn(v.earlier.Doing(stacks.Computing))) > 0
+}
+
 func upstreamOnExecutor(v *view) *claim {
 	workers := v.occupying(stacks.RoundTrip, stacks.Querying, stacks.InputOutput)
 	if len(workers) == 0 {

@@ -38,19 +38,16 @@ func readStop(b *evidence.Bundle) diagnosis.Diagnosis {
 	if b.Has(evidence.HasWrite) && (s.jobOne == nil || s.jobTwo == nil || s.rowsOne == nil || s.rowsTwo == nil) {
 		return lacking("both jobs and their row counts")
 	}
-	if claims := allOf(s, acceptedWorkLost, lateStopFails, acceptedAfterStop, drainNeverEnds, cleanupSkipped); len(claims) > 0 {
-		return faulty(claims...)
-	}
-	if d, doubt := s.doubt(b); doubt {
-		return d
-	}
+	return conclude(allOf(s, acceptedWorkLost, lateStopFails, acceptedAfterStop, drainNeverEnds, cleanupSkipped), s.doubt(b), s.health)
+}
+
+func (s *shutdown) health() *claim {
 	return sound("It finished what it had accepted and %s after %s.", s.exit.Exit, s.exit.At-s.signal.At).
 		from(s.rowsOne, s.slow, s.exit, s.filesAfter).
 		not(diagnosis.AcceptedWorkLost, "the work under way at the signal was finished", s.rowsOne, s.slow).
 		not(diagnosis.AcceptedAfterStop, "job two was turned away, or else finished", s.jobTwo, s.rowsTwo).
 		not(diagnosis.DrainNeverEnds, "it ended by itself within the grace period", s.exit).
-		not(diagnosis.CleanupSkipped, "its files are gone", s.filesAfter).
-		healthy()
+		not(diagnosis.CleanupSkipped, "its files are gone", s.filesAfter)
 }
 
 func newShutdown(all evidence.Observations) *shutdown {
@@ -106,8 +103,11 @@ func (s *shutdown) abandoned() bool {
 }
 
 func signalNotForwarded(s *shutdown) *claim {
-	if failed(s.lastHealth) || s.living == nil ||
-		!slices.ContainsFunc(s.living.Processes.List, func(p evidence.Process) bool { return !p.Main }) {
+	if failed(s.lastHealth) || s.living == nil {
+		return nil
+	}
+	// A main process that has the port is the service itself, whatever helpers it has.
+	if slices.ContainsFunc(s.living.Processes.List, func(p evidence.Process) bool { return p.Main && p.Listens }) {
 		return nil
 	}
 	return found(diagnosis.SignalNotForwarded, "The signal went to a wrapper. The service, its child, served on as if nothing had happened.").
@@ -187,21 +187,21 @@ func cleanupSkipped(s *shutdown) *claim {
 		not(diagnosis.AcceptedWorkLost, "job one was stored", only(s.rowsOne != nil && s.rowsOne.Rows.Count > 0, s.rowsOne))
 }
 
-func (s *shutdown) doubt(b *evidence.Bundle) (diagnosis.Diagnosis, bool) {
+func (s *shutdown) doubt(b *evidence.Bundle) *diagnosis.Diagnosis {
 	switch {
 	case b.Has(evidence.HasRemovedOnExit) && (s.filesBefore == nil || s.filesAfter == nil):
-		return lacking("the files before and after the stop"), true
+		return new(lacking("the files before and after the stop"))
 	case b.Has(evidence.HasRemovedOnExit) && len(s.filesBefore.Files.Names) == 0:
-		return undecided("Check removed_on_exit. It matches in the service's TMPDIR and folder; remove any match left from an earlier run.",
-			"The running service had made no file that removed_on_exit matches."), true
+		return new(undecided("Check removed_on_exit. It matches in the service's TMPDIR and folder; remove any match left from an earlier run.",
+			"The running service had made no file that removed_on_exit matches."))
 	case b.Has(evidence.HasSlow) && s.slow == nil:
-		return lacking("the slow request"), true
+		return new(lacking("the slow request"))
 	case b.Has(evidence.HasWrite) && s.waiting == nil:
-		return neverHeld(s.jobOne), true
+		return new(neverHeld(s.jobOne))
 	case !b.Has(evidence.HasWrite) && s.slow != nil && s.slow.End < s.signal.At:
-		return missed("The slow request was over before the signal (%s).", s.slow.Describe()), true
+		return new(missed("The slow request was over before the signal (%s).", s.slow.Describe()))
 	case s.jobOne == nil && s.slow == nil && s.filesBefore == nil && (s.stream == nil || !s.stream.HTTP.Accepted() || s.stream.End < s.signal.At):
-		return undecided("Declare a write, a slow request or an endless stream.", "No work was under way at the signal."), true
+		return new(undecided("Declare a write, a slow request or an endless stream.", "No work was under way at the signal."))
 	}
-	return diagnosis.Diagnosis{}, false
+	return nil
 }

@@ -243,10 +243,11 @@ func TestWithoutStacksTheCauseIsTheBroaderOne(t *testing.T) {
 		if want == "" || r.Variant == fault.Fixed {
 			return
 		}
-		if r.Profile == "C3" || r.Profile == "C6" { // only goroutines, or sockets that a pool might explain
+		d := classify.Bundle(without(r.bundle, func(o *evidence.Observation) bool { return o.Stacks != nil }))
+		// Goroutines do not show without stacks, and sockets alone may be a pool's.
+		if end := r.bundle.Observations.In(evidence.StepRound); len(end) > 0 && len(end.Of(evidence.KindFiles).Last().Files.Names) == 0 && !r.Database {
 			want = string(diagnosis.Inconclusive)
 		}
-		d := classify.Bundle(without(r.bundle, func(o *evidence.Observation) bool { return o.Stacks != nil }))
 		if lab.Answer(d) != want || d.Next == "" {
 			t.Errorf("got %s, want %s; next is %q", lab.Answer(d), want, d.Next)
 		}
@@ -339,8 +340,8 @@ func TestBundlesAreSafeToPassOn(t *testing.T) {
 
 func TestOnlyFaultsThatUseADatabaseGetOne(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
-		want := !strings.Contains("AC", r.Family.Letter) || r.Profile[1:] == "5"
-		if got := r.bundle.Has(evidence.HasDatabase); got != want {
+		want := r.Family.Letter != "A" && r.Family.Letter != "C" || r.Database
+		if got := r.bundle.Has(evidence.HasDatabase); got != want || got && (r.Profile == "A" || r.Profile == "C") {
 			t.Errorf("has a database: %t", got)
 		}
 	})

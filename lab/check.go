@@ -107,7 +107,8 @@ func skippedSteps(name evidence.Probe, t *target.Target) []record.Skip {
 
 func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {
 	status := record.Passed
-	if run.Diagnosis.Verdict == diagnosis.Inconclusive {
+	// Accepting a finding does not make up for a probe that did not take effect.
+	if run.Diagnosis.Verdict == diagnosis.Inconclusive || run.Diagnosis.Unproved != "" {
 		status = record.Inconclusive
 	}
 	run.Accepted = map[diagnosis.Cause]string{}

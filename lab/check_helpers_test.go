@@ -34,6 +34,8 @@ func TestCheck(t *testing.T) {
 		"planted": services.namesPlantedBugs, "sound": services.passesSoundVersions,
 		"mistakes": services.explainsMistakes, "redirects": services.followsNoRedirect,
 		"privacy": services.keepsBundlesPrivate, "ambient": services.passesNoAmbientDatabase,
+		"corners": services.tellsNearMissesApart, "accept": services.acceptsNoMoreThanTheFinding,
+		"sign-in": services.boundsAndHidesTheSignIn, "daemon": services.endsADaemon,
 		"shop": checksTheShop,
 	} {
 		all.Go(func() { t.Run(name, test) })
@@ -60,7 +62,7 @@ func sideBySide[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testin
 func buildTestServices(t *testing.T) testServices {
 	dir := copyOfFolder(t, "testdata/services")
 	var all sync.WaitGroup
-	for _, name := range []string{"ledger", "feed", "mailer", "awkward"} {
+	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner"} {
 		all.Go(func() { goBuild(t, filepath.Join(dir, name, name), "./testdata/services/"+name) })
 	}
 	if all.Wait(); t.Failed() {

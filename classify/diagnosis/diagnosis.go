@@ -25,7 +25,9 @@ type Diagnosis struct {
 	RuledOut []Rival    `json:"ruled_out,omitempty"`
 	// Next says what to collect when the evidence does not settle the matter.
 	Next string `json:"next,omitempty"`
-	// MissedWindow marks an Inconclusive verdict that a wider run may settle.
+	// Unproved is what would have made the verdict Inconclusive, had there been no finding.
+	Unproved string `json:"unproved,omitempty"`
+	// MissedWindow marks a doubt that a wider run may settle.
 	MissedWindow bool `json:"missed_window,omitempty"`
 }
 

@@ -20,9 +20,13 @@ type written struct {
 	File string `json:"file"`
 }
 
-var checkProbes = []string{"starve", "retry", "cancel", "stop", "rollout"}
-
 func checkCommand() *cobra.Command {
+	var checkProbes []string
+	for _, p := range probe.All {
+		if p.Name != evidence.Config {
+			checkProbes = append(checkProbes, string(p.Name))
+		}
+	}
 	var (
 		probes   []string
 		starter  bool

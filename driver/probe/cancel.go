@@ -147,33 +147,47 @@ func (c *canceller) read(stream *rig.Pending) {
 // settled waits until holdings are back where they were, or until the service
 // has noticed the disconnect and they have stopped falling.
 func (c *canceller) settled(before holdings, noticed func(holdings) bool) holdings {
-	quiet := min(time.Duration(c.Target.Stream.Rounds)*quietPerRound, maxQuiet)
-	patient := c.lag * 3 / 2
-	if len(c.history) == 1 && !c.Target.FixedSequence {
-		patient = firstQuiet
+	s := settling{quiet: min(time.Duration(c.Target.Stream.Rounds)*quietPerRound, maxQuiet), lag: c.lag, least: c.lag * 3 / 2}
+	switch {
+	case c.refused:
+		s.least = 0
+	case len(c.history) == 1 && !c.Target.FixedSequence:
+		s.least = firstQuiet
 	}
-	var lowest holdings
-	var noticedAt, fellAt time.Time
 	now := c.await(func(h holdings) bool {
-		switch {
-		case !noticed(h):
-			return h.within(before)
-		case noticedAt.IsZero():
-			lowest, noticedAt, fellAt = h, time.Now(), time.Now()
-		case lowest.lower(h):
-			fellAt = time.Now()
-			late := min(fellAt.Sub(noticedAt), firstQuiet)
-			if late > max(c.lag*3/4, maxQuiet) {
-				patient = 0 // this is the late clean-up that it was waiting for
-			}
-			c.lag = max(c.lag, late)
-		case h.moving && !c.deaf:
-			fellAt = time.Now()
-		}
-		return h.within(before) || time.Since(fellAt) >= quiet && (c.refused || time.Since(noticedAt) >= patient)
+		over := noticed(h) && s.over(h, h.moving && !c.deaf)
+		return over || h.within(before)
 	})
-	c.deaf = c.deaf || !noticed(now)
+	c.lag, c.deaf = s.lag, c.deaf || !noticed(now)
 	return now
+}
+
+// settling follows the holdings from the moment that a disconnect is noticed.
+type settling struct {
+	// They must not have fallen for quiet, and least must have passed in all.
+	quiet, least time.Duration
+	// lag is the canceller's, brought up to date.
+	lag               time.Duration
+	lowest            holdings
+	noticedAt, fellAt time.Time
+}
+
+// over takes in one more look. A service that is still moving has not finished.
+func (s *settling) over(h holdings, moving bool) bool {
+	now := time.Now()
+	switch {
+	case s.noticedAt.IsZero():
+		s.lowest, s.noticedAt, s.fellAt = h, now, now
+	case s.lowest.lower(h):
+		late := min(now.Sub(s.noticedAt), firstQuiet)
+		if late > max(s.lag*3/4, maxQuiet) {
+			s.least = 0 // this is the late clean-up that it was waiting for
+		}
+		s.fellAt, s.lag = now, max(s.lag, late)
+	case moving:
+		s.fellAt = now
+	}
+	return now.Sub(s.fellAt) >= s.quiet && now.Sub(s.noticedAt) >= s.least
 }
 
 // await looks until done holds or Settle has passed, and returns the last look.

@@ -3,11 +3,19 @@ package probe
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/change"
+)
+
+// The kinds of thing that holdings counts.
+const (
+	goroutineKind = iota
+	descriptorKind
+	fileKind
+	transactionKind
+	kinds
 )
 
 // holdings is one look at everything that can leak.
@@ -15,7 +23,7 @@ type holdings struct {
 	stacks, descriptors, files, sessions *evidence.Observation
 	// things names the goroutines, descriptors, files and open transactions, and counts has how many of each.
 	things map[string]bool
-	counts [4]int
+	counts [kinds]int
 	// moving is set while a goroutine that was not there at rest is running.
 	moving bool
 }
@@ -30,22 +38,22 @@ func (c *canceller) look() holdings {
 	if h.stacks != nil && h.stacks.Stacks != nil {
 		live := change.All(h.stacks.Stacks.Dump)
 		for _, g := range live {
-			add(0, g.ID)
+			add(goroutineKind, g.ID)
 		}
 		if len(c.history) > 0 && c.history[0].stacks.Stacks != nil {
 			h.moving = len(live.Without(change.All(c.history[0].stacks.Stacks.Dump)).Doing(stacks.Computing)) > 0
 		}
 	}
 	for _, d := range cmp.Or(h.descriptors.Descriptors, &evidence.Descriptors{}).List {
-		add(1, d)
+		add(descriptorKind, d)
 	}
 	for _, name := range cmp.Or(h.files.Files, &evidence.Files{}).Names {
-		add(2, name)
+		add(fileKind, name)
 	}
 	if h.sessions != nil && h.sessions.Sessions != nil {
 		for _, s := range h.sessions.Sessions.List {
 			if s.State != "idle" {
-				add(3, s.PID)
+				add(transactionKind, s.PID)
 			}
 		}
 	}
@@ -86,11 +94,5 @@ func newSockets(before, now *evidence.Observation) []string {
 	if before.Descriptors == nil || now.Descriptors == nil {
 		return nil
 	}
-	var names []string
-	for _, d := range now.Descriptors.List {
-		if d.Kind == evidence.SocketDescriptor && !slices.Contains(before.Descriptors.List, d) {
-			names = append(names, d.Name)
-		}
-	}
-	return names
+	return now.Descriptors.SocketsSince(before.Descriptors)
 }

@@ -187,11 +187,15 @@ func recount(r *rig.Rig, earlier *evidence.Observation) {
 // countWhenIdle counts once no statement or transaction is open: a write whose
 // reply timed out is still on its way to a commit.
 func countWhenIdle(r *rig.Rig, key int) *evidence.Observation {
-	r.DB.AwaitSessions(patience, func(s *evidence.Sessions) bool {
+	idle := func(s *evidence.Sessions) bool {
 		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
 			return s.State == "active" || s.State != "idle" && s.Age < abandoned
 		})
-	})
+	}
+	if last := r.DB.AwaitSessions(patience, idle); r.Err() == nil && !idle(last.Sessions) {
+		r.Keep(last)
+		r.Missed("a row count", "the service's statements did not end within "+patience.String())
+	}
 	rows := r.DB.Rows(key)
 	r.Keep(rows)
 	return rows

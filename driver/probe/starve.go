@@ -20,8 +20,8 @@ const (
 	dumpBound    = 400 * time.Millisecond
 	firstRecheck = 25 * time.Millisecond
 	watchEvery   = 50 * time.Millisecond
-	// stallProof is how long the stacks must show no way forward before the driver stops waiting.
-	stallProof = 500 * time.Millisecond
+	// The driver stops waiting once the stacks have shown no way forward for this share of Slow.Timeout.
+	stallShare = 20
 	// stalledHealth is how long health gets once that has been shown.
 	stalledHealth = 100 * time.Millisecond
 	// A wait this long is not the machine's doing.
@@ -83,7 +83,7 @@ type window struct {
 	before              *evidence.Observation
 	slowWork            change.Set
 	firstHealth, health *evidence.Observation
-	// waiting counts the dumps that show a goroutine at work on health.
+	// waiting counts the dumps that show health parked or blocked.
 	waiting int
 	// seen is what was busy in each dump so far.
 	seen []change.Set
@@ -167,7 +167,8 @@ func (w *window) askHealth() {
 			continue
 		}
 		inside, cpu, sessions = append(inside, dump), cpuNow, sessionsNow
-		if len(w.busy(dump).Without(w.slowWork)) > 0 {
+		// One that is runnable waits for the machine, not for the service.
+		if waiter := w.busy(dump).Without(w.slowWork); len(waiter) > 0 && len(waiter.Doing(stacks.Computing)) == 0 {
 			w.waiting++
 		}
 		if len(inside) == 3 {
@@ -240,7 +241,7 @@ func (w *window) closed() bool {
 }
 
 func (w *window) givenUp() bool {
-	return w.Err() != nil || time.Now().After(w.deadline) || duration(w.stalledFor) > stallProof
+	return w.Err() != nil || time.Now().After(w.deadline) || duration(w.stalledFor) > w.Target.Slow.Timeout/stallShare
 }
 
 func (w *window) over() bool { return w.closed() || w.givenUp() }

@@ -39,7 +39,7 @@ func (g *Group) Activity() Activity {
 	switch {
 	case g.calls("net/http.(*persistConn).readLoop") && g.State == "select":
 		return HoldingBody
-	case parked != Computing && g.within("net/http.(*Server).Shutdown"):
+	case g.within("net/http.(*Server).Shutdown"): // it polls, so a dump may catch it running
 		return Draining
 	case g.isHousekeeping():
 		return Housekeeping

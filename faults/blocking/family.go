@@ -19,7 +19,7 @@ import (
 //go:embed *.go
 var source embed.FS
 
-// Family is the six faults behind a late health check.
+// Family is the faults behind a late health check.
 var Family = &fault.Family{
 	Letter:     "A",
 	Probe:      evidence.Starve,
@@ -102,14 +102,18 @@ var slowTime = measure.Measure{Name: "the slow requests take", Take: func(all ev
 	return "the whole hold", slow[0].Took().String()
 }}
 
-var cpuTime = measure.Measure{Name: "CPU time in the window", Take: func(all evidence.Observations) (string, string) {
-	looks := inWindow(all).Of(evidence.KindCPU)
-	if len(looks) < 2 {
-		return measure.Unseen, ""
-	}
-	used, span := looks.Last().CPU.Used-looks.First().CPU.Used, looks.Last().End-looks.First().At
-	if used > 20 && used > span/8 {
-		return "rises", used.String()
-	}
-	return "idle", used.String()
-}}
+// cpuTime compares the CPU time used in the window with a share of one core.
+// On a crowded machine computing gets little, and the dumps themselves cost some.
+func cpuTime(share evidence.Millis) measure.Measure {
+	return measure.Measure{Name: "CPU time in the window", Take: func(all evidence.Observations) (string, string) {
+		looks := inWindow(all).Of(evidence.KindCPU)
+		if len(looks) < 2 {
+			return measure.Unseen, ""
+		}
+		used, span := looks.Last().CPU.Used-looks.First().CPU.Used, looks.Last().End-looks.First().At
+		if used >= 20 && used >= span*share {
+			return "rises", used.String()
+		}
+		return "idle", used.String()
+	}}
+}

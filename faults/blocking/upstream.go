@@ -26,7 +26,7 @@ var calling = &fault.Fault{
 	Gist:    "Those workers wait for a slow dependency.",
 	Buggy:   reporting(quoteInPlace),
 	Fixed:   reporting(quoteElsewhere),
-	Expect:  append(movesExecutor("in a round trip", "net/http.(*Transport).roundTrip"), fault.Differs(cpuTime, "idle", "")),
+	Expect:  append(movesExecutor("in a round trip", "net/http.(*Transport).roundTrip"), fault.Differs(cpuTime(1.0/2), "idle", "")),
 	Lesson: fault.Lesson{
 		Bug:      "The report calls a dependency from the executor that every request shares. When the dependency slows down, so does everything.",
 		Decides:  "Both shared workers are in the HTTP transport's round trip, with sockets open to the dependency, and CPU time stands still.",

@@ -21,7 +21,7 @@ import (
 //go:embed *.go
 var source embed.FS
 
-// Family is the two faults in handling settings.
+// Family is the faults in handling settings.
 var Family = &fault.Family{
 	Letter:  "F",
 	Probe:   evidence.Config,

@@ -21,7 +21,7 @@ const rounds = 6
 //go:embed *.go
 var source embed.FS
 
-// Family is the six faults behind a leak after a disconnect.
+// Family is the faults behind a leak after a disconnect.
 var Family = &fault.Family{
 	Letter:  "C",
 	Probe:   evidence.Cancel,

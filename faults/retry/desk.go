@@ -67,7 +67,7 @@ func (d *desk) open() (err error) {
 	d.OnStop("writes", func() error { d.writes.Wait(); return nil })
 	d.OnStop("drain", d.Drain)
 	d.Handle(http.MethodGet, d.Health, service.OK)
-	d.Handle(http.MethodPost, d.Names.Write, d.serveOrder)
+	d.Handle(http.MethodPost, d.Write, d.serveOrder)
 	return nil
 }
 
@@ -102,7 +102,7 @@ func (d *desk) serveOrder(w http.ResponseWriter, r *http.Request) {
 
 // insert leaves the receipt's created unset if the statement inserted nothing.
 func (d *desk) insert(statement string, o order) (receipt, error) {
-	id, err := d.Service.Write(d.Life, d.pool, statement, o.Key, o.Qty)
+	id, err := d.Insert(d.Life, d.pool, statement, o.Key, o.Qty)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return receipt{}, nil

@@ -18,7 +18,7 @@ import (
 //go:embed *.go
 var source embed.FS
 
-// Family is the four faults behind a retried write.
+// Family is the faults behind a retried write.
 var Family = &fault.Family{
 	Letter:     "B",
 	Probe:      evidence.Retry,

@@ -18,7 +18,7 @@ import (
 //go:embed *.go
 var source embed.FS
 
-// Family is the three faults behind a failed rollout.
+// Family is the faults behind a failed rollout.
 var Family = &fault.Family{
 	Letter:     "E",
 	Probe:      evidence.Rollout,

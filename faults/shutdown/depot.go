@@ -45,7 +45,7 @@ func newDepot(s *service.Service, replace func(*depot)) *depot {
 	d.register(d)
 	d.Handle(http.MethodGet, d.Health, service.OK)
 	d.Handle(http.MethodGet, d.Ready, d.serveReady)
-	d.Handle(http.MethodPost, d.Names.Write, d.serveJob)
+	d.Handle(http.MethodPost, d.Write, d.serveJob)
 	d.Handle(http.MethodGet, d.Slow, d.serveSlow)
 	d.Handle(http.MethodGet, d.Stream, d.serveStream)
 	return d
@@ -93,7 +93,7 @@ func (d *depot) start(job func(*resources) error) (service.Future, error) {
 func (d *depot) serveJob(w http.ResponseWriter, r *http.Request) {
 	key := r.URL.Query().Get("key")
 	_, err := d.start(func(r *resources) error {
-		_, err := d.Service.Write(r.ctx, r.pool, "insert into orders (key, qty) values ($1, $2) returning id", key, 1)
+		_, err := d.Insert(r.ctx, r.pool, "insert into orders (key, qty) values ($1, $2) returning id", key, 1)
 		return err
 	})
 	if err == nil {

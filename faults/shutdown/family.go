@@ -18,7 +18,7 @@ import (
 //go:embed *.go
 var source embed.FS
 
-// Family is the five faults behind a bad stop.
+// Family is the faults behind a bad stop.
 var Family = &fault.Family{
 	Letter:     "D",
 	Probe:      evidence.Stop,

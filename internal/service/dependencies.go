@@ -64,8 +64,8 @@ func (s Spec) SQL(statement string) string {
 	return strings.ReplaceAll(statement, "orders", s.Disguise.Names().Table)
 }
 
-// Write runs one statement that returns a row, in a transaction of its own.
-func (s *Service) Write(ctx context.Context, pool *pgxpool.Pool, statement, key string, qty int) (id int64, err error) {
+// Insert runs one statement that returns a row, in a transaction of its own.
+func (s *Service) Insert(ctx context.Context, pool *pgxpool.Pool, statement, key string, qty int) (id int64, err error) {
 	err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 		if s.ByHand {
 			if _, err := tx.Exec(ctx, "select pg_sleep($1)", s.Hold.Seconds()); err != nil {

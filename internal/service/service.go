@@ -126,7 +126,7 @@ func (s *Service) start(setup func(*Service) error) error {
 		}
 		go func() { _ = l.server.Serve(listener) }() // it ends with the server or the process
 	}
-	s.Log.Info("listening", "service", s.Names.Service)
+	s.Log.Info("listening", "service", s.Service)
 	if s.AfterListen != nil {
 		return s.AfterListen()
 	}

@@ -62,7 +62,7 @@ func Render(command string, runs []*record.Run, skips []record.Skip, seconds flo
 			c.Failure = &problem{failure(run), c.Output}
 		default:
 			s.Errors++
-			c.Error = &problem{string(run.Status) + ": " + run.Diagnosis.Summary, c.Output}
+			c.Error = &problem{string(run.Status) + ": " + run.Diagnosis.Summary + run.Diagnosis.Unproved, c.Output}
 		}
 		s.Cases = append(s.Cases, c)
 	}

@@ -32,6 +32,9 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[dia
 			p.labelled("Accepted", Warn, reason)
 		}
 	}
+	if d.Unproved != "" {
+		p.labelled("Unproved", Warn, d.Unproved)
+	}
 	if d.Next != "" {
 		p.labelled("Next", Plain, d.Next)
 	}

@@ -63,4 +63,4 @@ func describeSurroundings() {
 	kept, _ = os.Open(self)
 }
 
-var kept *os.File
+var kept *os.File //nolint:unused // it keeps the file from the garbage collector

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,7 +37,7 @@ func (c *cache) bump() {
 }
 
 func (s *server) ping(w http.ResponseWriter, r *http.Request) {
-	s.cache.current()
+	w.Header().Set("X-Version", strconv.Itoa(s.cache.current()))
 	if bug == "nested-acquire" && s.pool.Ping(r.Context()) != nil {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
