@@ -93,7 +93,7 @@ func (e *Event) describe(instance int) string {
 	case UpstreamDown:
 		return "the dependency now fails"
 	case Rescued:
-		return "the driver clears away any leftovers, so what follows shows no leak"
+		return "the driver clears away any leftovers, so later looks cannot show a leak"
 	}
 	return string(e.Action)
 }

@@ -11,4 +11,4 @@ write:
   body: '{"key":"${KEY}","qty":1}'
   table: orders
   rows: select * from orders where key = $1
-stream: {request: GET /export}
+stream: {request: GET /export, settle: 300ms}

@@ -10,15 +10,16 @@ import (
 
 // Story tells what happened, a step at a time and in order.
 func (p *Printer) Story(b *evidence.Bundle) {
+	all := inOrderOfEnding(b.Observations)
 	var steps []evidence.Step
-	for _, o := range b.Observations {
+	for _, o := range all {
 		if o.Step != evidence.StepStart && o.Step != evidence.StepEnd && !slices.Contains(steps, o.Step) {
 			steps = append(steps, o.Step)
 		}
 	}
 	p.Line("")
 	for _, step := range steps {
-		lines := tell(b.Observations.In(step))
+		lines := tell(all.In(step))
 		if len(lines) > 0 {
 			p.Line("%s", p.In(Strong, step.Caption()))
 		}
@@ -26,6 +27,22 @@ func (p *Printer) Story(b *evidence.Bundle) {
 			p.Wrap(p.In(Faint, fmt.Sprintf("%9s  %-4s ", l.at, l.id)), Plain, l.says)
 		}
 	}
+}
+
+// inOrderOfEnding moves the work that outlasts the signal to the step in which it ended.
+func inOrderOfEnding(all evidence.Observations) evidence.Observations {
+	all = slices.Clone(all)
+	current := evidence.StepWork
+	for i, o := range all {
+		switch {
+		case o.Step == evidence.StepSignal, o.Step == evidence.StepStopped:
+			current = o.Step
+		case o.Step == evidence.StepWork:
+			all[i] = new(*o)
+			all[i].Step = current
+		}
+	}
+	return all
 }
 
 type storyLine struct {
