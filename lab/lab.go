@@ -155,7 +155,7 @@ func keepEvidence(run *record.Run, as string) error {
 
 // finish writes run.json and the report beside the evidence.
 func finish(run *record.Run, bundle *evidence.Bundle, access evidence.Access) error {
-	run.Binary, run.Seconds = binarySum(), time.Since(run.Began).Round(time.Millisecond).Seconds()
+	run.Binary, run.Seconds = binarySum(), float64(time.Since(run.Began).Milliseconds())/1000
 	run.Began = run.Began.UTC().Truncate(time.Second)
 	if run.Dir == "" {
 		return nil

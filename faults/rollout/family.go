@@ -41,7 +41,7 @@ var Family = &fault.Family{
 		return []fault.Command{
 			{Shows: "liveness, readiness and traffic, at once: start-up takes the length of the hold", Line: all},
 			{Shows: "the same once it has started", Line: fmt.Sprintf(`until curl -sf -o /dev/null "$URL%s"; do sleep 1; done; `, n.Traffic) + all},
-			{Shows: "the same with the dependency down", Line: `curl -s -X POST "$UPSTREAM/-/fail"; ` + all},
+			{Shows: "the same with the dependency down", Line: `curl -s -o /dev/null -X POST "$UPSTREAM/-/fail"; ` + all},
 			{Shows: "the same just after SIGTERM", Line: "kill -TERM $PID; sleep 0.2; " + all},
 			fault.Log,
 		}

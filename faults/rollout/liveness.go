@@ -37,7 +37,7 @@ var tiedLiveness = &fault.Fault{
 	Lesson: fault.Lesson{
 		Bug:      "Liveness calls an optional dependency. When that is down, the platform restarts instances that were serving well.",
 		Decides:  "With the dependency failing, liveness fails while the core route still succeeds.",
-		Look:     []fault.Command{{Shows: "liveness beside real traffic, with the dependency down", Line: `curl -s -X POST "$UPSTREAM/-/fail"; curl -s "$URL/healthz" "$URL/catalog"`}},
+		Look:     []fault.Command{{Shows: "liveness beside real traffic, with the dependency down", Line: `curl -s -o /dev/null -X POST "$UPSTREAM/-/fail"; curl -s "$URL/healthz" "$URL/catalog"`}},
 		Tempting: "\"The health check caught an outage.\" It made one: every instance fails it at once, and no restart brings the dependency back.",
 		Limits:   "Liveness no longer tells anyone that the dependency is down. Watch that with a metric.",
 	},
