@@ -104,7 +104,7 @@ func TestFixedERefusesToStartWithoutItsDatabase(t *testing.T) {
 	_, err := drive(t, "E", 0, func(t *target.Target) {
 		t.Env = map[string]string{"DATABASE_URL": "postgres://127.0.0.1:${ADMIN_PORT}/shop"}
 	}, func(r *rig.Rig) { r.Start() })
-	if err == nil || !strings.Contains(err.Error(), "ended before it listened") || !strings.Contains(err.Error(), "database:") {
+	if err == nil || !strings.Contains(err.Error(), "ended before it served") || !strings.Contains(err.Error(), "database:") {
 		t.Error(err)
 	}
 }

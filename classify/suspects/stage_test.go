@@ -17,6 +17,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/suspects"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/internal/proc/proctest"
 )
 
 var programs string
@@ -68,6 +69,8 @@ func stage(t *testing.T, name string) incident {
 		check(t, err)
 		return body
 	}
+	// Having printed the address, main may still be on its way to its last wait.
+	proctest.Eventually(t, "main is parked", func() bool { return bytes.Contains(fetch(2), []byte("[chan receive]:\nmain.main(")) })
 	in := incident{first: fetch(2), second: fetch(2), counted: fetch(1), protobuf: fetch(0)}
 	check(t, cmd.Process.Signal(syscall.SIGQUIT))
 	_ = cmd.Wait() // SIGQUIT always ends in status 2

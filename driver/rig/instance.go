@@ -99,6 +99,13 @@ func (in *Instance) launch(options Options) error {
 		closedAt = asked
 		return in.Exited()
 	})
+	var foreign error
+	if listening && !in.Exited() {
+		// A service that has just died owns no port either, and must not be started again as if one were taken.
+		if foreign = in.confirmOwn(addr); foreign != nil && !observe.Listening(r.ctx, addr) {
+			r.Pause(lookTimeout, in.process.Done())
+		}
+	}
 	switch {
 	case r.Err() != nil:
 		return r.Err()
@@ -107,12 +114,11 @@ func (in *Instance) launch(options Options) error {
 	case in.Exited() && options.MayRefuse:
 		return nil
 	case in.Exited():
-		return in.explain("the service ended before it listened (%s)", in.process.Exit())
+		return in.explain("the service ended before it served (%s)", in.process.Exit())
 	case !listening:
 		return in.explain("the service did not listen on 127.0.0.1:${PORT} within %s", r.Target.StartTimeout)
-	}
-	if err := in.confirmOwn(addr); err != nil {
-		return err
+	case foreign != nil:
+		return foreign
 	}
 	started.End = r.Now()
 	started.Event = &evidence.Event{Action: evidence.Started, Span: Millis(time.Duration((started.End - closedAt) * 1e6))}
