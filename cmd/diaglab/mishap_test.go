@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
 	"github.com/diaglab/diaglab/lab/record"
 )
@@ -121,8 +122,8 @@ func TestAFullOutputDiskLosesNoEvidence(t *testing.T) {
 	if !strings.Contains(message, "cannot save the evidence") || kept == "" {
 		t.Fatal(message)
 	}
-	if said := p.start("diaglab", "classify", kept).mustExit(0).stdout.String(); !strings.Contains(said, "Diagnosis: blocking-on-shared-executor") {
-		t.Error(said)
+	if bundle, err := record.LoadBundle(kept); err != nil || !bundle.Complete || len(bundle.Observations.Of(evidence.KindStacks)) == 0 {
+		t.Errorf("%+v, %v", bundle, err)
 	}
 	os.RemoveAll(kept)
 	p.leavesNoFile()

@@ -46,7 +46,7 @@ var unclosedBody = &fault.Fault{
 	Expect: []fault.Expectation{
 		fault.Differs(measure.Goroutines("read loops holding a body", lastRound, "select", "persistConn).readLoop"), "6", "0"),
 		fault.Differs(measure.Goroutines("their write loops", lastRound, "persistConn).writeLoop"), "6", ""),
-		fault.Differs(extraSockets, "6", ""),
+		fault.Differs(socketsStay, "yes", "no"),
 		noHandlerLeft, alwaysServed,
 	},
 	Lesson: fault.Lesson{

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,11 +75,19 @@ func openLeaseFiles(name string, where measure.Where) measure.Measure {
 	})
 }
 
-var extraSockets = measure.Measure{Name: "new sockets still open at the end", Take: func(all evidence.Observations) (string, string) {
-	rest, end := all.In(evidence.StepRest).Of(evidence.KindDescriptors).Last(), lastRound(all).Of(evidence.KindDescriptors).Last()
-	if rest == nil || end == nil {
+// socketsStay goes round by round, since the observer's own connection may be replaced at any time.
+var socketsStay = measure.Measure{Name: "each stream leaves a socket open", Take: func(all evidence.Observations) (string, string) {
+	looks := all.In(evidence.StepRest, evidence.StepRound).Of(evidence.KindDescriptors)
+	served := len(all.Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() }))
+	if len(looks) != rounds+1 {
 		return measure.Unseen, ""
 	}
-	// By identity: the health check's socket may not have closed yet at rest.
-	return fmt.Sprint(len(end.Descriptors.SocketsSince(rest.Descriptors))), ""
+	lasting := looks.Last().Descriptors.SocketsSince(looks.First().Descriptors)
+	for round := 1; round <= served; round++ {
+		opened := looks[round].Descriptors.SocketsSince(looks[round-1].Descriptors)
+		if !slices.ContainsFunc(opened, func(name string) bool { return slices.Contains(lasting, name) }) {
+			return "no", ""
+		}
+	}
+	return "yes", evidence.Plural(served, "stream")
 }}

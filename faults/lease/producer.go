@@ -60,7 +60,7 @@ var blockedProducer = &fault.Fault{
 	Fixed:   producing(produceUntilCancelled),
 	Expect: []fault.Expectation{
 		fault.Differs(measure.Goroutines("producers in chan send at the end", lastRound, "chan send", ".produce"), "6", "0"),
-		noHandlerLeft, fault.Both(extraSockets, "0"), alwaysServed,
+		noHandlerLeft, fault.Both(socketsStay, "no"), alwaysServed,
 	},
 	Lesson: fault.Lesson{
 		Bug:      "The handler returns when the client leaves. Its producer is left in a send that nobody will receive.",

@@ -38,7 +38,7 @@ var unnoticed = &fault.Fault{
 	Fixed:   pumping(waitForEventsOrClient),
 	Expect: []fault.Expectation{
 		fault.Differs(measure.Goroutines("handlers still parked at the end", lastRound, "serveStream"), "2", "0"),
-		fault.Differs(extraSockets, "2", "0"),
+		fault.Differs(socketsStay, "yes", "no"),
 		refusedFrom3,
 	},
 	Lesson: fault.Lesson{
