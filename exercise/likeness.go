@@ -66,7 +66,9 @@ func (l likeness) sameContent(cited, o *evidence.Observation, line int) bool {
 
 func sameExchange(cited, o *evidence.Observation) bool {
 	a, b := cited.HTTP, o.HTTP
-	if a.Status != b.Status || a.Outcome != b.Outcome || a.Key != b.Key || o.Instance != cited.Instance {
+	// At a closing port, a refused connection and a dropped one show the same.
+	sameOutcome := a.Outcome == b.Outcome || a.Role == evidence.RoleTraffic && a.Status == 0
+	if a.Status != b.Status || !sameOutcome || a.Key != b.Key || o.Instance != cited.Instance {
 		return false
 	}
 	if a.Role == evidence.RoleStream && a.Accepted() {

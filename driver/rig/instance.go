@@ -102,7 +102,7 @@ func (in *Instance) launch(options Options) error {
 	var foreign error
 	if listening && !in.Exited() {
 		// A service that has just died owns no port either, and must not be started again as if one were taken.
-		if foreign = in.confirmOwn(addr); foreign != nil && !observe.Listening(r.ctx, addr) {
+		if foreign = in.confirmOwn(addr); foreign != nil {
 			r.Pause(lookTimeout, in.process.Done())
 		}
 	}

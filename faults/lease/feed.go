@@ -76,9 +76,9 @@ func (f *feed) serveStream(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(f.Life, cancel)()
 
-	if service.Backlog(w) == nil {
-		_ = f.pump(f, &stream{ctx, w, taken}) // a stream ends only by an error, the client's leaving
-	}
+	// A stream ends only by an error, the client's leaving. If that came during the backlog, the pump meets it too.
+	_ = service.Backlog(w)
+	_ = f.pump(f, &stream{ctx, w, taken})
 	f.onEnd(f, taken)
 	f.Log.Info("stream closed")
 	f.afterStream(taken)
