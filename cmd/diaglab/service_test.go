@@ -41,8 +41,9 @@ func smallService() {
 			<-r.Context().Done()
 		}
 	}))
+	// It stays, with its pprof port open, so that only diaglab can notice whose the other port is.
 	fmt.Fprintln(os.Stderr, err)
-	os.Exit(1)
+	time.Sleep(time.Minute)
 }
 
 // tellPort lets the test take the first port that was chosen, before the service binds it.

@@ -22,8 +22,9 @@ const (
 type holdings struct {
 	stacks, descriptors, files, sessions *evidence.Observation
 	// things names the goroutines, descriptors, files and open transactions, and counts has how many of each.
-	things map[string]bool
-	counts [kinds]int
+	things   map[string]bool
+	counts   [kinds]int
+	handlers change.Set
 	// moving is set while a goroutine that was not there at rest is running.
 	moving bool
 }
@@ -37,6 +38,7 @@ func (c *canceller) look() holdings {
 	}
 	if h.stacks != nil && h.stacks.Stacks != nil {
 		live := change.All(h.stacks.Stacks.Dump)
+		h.handlers = live.Handlers()
 		for _, g := range live {
 			add(goroutineKind, g.ID)
 		}
@@ -70,7 +72,12 @@ func (h holdings) keepsAny(from, to holdings) bool {
 	return false
 }
 
+// within reports whether it is back at an earlier level. A new handler rules that
+// out even if the counts agree, since the earlier look may have caught one ending.
 func (h holdings) within(limit holdings) bool {
+	if len(h.handlers.Without(limit.handlers)) > 0 {
+		return false
+	}
 	for i, n := range h.counts {
 		if n > limit.counts[i] {
 			return false

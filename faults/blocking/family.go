@@ -71,10 +71,11 @@ var (
 )
 
 // movesExecutor expects the work, known by its marks, on the shared executor and then on the other.
+// There the two jobs need not be in one dump: health does not wait, so few are taken.
 func movesExecutor(doing string, marks ...string) []fault.Expectation {
 	return append([]fault.Expectation{
 		fault.Differs(measure.Goroutines("shared workers "+doing, inWindow, append(marks, "sharedWorker")...), "2", "0"),
-		fault.Differs(measure.Goroutines("report workers "+doing, inWindow, append(marks, "reportWorker")...), "0", "2"),
+		fault.Differs(measure.Goroutines("report workers "+doing, inWindow, append(marks, "reportWorker")...).Any(), "no", "yes"),
 		fault.Differs(measure.Goroutines("health queued for a worker", inWindow, "select", "serveHealth"), "1", ""),
 	}, recovers...)
 }

@@ -110,6 +110,17 @@ func Goroutines(name string, where Where, marks ...string) Measure {
 	}}
 }
 
+// Any turns a count into whether there are any.
+func (m Measure) Any() Measure {
+	return Measure{m.Name, func(all evidence.Observations) (string, string) {
+		count, _ := m.Take(all)
+		if count == Unseen {
+			return Unseen, ""
+		}
+		return YesNo(count != "0"), count
+	}}
+}
+
 func marked(dump *evidence.Observation, marks []string) int {
 	n := 0
 	for _, g := range dump.Stacks.Dump.Groups {
