@@ -34,10 +34,10 @@ func inOrderOfEnding(all evidence.Observations) evidence.Observations {
 	all = slices.Clone(all)
 	current := evidence.StepWork
 	for i, o := range all {
-		switch {
-		case o.Step == evidence.StepSignal, o.Step == evidence.StepStopped:
+		switch o.Step {
+		case evidence.StepSignal, evidence.StepStopped:
 			current = o.Step
-		case o.Step == evidence.StepWork:
+		case evidence.StepWork:
 			all[i] = new(*o)
 			all[i].Step = current
 		}
