@@ -16,7 +16,8 @@ func (t Tree) ListensOn(ctx context.Context, ports ...int) (bool, error) {
 	covers := func(owned []int) bool {
 		return !slices.ContainsFunc(ports, func(port int) bool { return !slices.Contains(owned, port) })
 	}
-	if open, err := t.Descriptors(ctx, ""); err == nil {
+	if hasProc {
+		open, _ := t.Descriptors(ctx, "") // the slower way below reports what is wrong
 		var owned []int
 		for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 			if owned = append(owned, leadingListeners(table, open)...); covers(owned) {
@@ -30,7 +31,7 @@ func (t Tree) ListensOn(ctx context.Context, ports ...int) (bool, error) {
 
 // leadingListeners gives the ports on which the open sockets listen. Linux puts
 // listeners first in its table, and reading the rest, as gopsutil does, takes
-// from 6 ms to over 40 ms on a busy machine. Elsewhere it finds nothing.
+// from 6 ms to over 40 ms on a busy machine.
 func leadingListeners(table string, open *evidence.Descriptors) []int {
 	const local, state, inode, listening = 1, 3, 9, "0A"
 	file, err := os.Open(table)

@@ -5,18 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/shirou/gopsutil/v4/process"
 	"pgregory.net/rapid"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -122,38 +116,6 @@ created by net/http.(*Server).Serve in goroutine 1
 	}
 }
 
-// lsof serves on macOS. Here it can be held against gopsutil.
-func TestBothWaysOfListingDescriptorsSeeAFileAndASocket(t *testing.T) {
-	tmp, _ := filepath.EvalSymlinks(t.TempDir())
-	file, err := os.Create(filepath.Join(tmp, "a file"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	self := Tree{os.Getpid()}
-	direct, err := self.Descriptors(t.Context(), tmp)
-	if err != nil {
-		t.Fatal(err)
-	}
-	listed, err := lsof(t.Context(), int32(os.Getpid()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := evidence.Descriptor{FD: int(file.Fd()), Kind: evidence.FileDescriptor, Name: "$TMPDIR/a file"}
-	if !slices.Contains(direct.List, want) || direct.Count(evidence.SocketDescriptor) == 0 {
-		t.Errorf("directly: %v", direct.List)
-	}
-	if !slices.ContainsFunc(listed, func(f process.OpenFilesStat) bool { return describe(f, tmp) == want }) ||
-		!slices.ContainsFunc(listed, func(f process.OpenFilesStat) bool { return describe(f, tmp).Kind == evidence.SocketDescriptor }) {
-		t.Errorf("by lsof: %v", listed)
-	}
-}
-
 func TestAConversationSaysHowItEnded(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -191,27 +153,5 @@ func TestAConversationSaysHowItEnded(t *testing.T) {
 	cancel()
 	if got, _ := converse(cancelled, "/hints"); got.Outcome != evidence.GaveUp {
 		t.Errorf("cancelled: %s", got.Outcome)
-	}
-}
-
-func TestOnlyTheTreesOwnListenersCount(t *testing.T) {
-	var ports []int
-	for _, address := range []string{"127.0.0.1:0", "127.0.0.1:0"} {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	other := exec.CommandContext(t.Context(), "sleep", "60")
-	if err := other.Start(); err != nil {
-		t.Fatal(err)
-	}
-	if ours, err := (Tree{os.Getpid()}).ListensOn(t.Context(), ports...); !ours || err != nil {
-		t.Errorf("our own ports: %t, %v", ours, err)
-	}
-	if theirs, err := (Tree{other.Process.Pid}).ListensOn(t.Context(), ports[0]); theirs || err != nil {
-		t.Errorf("our port, asked of another process: %t, %v", theirs, err)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -41,11 +40,7 @@ func (t Tree) each(visit func(*process.Process) error) error {
 func (t Tree) Descriptors(ctx context.Context, tmp string) (*evidence.Descriptors, error) {
 	open := &evidence.Descriptors{List: []evidence.Descriptor{}}
 	err := t.each(func(p *process.Process) error {
-		list := p.OpenFilesWithContext
-		if runtime.GOOS != "linux" {
-			list = func(ctx context.Context) ([]process.OpenFilesStat, error) { return lsof(ctx, p.Pid) }
-		}
-		files, err := list(ctx)
+		files, err := openFiles(ctx, p)
 		slices.SortFunc(files, func(a, b process.OpenFilesStat) int { return int(a.Fd) - int(b.Fd) })
 		for _, f := range files {
 			open.List = append(open.List, describe(f, tmp))
@@ -53,6 +48,14 @@ func (t Tree) Descriptors(ctx context.Context, tmp string) (*evidence.Descriptor
 		return err
 	})
 	return open, err
+}
+
+func openFiles(ctx context.Context, p *process.Process) ([]process.OpenFilesStat, error) {
+	if hasProc {
+		return p.OpenFilesWithContext(ctx)
+	}
+	open, err := lsof(ctx, p.Pid)
+	return open.files, err
 }
 
 func describe(f process.OpenFilesStat, tmp string) evidence.Descriptor {
@@ -78,10 +81,15 @@ func (t Tree) CPU(ctx context.Context) (*evidence.CPU, error) {
 	var seconds float64
 	err := t.each(func(p *process.Process) error {
 		times, err := p.TimesWithContext(ctx)
-		if err == nil {
-			seconds += times.User + times.System
+		if err != nil {
+			return err
 		}
-		return err
+		// macOS counts nanoseconds, and there gopsutil answers a refusal with zero.
+		if !hasProc && times.User+times.System == 0 {
+			return unseen(p.Pid)
+		}
+		seconds += times.User + times.System
+		return nil
 	})
 	return &evidence.CPU{Used: evidence.Millis(math.Round(seconds * 1000))}, err
 }
@@ -104,11 +112,19 @@ func (t Tree) Sockets(ctx context.Context, peers map[int]string) (*evidence.Sock
 func (t Tree) connections(ctx context.Context) ([]psnet.ConnectionStat, error) {
 	var all []psnet.ConnectionStat
 	err := t.each(func(p *process.Process) error {
-		list, err := psnet.ConnectionsPidWithoutUidsWithContext(ctx, "tcp", p.Pid)
+		list, err := tcpConnections(ctx, p)
 		all = append(all, list...)
 		return err
 	})
 	return all, err
+}
+
+func tcpConnections(ctx context.Context, p *process.Process) ([]psnet.ConnectionStat, error) {
+	if hasProc {
+		return psnet.ConnectionsPidWithoutUidsWithContext(ctx, "tcp", p.Pid)
+	}
+	open, err := lsof(ctx, p.Pid)
+	return open.connections, err
 }
 
 func listeners(all []psnet.ConnectionStat) []int {
