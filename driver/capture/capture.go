@@ -56,7 +56,7 @@ func Take(ctx context.Context, options Options, progress func(snapshot int)) (*e
 
 func (c *capturer) take(ctx context.Context, progress func(snapshot int)) (err error) {
 	if len(proc.Descendants(c.PID)) == 0 {
-		return fmt.Errorf("there is no process %d", c.PID)
+		return whyUnseen(c.PID, "/proc")
 	}
 	if c.DatabaseURL != "" {
 		if c.db, err = postgres.ConnectReadOnly(ctx, c.DatabaseURL); err != nil {
