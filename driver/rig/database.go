@@ -2,12 +2,10 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
@@ -51,31 +49,15 @@ func (d *Database) create(open Postgres) error {
 	if d.space.Host != "127.0.0.1" {
 		r.redactor.Hide(d.space.Host, "[host]")
 	}
-	if d.observer, err = d.space.Connect(r.ctx); err != nil || r.Target.Schema == "" {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(r.ctx, schemaTimeout)
-	defer cancel()
-	if _, err = d.observer.Exec(ctx, r.Target.Schema); err != nil {
-		return fmt.Errorf("apply the schema: %w", atLine(err, r.Target.Schema))
-	}
-	// A schema from pg_dump empties the search path.
-	_, err = d.observer.Exec(ctx, "reset all")
-	return err
-}
-
-func atLine(err error, sql string) error {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || failure.Position == 0 {
-		return err
-	}
-	line := 1
-	for _, c := range []rune(sql)[:min(int(failure.Position)-1, len([]rune(sql)))] {
-		if c == '\n' {
-			line++
+	if r.Target.Schema != "" {
+		ctx, cancel := context.WithTimeout(r.ctx, schemaTimeout)
+		defer cancel()
+		if err := d.space.Apply(ctx, r.Target.Schema); err != nil {
+			return fmt.Errorf("apply the schema: %w", err)
 		}
 	}
-	return fmt.Errorf("line %d: %w", line, err)
+	d.observer, err = d.space.Connect(r.ctx)
+	return err
 }
 
 // do runs statements within a bound.
