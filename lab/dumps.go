@@ -10,20 +10,30 @@ import (
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
-// AnalyzeDumps reads goroutine dumps from files, in time order; "-" is stdin.
+// A dumpFile is an input and the dumps in it.
+type dumpFile struct {
+	name  string
+	dumps []*stacks.Dump
+}
+
+// AnalyzeDumps reads goroutine dumps from files, in time order, or from folders; "-" is stdin.
 func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (suspects.Analysis, error) {
 	var inputs []suspects.Input
+	var notices []string
 	read := make(chan error, 1)
 	// A read from a pipe cannot be cancelled, so it is left behind instead.
 	go func() {
 		for _, path := range paths {
-			name, dumps, err := readDumps(path, stdin)
+			files, said, err := readDumpPath(path, stdin)
 			if err != nil {
 				read <- err
 				return
 			}
-			for _, dump := range dumps {
-				inputs = append(inputs, suspects.Input{ID: fmt.Sprintf("d%d", len(inputs)+1), File: name, Dump: dump})
+			notices = append(notices, said...)
+			for _, file := range files {
+				for _, dump := range file.dumps {
+					inputs = append(inputs, suspects.Input{ID: fmt.Sprintf("d%d", len(inputs)+1), File: file.name, Dump: dump})
+				}
 			}
 		}
 		read <- nil
@@ -35,8 +45,18 @@ func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (suspect
 		if err != nil {
 			return suspects.Analysis{}, err
 		}
-		return suspects.Analyze(inputs), nil
+		analysis := suspects.Analyze(inputs)
+		analysis.Notices = append(analysis.Notices, notices...)
+		return analysis, nil
 	}
+}
+
+func readDumpPath(path string, stdin io.Reader) (files []dumpFile, notices []string, err error) {
+	if info, err := os.Stat(path); path != "-" && err == nil && info.IsDir() {
+		return readDumpFolder(path)
+	}
+	name, dumps, err := readDumps(path, stdin)
+	return []dumpFile{{name, dumps}}, nil, err
 }
 
 func readDumps(path string, in io.Reader) (name string, dumps []*stacks.Dump, err error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,8 @@ func classifyCommand() *cobra.Command {
 		Long: `Diagnose a saved bundle, a run's folder, or goroutine dumps.
 
 Give several dumps of one process in the order in which they were taken, to see
-what grew and what never moved. "-", or no path, reads standard input.`,
+what grew and what never moved, or give the folder that holds them. "-", or no
+path, reads standard input.`,
 		Example: `  diaglab classify evidence/reference/B-buggy
   diaglab classify before.txt after.txt
   journalctl -u shop | diaglab classify`,
@@ -32,9 +34,9 @@ what grew and what never moved. "-", or no path, reads standard input.`,
 				return errors.New("name a bundle, a run's folder or goroutine dumps, or pipe a dump in")
 			case len(paths) == 0:
 				paths = []string{"-"}
-			case len(paths) == 1 && isDir(paths[0]):
+			case len(paths) == 1 && isRecord(paths[0]):
 				return classifyBundle(cmd, paths[0])
-			case slices.ContainsFunc(paths, isDir):
+			case len(paths) > 1 && slices.ContainsFunc(paths, isDir):
 				return errors.New("classify reads one folder at a time, or any number of dump files")
 			}
 			analysis, err := lab.AnalyzeDumps(cmd.Context(), paths, cmd.InOrStdin())
@@ -60,6 +62,15 @@ func classifyBundle(cmd *cobra.Command, dir string) error {
 		p.Line("%s, probe %s", p.In(text.Plain, dir), p.In(text.Plain, string(bundle.Probe)))
 		p.Story(bundle)
 		p.Diagnosis(d, nil)
+	})
+}
+
+// isRecord tells a bundle or a run's folder, even a damaged one, from a folder of dumps.
+func isRecord(dir string) bool {
+	marks := []string{evidence.IndexFile, evidence.ObservationsFile, record.JournalFile, record.EvidenceDir}
+	return slices.ContainsFunc(marks, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
 	})
 }
 
