@@ -1,0 +1,78 @@
+package classify_test
+
+import (
+	"archive/zip"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// recording is one scenario's bundle, named as "A2-buggy".
+type recording struct {
+	name string
+	*evidence.Bundle
+}
+
+// catalogue reads a format 1 bundle of each of the first 52 scenarios. They are never recorded again.
+func catalogue(t testing.TB) []recording {
+	t.Helper()
+	archive, err := zip.OpenReader("testdata/format1-catalogue.zip")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	names, _ := fs.Glob(archive, "*")
+	var all []recording
+	for _, name := range names {
+		dir, _ := fs.Sub(archive, name)
+		b, err := evidence.LoadFS(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, recording{name, b})
+	}
+	return all
+}
+
+// outline is a diagnosis without its wording: each cause, its place, what it cites and what it rules out.
+func outline(d diagnosis.Diagnosis) string {
+	if d.Verdict != diagnosis.Fault {
+		return string(d.Verdict)
+	}
+	var parts []string
+	for _, f := range d.Findings {
+		var cited, rivals []string
+		for _, c := range f.Evidence {
+			cited = append(cited, c.ID)
+		}
+		for _, r := range f.RuledOut {
+			rivals = append(rivals, string(r.Cause))
+		}
+		slices.Sort(cited)
+		parts = append(parts, fmt.Sprintf("%s at %v from %v not %v", f.Cause, f.Location, slices.Compact(cited), rivals))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func TestTheCatalogueKeepsItsDiagnoses(t *testing.T) {
+	var got strings.Builder
+	for _, r := range catalogue(t) {
+		fmt.Fprintf(&got, "%s: %s\n", r.name, outline(classify.Bundle(r.Bundle)))
+	}
+	want, err := os.ReadFile("testdata/format1-catalogue.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got.String(), "\n")); diff != "" {
+		t.Error(diff)
+	}
+}
