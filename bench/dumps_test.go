@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/diaglab/diaglab/evidence/stacks/stackstest"
+	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 )
 
 func writeDump(b *testing.B, dir string, goroutines int) string {
@@ -20,7 +20,7 @@ func writeDump(b *testing.B, dir string, goroutines int) string {
 		b.Fatal(err)
 	}
 	w := bufio.NewWriter(file)
-	if err := errors.Join(stackstest.Write(w, goroutines, 2027), w.Flush(), file.Close()); err != nil {
+	if err := errors.Join(dumptest.Write(w, goroutines, 2027), w.Flush(), file.Close()); err != nil {
 		b.Fatal(err)
 	}
 	return name

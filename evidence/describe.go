@@ -18,7 +18,7 @@ func (o *Observation) Describe() string {
 	case KindEvent:
 		return o.Event.describe(o.Instance)
 	case KindStacks:
-		return "stacks of " + Plural(o.Stacks.Dump.Goroutines, "goroutine")
+		return "stacks of " + Plural(o.Stacks.Dump.Tasks.Count(), "goroutine")
 	case KindRows:
 		return Plural(o.Rows.Count, "row") + forKey(o.Rows.Key)
 	case KindSessions:

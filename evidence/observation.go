@@ -1,6 +1,9 @@
 package evidence
 
-import "github.com/diaglab/diaglab/evidence/stacks"
+import (
+	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/golang"
+)
 
 // Observation is one thing seen or done. Exactly one of its pointers is set.
 type Observation struct {
@@ -135,7 +138,7 @@ type Stacks struct {
 
 // NewStacks parses a dump.
 func NewStacks(text []byte) (*Stacks, error) {
-	dump, err := stacks.Parse(text)
+	dump, err := golang.Parse(text)
 	if err != nil {
 		return nil, err
 	}

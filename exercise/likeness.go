@@ -81,9 +81,9 @@ func sameExchange(cited, o *evidence.Observation) bool {
 
 func (l likeness) sameStacks(cited, o *evidence.Observation, line int) bool {
 	rest := l.all.Of(evidence.KindStacks).First().Stacks.Dump
-	groups := cited.Stacks.Dump.Groups
+	groups := cited.Stacks.Dump.Tasks
 	if i := slices.IndexFunc(groups, func(g *stacks.Group) bool { return g.Line == line }); i >= 0 {
-		return slices.ContainsFunc(o.Stacks.Dump.Groups, func(g *stacks.Group) bool { return doing(g) == doing(groups[i]) })
+		return slices.ContainsFunc(o.Stacks.Dump.Tasks, func(g *stacks.Group) bool { return doing(g) == doing(groups[i]) })
 	}
 	return maps.Equal(busy(rest, cited), busy(rest, o))
 }
@@ -96,7 +96,7 @@ type occupation struct {
 }
 
 func doing(g *stacks.Group) occupation {
-	o := occupation{activity: g.Activity(), creator: g.CreatedBy.Func}
+	o := occupation{activity: g.Activity, creator: g.CreatedBy.Func}
 	if o.activity != stacks.Computing {
 		o.site = g.Site().Func
 	}

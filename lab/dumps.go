@@ -8,6 +8,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/suspects"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/golang"
 )
 
 // A dumpFile is an input and the dumps in it.
@@ -69,7 +70,7 @@ func readDumps(path string, in io.Reader) (name string, dumps []*stacks.Dump, er
 		defer file.Close()
 		name, in = path, file
 	}
-	if dumps, err = stacks.Read(in); err != nil {
+	if dumps, err = golang.Read(in); err != nil {
 		return "", nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return name, dumps, nil

@@ -166,7 +166,7 @@ func TestACaptureShowsItsSuspectAndWhatNeverMoved(t *testing.T) {
 	}
 	b.Number()
 	side, page := report.NewView(subject(b)).Sides[0], render(t, subject(b))
-	if len(side.Suspects) == 0 || len(side.KeyDump.Groups) != len(b.Observations[1].Stacks.Dump.Groups) {
+	if len(side.Suspects) == 0 || len(side.KeyDump.Groups) != len(b.Observations[1].Stacks.Dump.Tasks) {
 		t.Fatalf("the suspects are %+v, and the last dump shows %d groups", side.Suspects, len(side.KeyDump.Groups))
 	}
 	for _, c := range side.Suspects[0].Evidence {

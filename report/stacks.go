@@ -77,14 +77,14 @@ func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines in
 func compareDumps(o, first *evidence.Observation) []changedGroup {
 	var all []changedGroup
 	seed, index := maphash.MakeSeed(), map[uint64]int{}
-	for _, g := range o.Stacks.Dump.Groups {
+	for _, g := range o.Stacks.Dump.Tasks {
 		index[identity(seed, g)] = len(all)
 		all = append(all, changedGroup{Group: g, now: g.Count})
 	}
 	if first == nil {
 		return all
 	}
-	for _, g := range first.Stacks.Dump.Groups {
+	for _, g := range first.Stacks.Dump.Tasks {
 		if i, stayed := index[identity(seed, g)]; stayed {
 			all[i].before += g.Count
 		} else {
@@ -106,7 +106,7 @@ func identity(seed maphash.Seed, g *stacks.Group) uint64 {
 }
 
 func (g changedGroup) view(compared bool) Group {
-	v := Group{Count: g.now, State: clip(g.State), Site: clip(g.Site().Func), Serving: g.Serving(), Anchor: g.anchor}
+	v := Group{Count: g.now, State: clip(g.State), Site: clip(g.Site().Func), Serving: g.Is(stacks.Handler), Anchor: g.anchor}
 	if compared && g.now != g.before {
 		v.Change = fmt.Sprintf("%+d", g.now-g.before)
 	}

@@ -24,7 +24,7 @@ type census struct {
 
 func takeCensus(in Input, seed maphash.Seed) census {
 	c := census{Input: in, sizes: map[uint64]int{}, sightings: map[int64]sighting{}}
-	for _, g := range in.Dump.Groups {
+	for _, g := range in.Dump.Tasks {
 		place := placeOf(g, seed)
 		c.sizes[place] += g.Count
 		for i, id := range g.IDs {
@@ -91,7 +91,7 @@ func relate(earlier, later census) kinship {
 	switch {
 	case a.Source != b.Source && a.Source != "" && b.Source != "":
 		return otherProcess
-	case stayed > 0 && (minutesAgree && stayed == a.Goroutines && stayed == b.Goroutines || isCutCopy(a, stayed) || isCutCopy(b, stayed)):
+	case stayed > 0 && (minutesAgree && stayed == a.Tasks.Count() && stayed == b.Tasks.Count() || isCutCopy(a, stayed) || isCutCopy(b, stayed)):
 		return sameDump
 	case a.Crash != "" || agree == 0 && differ > 0:
 		return otherProcess
@@ -102,7 +102,7 @@ func relate(earlier, later census) kinship {
 }
 
 // isCutCopy holds if nothing changed but the goroutine in which the dump is cut.
-func isCutCopy(d *stacks.Dump, stayed int) bool { return d.Truncated && stayed >= d.Goroutines-1 }
+func isCutCopy(d *stacks.Dump, stayed int) bool { return d.Truncated && stayed >= d.Tasks.Count()-1 }
 
 // maxCompared bounds the work on a log that holds very many dumps.
 const maxCompared = 12

@@ -51,7 +51,7 @@ func newScene(inputs []Input) *scene {
 	inputs = s.withoutLoneTraces(inputs)
 	s.Input = inputs[len(inputs)-1]
 	hasMain := false
-	for _, g := range s.Dump.Groups {
+	for _, g := range s.Dump.Tasks {
 		m := newMember(g)
 		s.members = append(s.members, m)
 		s.numbered = s.numbered || len(g.IDs) > 0
@@ -63,10 +63,10 @@ func newScene(inputs []Input) *scene {
 	}
 	for _, in := range inputs {
 		if in.Dump.Truncated {
-			s.notice("%s is cut off: %s could be read, and more may be missing.", in.name(), goroutines(in.Dump.Goroutines))
+			s.notice("%s is cut off: %s could be read, and more may be missing.", in.name(), goroutines(in.Dump.Tasks.Count()))
 		}
 	}
-	if !s.whole && !s.Dump.Truncated && s.Dump.Goroutines > 1 {
+	if !s.whole && !s.Dump.Truncated && s.Dump.Tasks.Count() > 1 {
 		s.notice("%s lacks the main goroutine, so it is only part of a dump.", s.name())
 	}
 	s.compare(inputs[:len(inputs)-1])
@@ -77,7 +77,7 @@ func newScene(inputs []Input) *scene {
 // in a log, unless there is nothing else.
 func (s *scene) withoutLoneTraces(inputs []Input) []Input {
 	full := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool {
-		return in.Dump.Goroutines == 1 && !in.Dump.Truncated && in.Dump.Crash != asleep
+		return in.Dump.Tasks.Count() == 1 && !in.Dump.Truncated && in.Dump.Crash != asleep
 	})
 	if len(full) == 0 {
 		return inputs[len(inputs)-1:]
@@ -101,7 +101,7 @@ func (in Input) name() string {
 }
 
 func newMember(g *stacks.Group) *member {
-	m := &member{Group: g, activity: g.Activity(), site: g.Site(), main: slices.Contains(g.IDs, 1)}
+	m := &member{Group: g, activity: g.Activity, site: g.Site(), main: slices.Contains(g.IDs, 1)}
 	for _, f := range g.Frames {
 		if !f.Library() && !isDependency(f) && !isWrapper(f) {
 			if m.depth == 0 {
@@ -113,7 +113,7 @@ func newMember(g *stacks.Group) *member {
 		m.main = m.main || f.Func == "main.main"
 	}
 	m.root = cmp.Or(m.root, m.site.Func)
-	m.handling = (m.handling || g.Serving()) && m.activity != stacks.Housekeeping
+	m.handling = (m.handling || g.Is(stacks.Handler)) && m.activity != stacks.Housekeeping
 	const loopDepth = 2 // a loop, and the function that the go statement names
 	switch m.activity {
 	case stacks.Receiving, stacks.Unknown, stacks.Joining:

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/suspects"
-	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/golang"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
 )
 
@@ -89,7 +89,7 @@ func analyze(t testing.TB, files ...[]byte) suspects.Analysis {
 	t.Helper()
 	var inputs []suspects.Input
 	for i, file := range files {
-		dumps, err := stacks.Read(bytes.NewReader(file))
+		dumps, err := golang.Read(bytes.NewReader(file))
 		check(t, err)
 		for _, d := range dumps {
 			inputs = append(inputs, suspects.Input{ID: fmt.Sprint("dump", len(inputs)+1), File: fmt.Sprint("file", i+1), Dump: d})

@@ -90,7 +90,7 @@ func Analyze(inputs []Input) Analysis {
 	for _, l := range leads {
 		a.add(s, l)
 	}
-	a.Goroutines, a.Truncated, a.Compared = s.Dump.Goroutines, s.Dump.Truncated, s.compared
+	a.Goroutines, a.Truncated, a.Compared = s.Dump.Tasks.Count(), s.Dump.Truncated, s.compared
 	a.Notices = append(a.Notices, s.notices...)
 	a.Groups, a.SetAside = tabulate(s, leads)
 	if a.Verdict != diagnosis.Fault {
@@ -191,7 +191,7 @@ func summary(leads []lead) string {
 func next(s *scene, leads []lead) string {
 	var step string
 	switch {
-	case s.Dump.Goroutines == 1:
+	case s.Dump.Tasks.Count() == 1:
 		step = "Get every goroutine: set GOTRACEBACK=all, or save /debug/pprof/goroutine?debug=2."
 	case s.Dump.Truncated:
 		step = "Get a whole dump: /debug/pprof/goroutine?debug=1 is far shorter, and is never cut at 64 MB."

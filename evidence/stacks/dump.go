@@ -1,29 +1,30 @@
-// Package stacks reads Go goroutine dumps and says what each goroutine is doing.
+// Package stacks is the model of what a process's tasks are doing, whatever its
+// runtime. A task is a goroutine or a thread. The packages beneath read dumps into it.
 package stacks
 
 import (
-	"fmt"
-	"strings"
+	"hash/maphash"
+	"slices"
 )
 
-// Frame is one call on a stack.
-type Frame struct {
-	Func string `json:"function"`
-	File string `json:"file"`
-	Line int    `json:"line"`
+// Dump is every task of a process at one instant.
+type Dump struct {
+	// Tasks are in order of first appearance.
+	Tasks Tasks
+	// Truncated is set when the input begins or ends inside the dump.
+	Truncated bool
+	// Line is where the dump starts in the input, or 0 in a protobuf profile.
+	Line int
+	// Crash is the line with which the runtime ended the process, such as
+	// "SIGQUIT: quit" or "panic: ...". It is empty for a process that lived on.
+	Crash string
+	// Deadlocked is set if the runtime itself found every task blocked.
+	Deadlocked bool
+	// Source is the process, pod or container that the log prefix names.
+	Source string
 }
 
-// String names the function by its package alone, and the file from its repository's root.
-func (f Frame) String() string {
-	path, _, _ := strings.Cut(f.Func, "(")
-	file := f.File
-	if parts := strings.SplitN(file, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(file, "@") {
-		file = parts[3]
-	}
-	return fmt.Sprintf("%s (%s:%d)", f.Func[strings.LastIndexByte(path, '/')+1:], file, f.Line)
-}
-
-// Group is the goroutines of a dump that share a state and a stack.
+// Group is the tasks of a dump that share a state and a stack.
 type Group struct {
 	// State is the runtime's wait reason, such as "chan receive". For forms
 	// that carry none it is inferred from the frames, or empty.
@@ -32,37 +33,89 @@ type Group struct {
 	Frames    []Frame
 	CreatedBy Frame
 	Count     int
-	// IDs is empty for forms that do not number their goroutines.
+	// IDs is empty for forms that do not number their tasks.
 	IDs []int64
 	// Arguments holds, for each of IDs, a checksum of the argument words on its
-	// stack, or 0 if none is an address. It tells a goroutine that stayed from
+	// stack, or 0 if none is an address. It tells a task that stayed from
 	// one that came round again, and one process from another.
 	Arguments []uint32
-	// Parents holds, for each of IDs, the goroutine that started it, or 0.
-	// Go prints it since 1.21.
+	// Parents holds, for each of IDs, the task that started it, or 0.
 	Parents []int64
-	// Locks holds the first few distinct addresses of the mutexes that members
-	// wait for. Counted forms and RWMutex frames show none.
+	// Locks holds the first few distinct addresses of the mutexes that members wait for.
 	Locks []uint64
 	// Minutes is the longest wait that the runtime reported in the group.
 	Minutes int
 	// Line is where the first member starts in the input, counted from 1.
 	Line int
+
+	Activity Activity
+	Traits   Trait
 }
 
-// Dump is every goroutine of a process at one instant.
-type Dump struct {
-	// Groups are in order of first appearance.
-	Groups []*Group
-	// Goroutines leaves out goroutine 0, which is the scheduler's own stack.
-	Goroutines int
-	// Truncated is set when the input begins or ends inside the dump.
-	Truncated bool
-	// Line is where the dump starts in the input, or 0 in a protobuf profile.
-	Line int
-	// Crash is the line with which the runtime ended the process, such as
-	// "SIGQUIT: quit" or "panic: ...". It is empty for a process that lived on.
-	Crash string
-	// Source is the process, pod or container that the log prefix names.
-	Source string
+// Is reports whether the group has any of the traits.
+func (g *Group) Is(traits Trait) bool { return g.Traits&traits != 0 }
+
+// Site is the innermost frame of the program's own code. A task with none is
+// known by the own statement that started it, or else by its library.
+func (g *Group) Site() Frame {
+	if i := slices.IndexFunc(g.Frames, Frame.Own); i >= 0 {
+		return g.Frames[i]
+	}
+	if g.CreatedBy.Own() {
+		return g.CreatedBy
+	}
+	for _, origin := range []Origin{Dependency, Library} {
+		if i := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Origin == origin }); i >= 0 {
+			return g.Frames[i]
+		}
+	}
+	if len(g.Frames) > 0 {
+		return g.Frames[0]
+	}
+	return g.CreatedBy
+}
+
+// Depth counts the frames of the program's own code.
+func (g *Group) Depth() (n int) {
+	for _, f := range g.Frames {
+		if f.Own() {
+			n++
+		}
+	}
+	return n
+}
+
+// Root names the outermost function of the program's own, which the workers of one pool share.
+func (g *Group) Root() string {
+	for _, f := range slices.Backward(g.Frames) {
+		if f.Own() {
+			return f.Func
+		}
+	}
+	return g.Site().Func
+}
+
+// Place identifies a stack across dumps, and across the forms of a dump.
+type Place uint64
+
+var placeSeed = maphash.MakeSeed()
+
+// Place goes by the frames outside the standard library. It leaves the state
+// out, since a background task that has just been woken is still where it was.
+func (g *Group) Place() Place {
+	var h maphash.Hash
+	h.SetSeed(placeSeed)
+	onlyLibrary := true
+	for _, f := range g.Frames {
+		if !f.Library() {
+			onlyLibrary = false
+			h.WriteString(f.Func)
+			maphash.WriteComparable(&h, f.Line)
+		}
+	}
+	if onlyLibrary {
+		h.WriteString(string(g.Activity))
+		h.WriteString(g.Site().Func)
+	}
+	return Place(h.Sum64())
 }

@@ -123,7 +123,7 @@ func (m Measure) Any() Measure {
 
 func marked(dump *evidence.Observation, marks []string) int {
 	n := 0
-	for _, g := range dump.Stacks.Dump.Groups {
+	for _, g := range dump.Stacks.Dump.Tasks {
 		var text strings.Builder
 		text.WriteString(g.State)
 		for _, f := range g.Frames {

@@ -107,7 +107,7 @@ func alike(o *evidence.Observation, step evidence.Observations) evidence.Observa
 func holdings(round evidence.Observations) string {
 	var parts []string
 	if o := round.Of(evidence.KindStacks).Last(); o != nil {
-		parts = append(parts, evidence.Plural(o.Stacks.Dump.Goroutines, "goroutine"))
+		parts = append(parts, evidence.Plural(o.Stacks.Dump.Tasks.Count(), "goroutine"))
 	}
 	if o := round.Of(evidence.KindDescriptors).Last(); o != nil {
 		parts = append(parts, evidence.Plural(len(o.Descriptors.List), "descriptor"))

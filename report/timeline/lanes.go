@@ -173,7 +173,7 @@ type gauge struct {
 }
 
 var gauges = []gauge{
-	{"Goroutines", evidence.KindStacks, func(o *evidence.Observation) int { return o.Stacks.Dump.Goroutines }},
+	{"Goroutines", evidence.KindStacks, func(o *evidence.Observation) int { return o.Stacks.Dump.Tasks.Count() }},
 	{"Open descriptors", evidence.KindDescriptors, func(o *evidence.Observation) int { return len(o.Descriptors.List) }},
 	{"Files on disk", evidence.KindFiles, func(o *evidence.Observation) int { return len(o.Files.Names) }},
 	{"Idle in transaction", evidence.KindSessions, func(o *evidence.Observation) int { return o.Sessions.InTransaction() }},

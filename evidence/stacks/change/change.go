@@ -21,7 +21,7 @@ type Goroutine struct {
 const timeoutHandler = "net/http.(*timeoutHandler).ServeHTTP"
 
 // Serving reports whether the goroutine runs an HTTP handler.
-func (g Goroutine) Serving() bool { return g.Group.Serving() || g.CreatedBy.Func == timeoutHandler }
+func (g Goroutine) Serving() bool { return g.Is(stacks.Handler) }
 
 // parent is the goroutine that started this one, or 0 if the dump does not say.
 func (g Goroutine) parent() int64 {
@@ -38,8 +38,8 @@ type Set []Goroutine
 // only stand in for a handler under http.TimeoutHandler.
 func All(dump *stacks.Dump) Set {
 	var set Set
-	for _, g := range dump.Groups {
-		activity := g.Activity()
+	for _, g := range dump.Tasks {
+		activity := g.Activity
 		if activity == stacks.Housekeeping || g.State == "select" && len(g.Frames) > 0 && g.Frames[0].Func == timeoutHandler {
 			continue
 		}
@@ -53,10 +53,10 @@ func All(dump *stacks.Dump) Set {
 // Busy lists the goroutines that stand where none stood at rest.
 func Busy(rest, now *stacks.Dump) Set {
 	idle := map[string]bool{}
-	for _, g := range rest.Groups {
+	for _, g := range rest.Tasks {
 		idle[place(g)] = true
 	}
-	moved := &stacks.Dump{Groups: slices.DeleteFunc(slices.Clone(now.Groups), func(g *stacks.Group) bool { return idle[place(g)] })}
+	moved := &stacks.Dump{Tasks: slices.DeleteFunc(slices.Clone(now.Tasks), func(g *stacks.Group) bool { return idle[place(g)] })}
 	return All(moved)
 }
 
@@ -70,7 +70,7 @@ func place(g *stacks.Group) string {
 		}
 	}
 	if b.Len() == 0 {
-		return string(g.Activity()) + g.CreatedBy.Func
+		return string(g.Activity) + g.CreatedBy.Func
 	}
 	return b.String()
 }

@@ -1,22 +1,24 @@
-package stacks
+package golang
 
 import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // collector is what the readers of all sources in one input share.
 type collector struct {
 	table  *frameTable
-	dumps  []*Dump
+	dumps  []*stacks.Dump
 	number int // of the line in hand
 	// unterminated is set for a last line that has no line break.
 	unterminated bool
 	sawFrames    bool
 }
 
-func (c *collector) start(d *Dump) *builder {
+func (c *collector) start(d *stacks.Dump) *builder {
 	c.dumps = append(c.dumps, d)
 	return newBuilder(c.table, d)
 }
@@ -157,7 +159,7 @@ func (l *logReader) header(line []byte, at int) bool {
 		return true
 	}
 	s.finish()
-	s.profile = &counted{out: &l.collector, total: total, builder: l.start(&Dump{Line: l.number, Source: s.source})}
+	s.profile = &counted{out: &l.collector, total: total, builder: l.start(&stacks.Dump{Line: l.number, Source: s.source})}
 	return true
 }
 
@@ -232,7 +234,7 @@ func otherForm(line []byte) error {
 }
 
 // finish returns the dumps. The input itself may be known to be cut short.
-func (l *logReader) finish(cut bool) ([]*Dump, error) {
+func (l *logReader) finish(cut bool) ([]*stacks.Dump, error) {
 	for _, text := range l.partials {
 		if len(text) > 0 {
 			l.unterminated = true
@@ -247,8 +249,8 @@ func (l *logReader) finish(cut bool) ([]*Dump, error) {
 		s.finish()
 	}
 	started := len(l.dumps) > 0
-	dumps := slices.DeleteFunc(l.dumps, func(d *Dump) bool { return d.Goroutines == 0 })
-	slices.SortStableFunc(dumps, func(a, b *Dump) int { return a.Line - b.Line })
+	dumps := slices.DeleteFunc(l.dumps, func(d *stacks.Dump) bool { return len(d.Tasks) == 0 })
+	slices.SortStableFunc(dumps, func(a, b *stacks.Dump) int { return a.Line - b.Line })
 	switch {
 	case len(dumps) > 0:
 		last := dumps[len(dumps)-1]

@@ -1,4 +1,4 @@
-package stacks
+package golang
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package stacks_test
+package golang_test
 
 import (
 	"bytes"
@@ -22,7 +22,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/stackstest"
+	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 )
 
 type box[T any] struct{ mu sync.RWMutex }
@@ -121,7 +122,7 @@ type failer interface {
 
 func parse(t failer, text string) *stacks.Dump {
 	t.Helper()
-	d, err := stacks.Parse([]byte(text))
+	d, err := golang.Parse([]byte(text))
 	if err != nil {
 		t.Fatalf("%v, in:\n%.1500s", err, text)
 	}
@@ -130,7 +131,7 @@ func parse(t failer, text string) *stacks.Dump {
 
 func generated(goroutines int, seed uint64) string {
 	var b strings.Builder
-	_ = stackstest.Write(&b, goroutines, seed) // a Builder cannot fail
+	_ = dumptest.Write(&b, goroutines, seed) // a Builder cannot fail
 	return b.String()
 }
 
@@ -138,9 +139,9 @@ func TestRealDumpsInEveryForm(t *testing.T) {
 	for form, text := range realDumps() {
 		d := parse(t, text)
 		got := map[string]int{}
-		for _, g := range d.Groups {
-			name := strings.TrimPrefix(g.Site().Func, "github.com/diaglab/diaglab/evidence/stacks_test.")
-			if want, ok := planted[name]; ok && g.Activity() == want && strings.HasSuffix(g.Site().File, "/read_test.go") {
+		for _, g := range d.Tasks {
+			name := strings.TrimPrefix(g.Site().Func, "github.com/diaglab/diaglab/evidence/stacks/golang_test.")
+			if want, ok := planted[name]; ok && g.Activity == want && strings.HasSuffix(g.Site().File, "/read_test.go") {
 				got[name] += g.Count
 			}
 			if numbered := form != "debug=0" && form != "debug=1"; numbered && len(g.IDs) != g.Count {
@@ -153,7 +154,7 @@ func TestRealDumpsInEveryForm(t *testing.T) {
 			}
 		}
 		crashed := form == "panic" || form == "SIGQUIT"
-		if d.Truncated || crashed != strings.HasPrefix(d.Crash, form) || form != "SIGQUIT" && d.Goroutines != 16 {
+		if d.Truncated || crashed != strings.HasPrefix(d.Crash, form) || form != "SIGQUIT" && d.Tasks.Count() != 16 {
 			t.Errorf("%s: got %+v", form, d)
 		}
 	}
@@ -179,12 +180,12 @@ func TestWrappingChangesNothing(t *testing.T) {
 
 func counts(t *testing.T, text string) (goroutines []int) {
 	t.Helper()
-	dumps, err := stacks.Read(iotest.HalfReader(strings.NewReader(text)))
+	dumps, err := golang.Read(iotest.HalfReader(strings.NewReader(text)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, d := range dumps {
-		if goroutines = append(goroutines, d.Goroutines); d.Truncated {
+		if goroutines = append(goroutines, d.Tasks.Count()); d.Truncated {
 			t.Errorf("the dump at line %d is taken for cut off", d.Line)
 		}
 	}
@@ -193,7 +194,7 @@ func counts(t *testing.T, text string) (goroutines []int) {
 
 func TestSeveralDumpsAreNeverSummed(t *testing.T) {
 	dumps := realDumps()
-	quit := parse(t, dumps["SIGQUIT"]).Goroutines
+	quit := parse(t, dumps["SIGQUIT"]).Tasks.Count()
 	writer := func(id int) string {
 		return fmt.Sprintf("goroutine %d [running]:\nmain.dump()\n\t/a.go:1 +0x1\ncreated by main.main\n\t/a.go:2 +0x1\n\n", id)
 	}
@@ -212,7 +213,7 @@ func TestSeveralDumpsAreNeverSummed(t *testing.T) {
 				t.Errorf("%s, %s: got %v, want %v", name, wrapping, got, c.want)
 			}
 		}
-		if _, err := stacks.Parse([]byte(c.text)); err == nil {
+		if _, err := golang.Parse([]byte(c.text)); err == nil {
 			t.Errorf("%s: Parse took several dumps", name)
 		}
 	}
@@ -240,7 +241,7 @@ func TestInterleavedProcessesAreKeptApart(t *testing.T) {
 		for i := range max(len(first), len(second)) {
 			log.WriteString(first[min(i, len(first)-1)] + second[min(i, len(second)-1)])
 		}
-		got, err := stacks.Read(strings.NewReader(log.String()))
+		got, err := golang.Read(strings.NewReader(log.String()))
 		if diff := cmp.Diff([]*stacks.Dump{parse(t, a), parse(t, b)}, got, ignorePlace); err != nil || diff != "" {
 			t.Errorf("%q: %v %.900s", format, err, diff)
 		}
@@ -270,7 +271,7 @@ goroutine 5 [running]:
 created by main.start
 	C:/app/main.go:7 +0x1
 `)
-	want := &stacks.Dump{Goroutines: 2, Line: 7, Crash: "fatal error: concurrent map writes", Groups: []*stacks.Group{
+	want := &stacks.Dump{Line: 7, Crash: "fatal error: concurrent map writes", Tasks: []*stacks.Group{
 		{State: "semacquire", Count: 1, IDs: []int64{1}, Minutes: 12, Line: 7, Locks: []uint64{0xc42001c0a0}, Frames: []stacks.Frame{
 			{Func: "sync.runtime_SemacquireMutex", File: "C:/Program Files/Go/src/runtime/sema.go", Line: 71},
 			{Func: "sync.(*Mutex).lockSlow", File: "C:/Program Files/Go/src/sync/mutex.go", Line: 138},
@@ -278,17 +279,17 @@ created by main.start
 		}},
 		{State: "running", Count: 1, IDs: []int64{5}, Line: 18, CreatedBy: stacks.Frame{Func: "main.start", File: "C:/app/main.go", Line: 7}},
 	}}
-	if diff := cmp.Diff(want, d, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(stacks.Group{}, "Arguments", "Parents")); diff != "" {
+	if diff := cmp.Diff(want, d, cmpopts.IgnoreFields(stacks.Frame{}, "Origin"), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(stacks.Group{}, "Arguments", "Parents", "Activity", "Traits")); diff != "" {
 		t.Fatal(diff)
 	}
-	if a, b := d.Groups[0].Activity(), d.Groups[1].Activity(); a != stacks.Locking || b != stacks.Computing || d.Groups[0].Frames[2].Library() {
-		t.Errorf("activities %q and %q; zap is a library: %v", a, b, d.Groups[0].Frames[2].Library())
+	if a, b := d.Tasks[0].Activity, d.Tasks[1].Activity; a != stacks.Locking || b != stacks.Computing || d.Tasks[0].Frames[2].Library() {
+		t.Errorf("activities %q and %q; zap is a library: %v", a, b, d.Tasks[0].Frames[2].Library())
 	}
 }
 
 func TestCountedFormWithoutAParkedGoroutineIsUnknown(t *testing.T) {
 	d := parse(t, "goroutine profile: total 4\n4 @ 0x10 0x20 0x30 0x41 0x50\n#\t0x40\tmain.work+0x4\t/a.go:3\n\n")
-	if got := d.Groups[0].Activity(); got != stacks.Unknown {
+	if got := d.Tasks[0].Activity; got != stacks.Unknown {
 		t.Errorf("got %q", got)
 	}
 }
@@ -312,7 +313,7 @@ func TestUnreadFormsAreNamed(t *testing.T) {
 		{"zip", "PK\x03\x04"},
 		{"there are frames", "main.main()\n\t/a.go:1 +0x1\n"},
 	} {
-		if _, err := stacks.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := golang.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -333,7 +334,7 @@ func TestLimits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer sparse.Close()
-	if err := sparse.Truncate(stacks.MaxBytes + 1); err != nil {
+	if err := sparse.Truncate(golang.MaxBytes + 1); err != nil {
 		t.Fatal(err)
 	}
 	for want, r := range map[string]io.Reader{
@@ -341,7 +342,7 @@ func TestLimits(t *testing.T) {
 		"line 1 is over":       strings.NewReader(strings.Repeat(gzipped(strings.Repeat("x", 1<<20)), 100)),
 		"the protobuf profile": io.MultiReader(strings.NewReader("\x0a\x04\x08\x01\x10\x02"), endless(0)),
 	} {
-		if _, err := stacks.Read(r); !errors.Is(err, stacks.ErrTooLarge) || !strings.Contains(err.Error(), want) {
+		if _, err := golang.Read(r); !errors.Is(err, golang.ErrTooLarge) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package stacks_test
+package golang_test
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package stacks_test
+package golang_test
 
 import (
 	"bytes"
@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/stackstest"
+	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 )
 
 func TestAnyGeneratedDumpSurvivesAnyWrapping(t *testing.T) {
@@ -21,8 +21,8 @@ func TestAnyGeneratedDumpSurvivesAnyWrapping(t *testing.T) {
 			n, seed := 1+random.IntN(60), random.Uint64()
 			text := generated(n, seed)
 			want := parse(t, text)
-			if diff := cmp.Diff(want, parse(t, wrappings[name](text)), ignorePlace); diff != "" || want.Goroutines != n {
-				t.Fatalf("%s, %d goroutines, seed %d: read %d\n%.900s", name, n, seed, want.Goroutines, diff)
+			if diff := cmp.Diff(want, parse(t, wrappings[name](text)), ignorePlace); diff != "" || want.Tasks.Count() != n {
+				t.Fatalf("%s, %d goroutines, seed %d: read %d\n%.900s", name, n, seed, want.Tasks.Count(), diff)
 			}
 		}
 	}
@@ -36,15 +36,15 @@ func TestAPrefixOfADumpNeverOverCounts(t *testing.T) {
 			whole := parse(t, text)
 			for range 60 {
 				cut := text[:random.IntN(len(text))]
-				dumps, err := stacks.Read(strings.NewReader(cut))
+				dumps, err := golang.Read(strings.NewReader(cut))
 				if err != nil {
 					continue
 				}
-				if len(dumps) > 1 || dumps[0].Goroutines > whole.Goroutines {
-					t.Fatalf("%s, %s: %d dumps, the first of %d, from a cut at %q", form, name, len(dumps), dumps[0].Goroutines, cut[max(0, len(cut)-200):])
+				if len(dumps) > 1 || dumps[0].Tasks.Count() > whole.Tasks.Count() {
+					t.Fatalf("%s, %s: %d dumps, the first of %d, from a cut at %q", form, name, len(dumps), dumps[0].Tasks.Count(), cut[max(0, len(cut)-200):])
 				}
 				// Only debug=2 has neither a total nor a closing line.
-				if form != "debug=2" && dumps[0].Goroutines < whole.Goroutines && !dumps[0].Truncated {
+				if form != "debug=2" && dumps[0].Tasks.Count() < whole.Tasks.Count() && !dumps[0].Truncated {
 					t.Fatalf("%s, %s: no notice of a cut at %q", form, name, cut[max(0, len(cut)-200):])
 				}
 			}
@@ -60,7 +60,7 @@ func TestACutInsideAGoroutineIsNoticed(t *testing.T) {
 			t.Fatalf("no notice of a cut at %q", text[last:end])
 		}
 	}
-	if d := parse(t, text[len("goroutine 1 [chan"):]); !d.Truncated || d.Goroutines != 2 {
+	if d := parse(t, text[len("goroutine 1 [chan"):]); !d.Truncated || d.Tasks.Count() != 2 {
 		t.Errorf("without its start: %+v", d)
 	}
 }
@@ -73,19 +73,19 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(profile("goroutine", 0))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		dumps, err := stacks.Read(bytes.NewReader(input))
+		dumps, err := golang.Read(bytes.NewReader(input))
 		if (err == nil) == (len(dumps) == 0) {
 			t.Fatalf("%d dumps and error %v", len(dumps), err)
 		}
 		for _, d := range dumps {
 			sum := 0
-			for _, g := range d.Groups {
-				if sum += g.Count; g.Count < 1 || g.Activity() == "" || len(g.IDs) > 0 && len(g.IDs) != g.Count {
+			for _, g := range d.Tasks {
+				if sum += g.Count; g.Count < 1 || g.Activity == "" || len(g.IDs) > 0 && len(g.IDs) != g.Count {
 					t.Fatalf("group %+v at %s", g, g.Site())
 				}
 			}
-			if sum != d.Goroutines {
-				t.Fatalf("groups of %d in a dump of %d", sum, d.Goroutines)
+			if sum != d.Tasks.Count() {
+				t.Fatalf("groups of %d in a dump of %d", sum, d.Tasks.Count())
 			}
 		}
 	})
@@ -94,7 +94,7 @@ func FuzzRead(f *testing.F) {
 func BenchmarkRead(b *testing.B) {
 	plain := generated(100_000, 1)
 	var distinct strings.Builder
-	if err := stackstest.WriteDistinct(&distinct, 100_000, 1<<30, 1); err != nil {
+	if err := dumptest.WriteDistinct(&distinct, 100_000, 1<<30, 1); err != nil {
 		b.Fatal(err)
 	}
 	for _, c := range []struct {
@@ -112,7 +112,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := stacks.Read(strings.NewReader(text)); err != nil {
+				if _, err := golang.Read(strings.NewReader(text)); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -125,7 +125,7 @@ func BenchmarkParseSmall(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := stacks.Parse(text); err != nil {
+		if _, err := golang.Parse(text); err != nil {
 			b.Fatal(err)
 		}
 	}

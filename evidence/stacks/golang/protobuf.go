@@ -1,4 +1,4 @@
-package stacks
+package golang
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // isProtobuf looks for the ValueType message with which profiles begin:
@@ -24,7 +26,7 @@ func isProtobuf(head []byte) bool {
 // long location many times.
 const maxProfileFrames = 4 << 20
 
-func readProtobuf(r io.Reader) ([]*Dump, error) {
+func readProtobuf(r io.Reader) ([]*stacks.Dump, error) {
 	data, err := io.ReadAll(r)
 	if errors.Is(err, ErrTooLarge) {
 		return nil, err
@@ -39,7 +41,7 @@ func readProtobuf(r io.Reader) ([]*Dump, error) {
 	if kind := profileKind(p); kind != "goroutine" && kind != "goroutines" {
 		return nil, wrongProfile(kind)
 	}
-	b := newBuilder(newFrameTable(), &Dump{})
+	b := newBuilder(newFrameTable(), &stacks.Dump{})
 	frames := 0
 	for _, sample := range p.Sample {
 		if sample.Value[0] <= 0 || sample.Value[0] > maxCount {
@@ -57,14 +59,14 @@ func readProtobuf(r io.Reader) ([]*Dump, error) {
 		s.state = []byte(profileState(b.table.resolve(s.frames)))
 		b.add(&s, int(sample.Value[0]), 0)
 	}
-	if b.dump.Goroutines == 0 {
+	if len(b.dump.Tasks) == 0 {
 		return nil, fmt.Errorf("%w: the profile is empty", ErrNoDump)
 	}
-	return []*Dump{b.dump}, nil
+	return []*stacks.Dump{b.dump}, nil
 }
 
 // profileState can call a goroutine runnable, since this form hides no frame.
-func profileState(frames []Frame) string {
+func profileState(frames []stacks.Frame) string {
 	state := stateOf(frames)
 	if state == "" && len(frames) > 0 && frames[0].Func != "runtime.gopark" {
 		return "runnable"

@@ -1,4 +1,5 @@
-package stacks
+// Package golang reads Go's goroutine dumps, in every form and out of any log.
+package golang
 
 import (
 	"bufio"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // The limits on one input. MaxBytes applies before and after decompression.
@@ -30,7 +33,7 @@ var (
 
 // Read returns the dumps in r, in the order in which they start. It returns
 // at least one, or an error.
-func Read(r io.Reader) ([]*Dump, error) {
+func Read(r io.Reader) ([]*stacks.Dump, error) {
 	if file, ok := r.(interface{ Stat() (fs.FileInfo, error) }); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
 			return nil, tooLarge("the input", MaxBytes)
@@ -40,7 +43,7 @@ func Read(r io.Reader) ([]*Dump, error) {
 }
 
 // Parse reads text, which must hold exactly one dump in any form.
-func Parse(text []byte) (*Dump, error) {
+func Parse(text []byte) (*stacks.Dump, error) {
 	dumps, err := read(bytes.NewReader(text), sniffBytes)
 	if err != nil {
 		return nil, err
@@ -53,7 +56,13 @@ func Parse(text []byte) (*Dump, error) {
 
 const sniffBytes = 64
 
-func read(r io.Reader, bufferBytes int) ([]*Dump, error) {
+func read(r io.Reader, bufferBytes int) ([]*stacks.Dump, error) {
+	dumps, err := readAnyForm(r, bufferBytes)
+	describe(dumps)
+	return dumps, err
+}
+
+func readAnyForm(r io.Reader, bufferBytes int) ([]*stacks.Dump, error) {
 	in := bufio.NewReaderSize(limit(r, "the input", MaxBytes), bufferBytes)
 	if bytes.HasPrefix(sniff(in), []byte("\x1f\x8b")) {
 		unzipped, err := gzip.NewReader(in)
@@ -84,7 +93,7 @@ func sniff(in *bufio.Reader) []byte {
 	return head
 }
 
-func readText(r io.Reader) ([]*Dump, error) {
+func readText(r io.Reader) ([]*stacks.Dump, error) {
 	log := newLogReader()
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, MaxLineBytes)

@@ -1,22 +1,24 @@
-package stacks
+package golang
 
 import (
 	"bytes"
 	"encoding/binary"
 	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // frameTable numbers the distinct frames of an input, so that a stack is
 // compared as a few integers and its strings are stored once.
 type frameTable struct {
 	numbers map[string]uint32
-	frames  []Frame
+	frames  []stacks.Frame
 	key     []byte
 }
 
 // newFrameTable returns a table in which 0 is the number of the zero Frame.
 func newFrameTable() *frameTable {
-	return &frameTable{numbers: map[string]uint32{}, frames: []Frame{{}}}
+	return &frameTable{numbers: map[string]uint32{}, frames: []stacks.Frame{{}}}
 }
 
 func (t *frameTable) number(function, file []byte, line int) uint32 {
@@ -27,9 +29,9 @@ func (t *frameTable) number(function, file []byte, line int) uint32 {
 	}
 	key, n := string(t.key), uint32(len(t.frames))
 	t.numbers[key] = n
-	t.frames = append(t.frames, Frame{
-		Func: canonicalName(key[:len(function)]), File: key[len(function) : len(function)+len(file)], Line: line,
-	})
+	f := stacks.Frame{Func: canonicalName(key[:len(function)]), File: key[len(function) : len(function)+len(file)], Line: line}
+	f.Origin = originOf(f.Func, f.File)
+	t.frames = append(t.frames, f)
 	return n
 }
 
@@ -55,18 +57,18 @@ type stack struct {
 
 // builder gathers stacks into the groups of one dump.
 type builder struct {
-	dump   *Dump
+	dump   *stacks.Dump
 	table  *frameTable
-	groups map[string]*Group
+	groups map[string]*stacks.Group
 	key    []byte
 }
 
-func newBuilder(table *frameTable, dump *Dump) *builder {
-	return &builder{dump: dump, table: table, groups: map[string]*Group{}}
+func newBuilder(table *frameTable, dump *stacks.Dump) *builder {
+	return &builder{dump: dump, table: table, groups: map[string]*stacks.Group{}}
 }
 
 // add counts goroutines into the group of their stack, and returns the group.
-func (b *builder) add(s *stack, count, line int) *Group {
+func (b *builder) add(s *stack, count, line int) *stacks.Group {
 	b.key = append(append(b.key[:0], s.state...), '\n')
 	b.key = binary.LittleEndian.AppendUint32(b.key, s.creator)
 	for _, n := range s.frames {
@@ -75,18 +77,17 @@ func (b *builder) add(s *stack, count, line int) *Group {
 	g := b.groups[string(b.key)]
 	if g == nil {
 		key := string(b.key)
-		g = &Group{State: key[:len(s.state)], CreatedBy: b.table.frames[s.creator], Line: line}
+		g = &stacks.Group{State: key[:len(s.state)], CreatedBy: b.table.frames[s.creator], Line: line}
 		g.Frames = b.table.resolve(s.frames)
 		b.groups[key] = g
-		b.dump.Groups = append(b.dump.Groups, g)
+		b.dump.Tasks = append(b.dump.Tasks, g)
 	}
 	g.Count += count
-	b.dump.Goroutines += count
 	return g
 }
 
-func (t *frameTable) resolve(numbers []uint32) []Frame {
-	frames := make([]Frame, len(numbers))
+func (t *frameTable) resolve(numbers []uint32) []stacks.Frame {
+	frames := make([]stacks.Frame, len(numbers))
 	for i, n := range numbers {
 		frames[i] = t.frames[n]
 	}

@@ -1,9 +1,11 @@
-package stacks
+package golang
 
 import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // goroutine is one block of a numbered dump.
@@ -240,7 +242,7 @@ func (t *traceback) release() {
 }
 
 func (t *traceback) startDump(line int) {
-	t.builder = t.out.start(&Dump{Line: line, Source: t.source, Truncated: t.orphans})
+	t.builder = t.out.start(&stacks.Dump{Line: line, Source: t.source, Truncated: t.orphans})
 	t.seen = map[int64]uint64{}
 	t.orphans, t.registers, t.otherThreads, t.spaced, t.lastID = false, false, false, false, 0
 }

@@ -1,5 +1,5 @@
-// Package stackstest generates large goroutine dumps for tests and benchmarks.
-package stackstest
+// Package dumptest generates large goroutine dumps for tests and benchmarks.
+package dumptest
 
 import (
 	"bufio"

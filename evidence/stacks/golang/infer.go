@@ -1,9 +1,11 @@
-package stacks
+package golang
 
 import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // onChannel is the inferred state of a goroutine that is parked on one
@@ -12,7 +14,7 @@ const onChannel = "chan send or receive"
 
 // stateOf reads the wait state from the innermost frames. It is empty when
 // they name no wait.
-func stateOf(frames []Frame) string {
+func stateOf(frames []stacks.Frame) string {
 	for i, f := range frames {
 		name := strings.TrimPrefix(f.Func, "internal/")
 		if state, ok := waits[name]; ok {
@@ -43,7 +45,7 @@ var waits = map[string]string{
 	"sync.runtime_notifyListWait": "sync.Cond.Wait",
 }
 
-func semaphoreState(callers []Frame) string {
+func semaphoreState(callers []stacks.Frame) string {
 	for _, f := range callers[:min(len(callers), 2)] {
 		switch strings.TrimPrefix(f.Func, "internal/") {
 		case "sync.(*Mutex).Lock", "sync.(*Mutex).lockSlow":

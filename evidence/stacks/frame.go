@@ -1,0 +1,58 @@
+package stacks
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Frame is one call on a stack.
+type Frame struct {
+	Func   string `json:"function"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Origin Origin `json:"-"`
+}
+
+// Origin says whose code a frame is.
+type Origin uint8
+
+// The origins, from the nearest to the furthest.
+const (
+	Program    Origin = iota + 1
+	Dependency        // another module that the program was built with
+	Library           // the standard library, or a well-known driver
+	Runtime           // what every wait passes through, and what the compiler generates
+)
+
+// Own reports whether the frame is the program's own code.
+func (f Frame) Own() bool { return f.Origin == Program }
+
+// Library reports whether the frame belongs to the runtime, the standard library or a well-known driver.
+func (f Frame) Library() bool { return f.Origin >= Library }
+
+// Package returns "a/b" for the function "a/b.(*T).m.func1".
+func (f Frame) Package() string {
+	slash := strings.LastIndexByte(f.Func, '/') + 1
+	if dot := strings.IndexByte(f.Func[slash:], '.'); dot >= 0 {
+		return f.Func[:slash+dot]
+	}
+	return f.Func
+}
+
+// Receiver returns "a/b.(*T)" for the function "a/b.(*T).m.func1", and "" for one that is no method.
+func (f Frame) Receiver() string { return f.Func[:strings.IndexByte(f.Func, ')')+1] }
+
+// Name is the function without the folders of its import path.
+func (f Frame) Name() string {
+	path, _, _ := strings.Cut(f.Func, "(")
+	return f.Func[strings.LastIndexByte(path, '/')+1:]
+}
+
+// String gives the function's name, and the file from its repository's root.
+func (f Frame) String() string {
+	file := f.File
+	if parts := strings.SplitN(file, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(file, "@") {
+		file = parts[3]
+	}
+	return fmt.Sprintf("%s (%s:%d)", f.Name(), file, f.Line)
+}

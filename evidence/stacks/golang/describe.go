@@ -1,0 +1,157 @@
+package golang
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// describe says what each goroutine of the dumps is doing.
+func describe(dumps []*stacks.Dump) {
+	known := map[string]mark{}
+	marksOf := func(f stacks.Frame) mark {
+		m, ok := known[f.Func]
+		if !ok {
+			m = marksOf(f.Func)
+			known[f.Func] = m
+		}
+		return m
+	}
+	for _, d := range dumps {
+		d.Deadlocked = d.Crash == allAsleep
+		adoptMainModule(d)
+		for _, g := range d.Tasks {
+			s := markedStack{Group: g, creator: marksOf(g.CreatedBy)}
+			for _, f := range g.Frames {
+				s.foreign = s.foreign || !f.Library()
+				if s.all |= marksOf(f); !s.foreign {
+					s.inner = s.all
+				}
+				if f.Func == "main.main" {
+					s.all |= mark(stacks.Main)
+				}
+			}
+			s.standsIn = g.State == "select" && len(g.Frames) > 0 && marksOf(g.Frames[0])&timeoutHandler != 0
+			g.Activity = s.activity()
+			g.Traits = s.traits()
+		}
+	}
+}
+
+// adoptMainModule is for a program built with go install, whose own files lie
+// in the module cache like those of its dependencies.
+func adoptMainModule(d *stacks.Dump) {
+	var module string
+	for _, g := range d.Tasks {
+		if i := slices.IndexFunc(g.Frames, func(f stacks.Frame) bool { return f.Func == "main.main" }); i >= 0 {
+			if path, _, versioned := strings.Cut(g.Frames[i].File, "@v"); versioned {
+				module = path + "@v"
+			}
+			break
+		}
+	}
+	if module == "" {
+		return
+	}
+	adopt := func(f *stacks.Frame) {
+		if f.Origin == stacks.Dependency && strings.HasPrefix(f.File, module) {
+			f.Origin = stacks.Program
+		}
+	}
+	for _, g := range d.Tasks {
+		adopt(&g.CreatedBy)
+		for i := range g.Frames {
+			adopt(&g.Frames[i])
+		}
+	}
+}
+
+// markedStack is a group with the marks of its frames.
+type markedStack struct {
+	*stacks.Group
+	// inner leaves out the frames beneath the first that is no library's: a
+	// callback that a library runs is not waiting in that library.
+	all, inner, creator mark
+	// foreign is set if some frame is no library's.
+	foreign bool
+	// standsIn is set for the goroutine that only waits for a handler under http.TimeoutHandler.
+	standsIn bool
+}
+
+func (s markedStack) activity() stacks.Activity {
+	parked := s.parkedOn()
+	switch {
+	case s.all&readLoop != 0 && s.State == "select":
+		return stacks.HoldingBody
+	case s.inner&shutdown != 0: // It polls, so a dump may catch it running.
+		return stacks.Draining
+	case s.isHousekeeping():
+		return stacks.Housekeeping
+	case parked == stacks.Computing:
+		return stacks.Computing
+	case s.inner&poolWait != 0 && parked != stacks.InputOutput && parked != stacks.Locking:
+		return stacks.Acquiring
+	case s.inner&databaseCall != 0 && parked != stacks.Locking:
+		return stacks.Querying
+	case s.inner&roundTrip != 0:
+		return stacks.RoundTrip
+	}
+	return parked
+}
+
+func (s markedStack) parkedOn() stacks.Activity {
+	switch state := s.State; {
+	case state == "", state == onChannel:
+		return stacks.Unknown
+	case state == "sleep":
+		return stacks.Sleeping
+	case hasPrefix(state, "sync.Mutex", "sync.RWMutex"), state == "semacquire" && s.inner&(mutex|mark(stacks.WantsSharedLock)) != 0:
+		return stacks.Locking
+	case state == "semacquire", strings.HasPrefix(state, "sync."):
+		return stacks.Joining
+	case strings.HasPrefix(state, "chan send"):
+		return stacks.Sending
+	case hasPrefix(state, "chan receive", "select"), state == "coroutine":
+		return stacks.Receiving
+	case state == "IO wait", state == "syscall":
+		return stacks.InputOutput
+	}
+	return stacks.Computing
+}
+
+// isHousekeeping holds for a stack of library frames alone, unless it is a
+// request in progress, or a library call that the program started with go.
+func (s markedStack) isHousekeeping() bool {
+	switch {
+	case s.all&housekeeping != 0, s.standsIn:
+		return true
+	case len(s.Frames) == 0: // It is running on another thread, or cut off.
+		return strings.HasPrefix(s.CreatedBy.Func, "runtime.")
+	}
+	started := s.CreatedBy.Func != "" && !s.CreatedBy.Library()
+	return !s.foreign && !started && s.all&mark(stacks.InRequest) == 0
+}
+
+// traits needs the activity.
+func (s markedStack) traits() stacks.Trait {
+	traits := stacks.Trait(s.all)
+	set := func(trait stacks.Trait, holds bool) {
+		if traits &^= trait; holds {
+			traits |= trait
+		}
+	}
+	has := func(marks mark, trait stacks.Trait) bool { return marks&mark(trait) != 0 }
+	set(stacks.Handler, (has(s.all, stacks.Handler) || s.creator&timeoutHandler != 0) && s.Activity != stacks.Housekeeping)
+	set(stacks.Main, has(s.all, stacks.Main) || slices.Contains(s.IDs, 1))
+	set(stacks.WatchesTransaction, has(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.State != "runnable")
+	set(stacks.WantsWriteLock, s.all&writeLock != 0 && s.all&mutex == 0)
+	set(stacks.BeginsTransaction, has(s.inner, stacks.BeginsTransaction))
+	set(stacks.UsesConnection, s.Activity == stacks.Querying && s.all&listening == 0 || s.all&connecting != 0 ||
+		s.Activity == stacks.Computing && s.all&databaseCall != 0)
+	set(stacks.Produces, s.Activity == stacks.Sending || has(s.all, stacks.Produces))
+	set(stacks.Selects, s.State == "select")
+	set(stacks.OnCondition, s.State == "sync.Cond.Wait")
+	set(stacks.Leaked, strings.Contains(s.State, "(leaked)"))
+	return traits
+}
