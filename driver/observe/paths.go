@@ -13,6 +13,9 @@ import (
 // shortenDump takes what belongs to the build machine out of a dump's paths,
 // and drops the goroutines' labels, which may hold anything.
 func shortenDump(text []byte, dir string) []byte {
+	if profile, ok := profileWithoutLabels(text); ok {
+		return profile
+	}
 	out := make([]byte, 0, len(text))
 	short := map[string]string{}
 	var function []byte
@@ -25,9 +28,9 @@ func shortenDump(text []byte, dir string) []byte {
 				short[string(file)] = shortenSource(string(file), string(function), dir)
 			}
 			out = append(append(append(out, '\t'), short[string(file)]...), line[colon:]...)
-		case bytes.HasPrefix(line, []byte("goroutine ")) && bytes.Contains(line, []byte(" labels:{")):
-			header, _, _ := bytes.Cut(line, []byte(" labels:{"))
-			out = append(append(out, header...), "]:\n"...)
+		case bytes.HasPrefix(line, []byte("goroutine ")):
+			out = append(out, withoutLabels(line)...)
+		case bytes.HasPrefix(line, []byte("# labels: ")):
 		default:
 			function = bytes.TrimPrefix(line, []byte("created by "))
 			out = append(out, line...)

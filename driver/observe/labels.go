@@ -1,0 +1,38 @@
+package observe
+
+import (
+	"bytes"
+
+	"github.com/google/pprof/profile"
+)
+
+// withoutLabels cuts a goroutine's header down to its number and status. Go 1.26
+// prints labels inside the brackets, and later versions after them.
+func withoutLabels(header []byte) []byte {
+	end := bytes.IndexAny(header, "]{")
+	if end < 0 {
+		return header
+	}
+	kept := bytes.Clone(bytes.TrimSuffix(header[:end], []byte(" labels:")))
+	if bytes.IndexByte(kept, '[') >= 0 {
+		kept = append(kept, ']')
+	}
+	return append(kept, ":\n"...)
+}
+
+// profileWithoutLabels rewrites a protobuf profile. It reports false for text.
+func profileWithoutLabels(data []byte) ([]byte, bool) {
+	if bytes.HasPrefix(data, []byte("goroutine")) {
+		return nil, false // the parser would take debug=1 too
+	}
+	p, err := profile.ParseData(data)
+	if err != nil {
+		return nil, false
+	}
+	for _, sample := range p.Sample {
+		sample.Label = nil
+	}
+	var out bytes.Buffer
+	_ = p.Write(&out) // a buffer takes everything
+	return out.Bytes(), true
+}
