@@ -17,12 +17,13 @@ type Journal struct {
 // A journal is its Index, and then one of these on each line.
 type journalEntry struct {
 	*Observation
-	Dump string `json:"dump,omitempty"`
+	Dump   string `json:"dump,omitempty"`
+	Output string `json:"output,omitempty"`
 }
 
-// NewJournal starts a journal at path.
-func NewJournal(path string, index Index) (*Journal, error) {
-	file, err := os.Create(path)
+// NewJournal starts a journal at path, which must not exist yet.
+func NewJournal(path string, index Index, access Access) (*Journal, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.FileMode())
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +38,14 @@ func (j *Journal) Append(o *Observation) {
 	if o.Stacks != nil {
 		entry.Dump = string(o.Stacks.Text)
 	}
+	if o.Log != nil {
+		entry.Output = string(o.Log.Text)
+	}
 	_ = j.encoder.Encode(entry)
 }
 
-// Discard removes the journal.
-func (j *Journal) Discard() {
-	j.file.Close()
-	os.Remove(j.file.Name())
-}
+// Close ends the journal and leaves its file.
+func (j *Journal) Close() { j.file.Close() }
 
 // LoadJournal reads as much of a journal as is whole, as an incomplete bundle.
 func LoadJournal(path string) (*Bundle, error) {
@@ -58,12 +59,15 @@ func LoadJournal(path string) (*Bundle, error) {
 	if err := decoder.Decode(&b.Index); err != nil || b.Format < 1 || b.Format > Format {
 		return nil, fmt.Errorf("%s is not a journal of format %d or older", path, Format)
 	}
-	b.Complete, b.Interruption = false, "diaglab was killed, or is still running"
+	b.Complete, b.Interruption = false, "diaglab was killed, could not save the bundle, or is still running"
 	for {
 		entry := journalEntry{Observation: new(Observation)}
 		err := decoder.Decode(&entry)
 		if err == nil && entry.Stacks != nil {
 			entry.Stacks, err = NewStacks([]byte(entry.Dump))
+		}
+		if entry.Log != nil {
+			entry.Log.Text = []byte(entry.Output)
 		}
 		if err != nil || entry.Kind() == "" {
 			b.Number()

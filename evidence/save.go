@@ -69,7 +69,7 @@ func Sums(files map[string][]byte) []byte {
 	return sums
 }
 
-// Save writes the bundle to dir, which must not exist yet.
+// Save writes the bundle to dir, which must not exist yet. It leaves no part of a bundle, since that could not be loaded.
 func (b *Bundle) Save(dir string, access Access) error {
 	files, err := b.Files()
 	if err != nil {
@@ -78,15 +78,19 @@ func (b *Bundle) Save(dir string, access Access) error {
 	if err := os.Mkdir(dir, access.DirMode()); err != nil {
 		return err
 	}
-	// Small files go first, so that a full disk costs the raw dumps and not the observations.
-	names := slices.Sorted(maps.Keys(files))
-	slices.SortStableFunc(names, func(a, b string) int { return len(filepath.Dir(a)) - len(filepath.Dir(b)) })
-	for _, name := range names {
+	if err = writeFiles(dir, files, access); err != nil {
+		os.RemoveAll(dir)
+	}
+	return err
+}
+
+func writeFiles(dir string, files map[string][]byte, access Access) error {
+	for name, content := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), access.DirMode()); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, files[name], access.FileMode()); err != nil {
+		if err := os.WriteFile(path, content, access.FileMode()); err != nil {
 			return err
 		}
 	}

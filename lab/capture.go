@@ -26,7 +26,7 @@ func Capture(ctx context.Context, options capture.Options, out string, progress 
 		os.Remove(dir)
 		return nil, suspects.Analysis{}, err
 	}
-	err = cmp.Or(err, saveEvidence(run, bundle, evidence.Private))
+	err = cmp.Or(err, run.SaveEvidence(bundle, evidence.Private))
 	analysis := classify.Capture(bundle)
 	run.Diagnosis = analysis.Diagnosis
 	if judgeCheck(run, nil); err != nil {

@@ -1,31 +1,25 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/internal/proc"
-	"github.com/diaglab/diaglab/internal/scratch"
 	"github.com/diaglab/diaglab/lab/checkfile"
 	"github.com/diaglab/diaglab/lab/record"
 )
-
-const buildTimeout = 15 * time.Minute
 
 // CheckOptions vary a check.
 type CheckOptions struct {
 	// Probes narrows the check. None means all whose keys are there.
 	Probes []evidence.Probe
-	// Out is the parent of the runs' folders. If it is empty, nothing is saved.
+	// Out is the parent of the runs' folders, which only their owner can read. If it is empty, nothing is saved.
 	Out string
 	// Progress, if set, is told of each stage as it begins.
 	Progress func(stage string)
@@ -34,21 +28,23 @@ type CheckOptions struct {
 // Check builds a user's service and starts it afresh for each probe. The probes
 // run one after another, since instances may share files in the service's folder.
 // After an error the result has the probes that had run.
-func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOptions) (*record.Check, error) {
+func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOptions) (result *record.Check, err error) {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
 	}
 	probes, skipped := plan(file, options.Probes)
-	result := &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
+	result = &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
 	options.Progress("build")
-	if err := build(ctx, file.Target); err != nil {
+	cleanUp, err := rig.Build(ctx, file.Target)
+	defer func() { err = cmp.Or(err, cleanUp()) }()
+	if err != nil {
 		return result, err
 	}
 	for _, p := range probes {
 		options.Progress(string(p.Name))
 		run := &record.Run{}
 		_, err := l.perform(ctx, trial{
-			run: run, probe: p, out: options.Out, label: "check-" + string(p.Name),
+			run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private,
 			target: func(scale int) (*target.Target, error) { return file.Target.Widened(scale), nil },
 			judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
 		})
@@ -120,24 +116,4 @@ func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {
 		}
 	}
 	run.Conclude(status)
-}
-
-func build(ctx context.Context, t *target.Target) error {
-	if t.Build == nil {
-		return nil
-	}
-	dir, err := scratch.New()
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	ctx, cancel := context.WithTimeoutCause(ctx, buildTimeout, fmt.Errorf("it took more than %s", buildTimeout))
-	defer cancel()
-	output := filepath.Join(dir.Path, "output")
-	// Its temporary files go with ours, even if it is killed.
-	env := append(rig.Inherited(), "TMPDIR="+dir.Path)
-	if err := proc.Run(ctx, proc.Command{Args: t.Build, Dir: t.Dir, Env: env, Output: output}); err != nil {
-		return fmt.Errorf("the build failed: %w%s", err, strings.ReplaceAll(strings.TrimRight("\n"+proc.Tail(output, 20), "\n"), "\n", "\n    "))
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package lab_test
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -72,7 +71,5 @@ func (s testServices) endsADaemon(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if runtime.GOOS == "linux" { // elsewhere another process's environment cannot be read
-		proctest.Eventually(t, "the daemon is gone", func() bool { return len(proc.Descendants(pid)) == 0 })
-	}
+	proctest.Eventually(t, "the daemon is gone", func() bool { return len(proc.Descendants(pid)) == 0 })
 }

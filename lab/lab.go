@@ -68,6 +68,7 @@ type trial struct {
 	judge func(*evidence.Bundle)
 	// With no out, nothing is saved.
 	out, label string
+	access     evidence.Access
 }
 
 // perform is the whole pipeline. After an error the bundle holds what was gathered.
@@ -77,7 +78,7 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 	run.Probe, run.Began = t.probe.Name, time.Now()
 	run.Conclude(record.Incomplete)
 	if t.out != "" {
-		if run.Dir, err = record.NewDir(t.out, t.label, evidence.Shared); err != nil {
+		if run.Dir, err = record.NewDir(t.out, t.label, t.access); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +101,7 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 	if err == nil {
 		t.judge(bundle)
 	}
-	return bundle, cmp.Or(err, finish(run, bundle, evidence.Shared))
+	return bundle, cmp.Or(err, finish(run, bundle, t.access))
 }
 
 // attempt saves the evidence before anything judges it.
@@ -113,37 +114,18 @@ func (l *Lab) attempt(ctx context.Context, t trial, scale int) (*evidence.Bundle
 		return driver.Run(ctx, described, t.probe, l.Postgres, nil)
 	}
 	index := evidence.Index{Format: evidence.Format, Probe: t.probe.Name, Features: described.Features()}
-	journal, err := evidence.NewJournal(filepath.Join(t.run.Dir, record.JournalFile), index)
+	path := filepath.Join(t.run.Dir, record.JournalFile)
+	journal, err := evidence.NewJournal(path, index, t.access)
 	if err != nil {
 		return nil, err
 	}
-	defer journal.Discard()
 	bundle, err := driver.Run(ctx, described, t.probe, l.Postgres, journal.Append)
+	journal.Close()
 	if len(bundle.Observations) == 0 {
+		os.Remove(path)
 		return bundle, err
 	}
-	return bundle, cmp.Or(err, saveEvidence(t.run, bundle, evidence.Shared))
-}
-
-// saveEvidence moves the run to the temporary folder if its own cannot take the
-// bundle, as on a full disk. That is an error all the same.
-func saveEvidence(run *record.Run, bundle *evidence.Bundle, access evidence.Access) error {
-	dir := filepath.Join(run.Dir, record.EvidenceDir)
-	err := bundle.Save(dir, access)
-	if err == nil {
-		return nil
-	}
-	if elsewhere, tempErr := os.MkdirTemp("", "diaglab-run-"); tempErr == nil {
-		if bundle.Save(filepath.Join(elsewhere, record.EvidenceDir), access) == nil {
-			os.RemoveAll(dir)
-			os.Remove(filepath.Join(run.Dir, record.JournalFile))
-			os.Remove(run.Dir)
-			run.Dir = elsewhere
-		} else {
-			os.RemoveAll(elsewhere)
-		}
-	}
-	return fmt.Errorf("cannot save the evidence: %w", err)
+	return bundle, cmp.Or(err, t.run.SaveEvidence(bundle, t.access))
 }
 
 func keepEvidence(run *record.Run, as string) error {
@@ -167,7 +149,7 @@ func finish(run *record.Run, bundle *evidence.Bundle, access evidence.Access) er
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(run.Dir, record.ReportFile), page, access.FileMode())
+	return run.WriteFile(record.ReportFile, page, access)
 }
 
 // binarySum is empty if the binary can no longer be read.

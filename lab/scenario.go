@@ -35,7 +35,7 @@ func (l *Lab) Run(ctx context.Context, s faults.Scenario, options Options) (*rec
 	run := &record.Run{Profile: s.Profile, Variant: string(s.Variant), Symptom: s.Family.Symptom}
 	p, _ := probe.Named(s.Family.Probe)
 	bundle, err := l.perform(ctx, trial{
-		run: run, probe: p, out: options.Out, label: s.Profile + "-" + string(s.Variant),
+		run: run, probe: p, out: options.Out, label: s.Profile + "-" + string(s.Variant), access: evidence.Shared,
 		target: func(scale int) (*target.Target, error) {
 			hold := cmp.Or(options.Hold, s.Family.Hold) * time.Duration(scale)
 			return s.Target(service.Spec{Hold: hold, Scale: scale, Disguise: options.Disguise})

@@ -42,7 +42,7 @@ func checkCommand() *cobra.Command {
   diaglab check api/diaglab.yaml --probe starve,retry --junit results.xml`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path := cmp.Or(append(args, checkfile.DefaultName)...)
+			path := cmp.Or(append(args, ".")...)
 			if starter {
 				return writeStarter(cmd, path)
 			}

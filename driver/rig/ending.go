@@ -1,39 +1,37 @@
 package rig
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
-	"os"
-	"strings"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/diaglab/diaglab/evidence"
 )
 
-const (
-	// A longer log keeps its start, where settings are printed, and its end.
-	maxLogBytes = 8 << 20
-	// backendLag is how long a session may outlive the process that opened it.
-	backendLag = 2 * time.Second
-)
+// backendLag is how long a session may outlive the process that opened it.
+const backendLag = 2 * time.Second
 
 // End stops the instances that the probe left running, and records that their
 // database sessions are gone.
 func (r *Rig) End() {
 	r.Step(evidence.StepEnd, 0)
 	var running []*Instance
+	parting := r.Target.Parting
+	// Only the service may remove its files, and a lock that stayed could block its next start.
+	if slices.ContainsFunc(r.instances, (*Instance).hasLastingFiles) {
+		parting = max(parting, r.Target.Grace)
+	}
 	for _, in := range r.instances {
 		if !in.finished && r.Err() == nil {
 			running = append(running, in)
 			in.rescue()
-			in.Terminate(r.Target.Parting)
+			in.Terminate(parting)
 		}
 	}
 	for _, in := range running {
-		in.AwaitGone(r.Target.Parting)
+		in.AwaitGone(parting)
 		in.Finish()
 		r.Keep(in.TemporaryFiles())
 	}
@@ -119,36 +117,7 @@ func (in *Instance) close() {
 	}
 	in.mayExit.Store(true)
 	in.process.Kill()
-	in.removeLeftovers()
 	o := in.rig.begin(in.Number)
 	o.Log = in.rig.redactor.Log(readEnds(in.output))
 	in.rig.keep(o)
-}
-
-// removeLeftovers keeps a killed instance's lock file from blocking the next
-// start. Outside the service's own folder, a match may be someone else's.
-func (in *Instance) removeLeftovers() {
-	for _, path := range in.leftovers() {
-		if strings.HasPrefix(path, in.rig.Target.Dir+"/") {
-			os.Remove(path)
-		}
-	}
-}
-
-func readEnds(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, maxLogBytes))
-	size, _ := file.Seek(0, io.SeekEnd)
-	if size <= maxLogBytes {
-		return string(head)
-	}
-	tail, _ := io.ReadAll(io.NewSectionReader(file, size-maxLogBytes/2, maxLogBytes/2))
-	// Whole lines only: half a secret would escape the masking.
-	head = head[:bytes.LastIndexByte(head[:maxLogBytes/2], '\n')+1]
-	_, tail, _ = bytes.Cut(tail, []byte("\n"))
-	return string(head) + "[the middle of this log is left out]\n" + string(tail)
 }

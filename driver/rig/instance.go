@@ -37,8 +37,8 @@ type Instance struct {
 	values  placeholders
 	output  string
 	admin   *observe.Admin
-	// strangers are the files of RemovedOnExit that were there before it started.
-	strangers []string
+	// strangers are the files of RemovedOnExit that were there before it started, with their times of change.
+	strangers map[string]time.Time
 
 	mayExit     atomic.Bool
 	pprofHangs  atomic.Int32
@@ -75,9 +75,8 @@ func (r *Rig) Launch(options Options) *Instance {
 			break
 		}
 		in.process.Kill()
-		in.removeLeftovers()
 	}
-	r.Fail(err)
+	r.Fail(in.blameStrangers(err))
 	if err == nil && !options.Unwatched && (!options.MayRefuse || !in.Exited()) {
 		go in.watch()
 	}
@@ -109,7 +108,7 @@ func (in *Instance) launch(options Options) error {
 	switch {
 	case r.Err() != nil:
 		return r.Err()
-	case in.Exited() && strings.Contains(strings.ToLower(proc.Tail(in.output, 4*tailLines)), "address already in use"):
+	case in.Exited() && strings.Contains(strings.ToLower(proc.Tail(in.output, 2*tailLines)), "address already in use"):
 		return in.explain("%w; does the service take every port from ${PORT} and ${ADMIN_PORT}?", errPortTaken)
 	case in.Exited() && options.MayRefuse:
 		return nil
@@ -147,11 +146,11 @@ func (in *Instance) exec(options Options) error {
 		}
 	}
 	in.values, in.output = r.placeholders(tmp), filepath.Join(dir, "output")
-	in.strangers = in.removable()
+	in.noteStrangers()
 	command := proc.Command{
 		Args: in.values.expandAll(slices.Concat(r.Target.Start, options.Args)),
 		Env:  append(r.environment(in.values), options.Env...),
-		Dir:  r.Target.Dir, Output: in.output,
+		Dir:  r.Target.Dir, Output: in.output, Mark: r.mark,
 	}
 	if r.Target.Stdin != "" {
 		command.Stdin = []byte(r.Target.Stdin)
@@ -221,7 +220,9 @@ func (in *Instance) SignIn() {
 		if v.Command == nil || r.Err() != nil {
 			continue
 		}
-		value, err := r.run("vars."+v.Name, v.Command, in.values, r.Target.StartTimeout, false)
+		command := r.helper("vars."+v.Name, v.Command, in.values, r.Target.StartTimeout)
+		command.printsSecret = true
+		value, err := r.run(r.ctx, command)
 		if err == nil && (value == "" || strings.ContainsAny(value, "\r\n")) {
 			err = fmt.Errorf("the command for vars.%s must print one line: the value", v.Name)
 		}
@@ -251,7 +252,7 @@ func (in *Instance) AwaitOK(role evidence.Role, request target.Request) {
 	})
 	r.Keep(first, last)
 	if !ok && r.Err() == nil {
-		r.Fail(in.explain("%s did not succeed within %s (last: %s)", last.HTTP.Request(), r.Target.StartTimeout, last.HTTP.Answer()))
+		r.Fail(in.blameStrangers(in.explain("%s did not succeed within %s (last: %s)", last.HTTP.Request(), r.Target.StartTimeout, last.HTTP.Answer())))
 	}
 }
 

@@ -3,9 +3,6 @@ package rig
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/observe"
@@ -109,40 +106,4 @@ func (in *Instance) TemporaryFiles() *evidence.Observation {
 		o.Files, err = observe.TemporaryFiles(in.values["TMPDIR"])
 		return err
 	})
-}
-
-// RemovableFiles lists the files that the instance should remove when it stops.
-func (in *Instance) RemovableFiles() *evidence.Observation {
-	r := in.rig
-	if len(r.Target.RemovedOnExit) == 0 {
-		return nil
-	}
-	return r.look(in.Number, "files", func(o *evidence.Observation) error {
-		o.Files = &evidence.Files{RemovedOnExit: true, Names: append([]string{}, in.leftovers()...)}
-		return nil
-	})
-}
-
-// removable matches RemovedOnExit in the instance's TMPDIR and in the target's folder.
-func (in *Instance) removable() []string {
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
-	var paths []string
-	for _, pattern := range in.rig.Target.RemovedOnExit {
-		dirs := []string{in.values["TMPDIR"], in.rig.Target.Dir}
-		if inTmp, ok := strings.CutPrefix(pattern, "${TMPDIR}/"); ok {
-			pattern, dirs = inTmp, dirs[:1]
-		} else if filepath.IsAbs(pattern) {
-			dirs = []string{"/"}
-		}
-		for _, dir := range dirs {
-			matches, _ := filepath.Glob(filepath.Join(literal(dir), in.values.expand(pattern)))
-			paths = append(paths, matches...)
-		}
-	}
-	return paths
-}
-
-// leftovers leaves out what was there before the start, such as a yarn.lock.
-func (in *Instance) leftovers() []string {
-	return slices.DeleteFunc(in.removable(), func(path string) bool { return slices.Contains(in.strangers, path) })
 }

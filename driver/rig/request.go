@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/diaglab/diaglab/driver/mask"
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
@@ -53,6 +54,7 @@ func (in *Instance) Send(request Request) *Pending {
 	r := in.rig
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	p := &Pending{rig: r, cancel: cancel, resume: make(chan struct{}), done: make(chan struct{}), result: r.begin(in.Number)}
+	r.redactor.HideQuery(request.Path)
 	req, err := in.build(ctx, request)
 	r.Fail(err)
 	r.requests.Go(func() {
@@ -82,7 +84,7 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 	body := values.expand(request.Body)
 	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+inURL.expand(request.Path), strings.NewReader(body))
 	if err != nil {
-		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, request.Path, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, in.rig.shownPath(request), errors.Unwrap(err))
 	}
 	req.Header.Set("User-Agent", "diaglab")
 	if trimmed := strings.TrimSpace(body); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
@@ -124,7 +126,7 @@ func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange
 		}
 	}
 	if errors.Is(err, observe.ErrResponseTooLarge) {
-		p.rig.Fail(fmt.Errorf("%s %s: %w", request.Method, request.Path, err))
+		p.rig.Fail(fmt.Errorf("%s %s: %w", request.Method, p.rig.shownPath(request), err))
 	}
 	if err == io.EOF && conversation.Status != 0 { //nolint:errorlint // only a bare EOF ends a body
 		err = nil
@@ -138,13 +140,22 @@ func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange
 
 func (r *Rig) describe(e evidence.Exchange, request Request) *evidence.Exchange {
 	e.Role, e.Method, e.Key, e.Size = request.Role, request.Method, request.Key, request.Size
-	e.Path = r.redactor.Text(strings.ReplaceAll(request.Path, "${SIZE}", fmt.Sprint(request.Size)))
+	e.Path = r.shownPath(request)
 	if r.Target.KeepBodies && request.Role != evidence.RoleStream {
 		e.Sent, e.Body = request.Body, strings.TrimSpace(r.redactor.Text(e.Body))
 	} else {
 		e.Body = ""
 	}
 	return &e
+}
+
+// shownPath keeps the values in a user's query string out of the record, as its headers and body are.
+func (r *Rig) shownPath(request Request) string {
+	path := request.Path
+	if !r.Target.KeepBodies {
+		path = mask.Query(path)
+	}
+	return r.redactor.Text(strings.ReplaceAll(path, "${SIZE}", fmt.Sprint(request.Size)))
 }
 
 // checkUnderstood fails for a reply that says that the request was declared

@@ -10,19 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
-	"github.com/diaglab/diaglab/internal/proc"
-	"github.com/diaglab/diaglab/internal/scratch"
 )
 
 // Postgres supplies the server. It is called only for a target that needs one.
@@ -38,11 +34,10 @@ type Rig struct {
 	// OnKeep, if set, is told of each observation as it is kept, one at a time.
 	OnKeep func(*evidence.Observation)
 
+	workspace
 	ctx       context.Context
 	fail      context.CancelCauseFunc
 	began     time.Time
-	scratch   *scratch.Dir
-	redactor  *observe.Redactor
 	keys      [4]string
 	instances []*Instance
 	requests  sync.WaitGroup
@@ -56,7 +51,7 @@ type Rig struct {
 
 // New prepares the target's surroundings. Always call Close.
 func New(ctx context.Context, t *target.Target, server Postgres) *Rig {
-	r := &Rig{Target: t, redactor: observe.NewRedactor(), step: evidence.StepStart, accepted: map[evidence.Role]bool{}}
+	r := &Rig{Target: t, step: evidence.StepStart, accepted: map[evidence.Role]bool{}}
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	for i := range r.keys {
 		r.keys[i] = uuid.NewString()
@@ -70,11 +65,13 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Rig {
 	return r
 }
 
-func (r *Rig) prepare(server Postgres) (err error) {
-	if r.scratch, err = scratch.New(); err != nil {
+func (r *Rig) prepare(server Postgres) error {
+	if err := r.open(r.Target); err != nil {
 		return err
 	}
-	r.hideSettings()
+	for i, key := range r.keys {
+		r.redactor.Hide(key, fmt.Sprintf("key-%d", i+1))
+	}
 	if err := r.Stub.listen(); err != nil {
 		return err
 	}
@@ -84,7 +81,7 @@ func (r *Rig) prepare(server Postgres) (err error) {
 		}
 	}
 	for _, command := range r.Target.Setup {
-		if _, err := r.run("setup", command, r.placeholders(r.scratch.Path), setupTimeout, true); err != nil {
+		if _, err := r.run(r.ctx, r.helper("setup", command, r.placeholders(r.scratch.Path), setupTimeout)); err != nil {
 			return err
 		}
 	}
@@ -228,12 +225,7 @@ func (r *Rig) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 	if r.DB != nil {
 		cleanup = r.DB.close()
 	}
-	if r.scratch != nil {
-		if !r.Target.FixedSequence {
-			proc.KillStrays("TMPDIR", filepath.Base(r.scratch.Path))
-		}
-		cleanup = errors.Join(cleanup, r.scratch.Close())
-	}
+	cleanup = errors.Join(cleanup, r.close())
 	if err == nil && cleanup != nil {
 		err = fmt.Errorf("clean up: %w", cleanup)
 	}
@@ -243,7 +235,7 @@ func (r *Rig) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 		bundle.Interruption = r.redactor.Text(err.Error())
 	}
 	bundle.Number()
-	return bundle, err
+	return bundle, r.redactor.Error(err)
 }
 
 var errClosed = errors.New("the run is over")

@@ -32,6 +32,10 @@ type Command struct {
 	Stdin []byte
 	// Output is the file that stdout and stderr are appended to. Empty discards them.
 	Output string
+	// Stdout, if set, is a file that takes stdout in Output's place.
+	Stdout string
+	// Mark, if set, lets KillStrays find the daemons that the command leaves.
+	Mark Mark
 	// Credential, if set, is the user to run as.
 	Credential *syscall.Credential
 	// StopSignal, if set, gives the started process two seconds to clean up before it is killed.
@@ -93,16 +97,21 @@ func (p *Process) start(c Command) error {
 	if _, err := os.Stat(cmp.Or(c.Dir, "/")); err != nil {
 		return err // exec would blame the program
 	}
-	output, err := os.OpenFile(cmp.Or(c.Output, os.DevNull), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	output, err := appendTo(c.Output)
 	if err != nil {
 		return err
 	}
 	defer output.Close()
+	stdout, err := appendTo(cmp.Or(c.Stdout, c.Output))
+	if err != nil {
+		return err
+	}
+	defer stdout.Close()
 
 	p.cmd = exec.Command(c.Args[0], c.Args[1:]...)
 	p.cmd.Dir = c.Dir
 	p.cmd.Env = append([]string{}, c.Env...)
-	p.cmd.Stdout, p.cmd.Stderr = output, output
+	p.cmd.Stdout, p.cmd.Stderr = stdout, output
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.watcher.group(), Credential: c.Credential}
 	if c.Stdin != nil {
 		// With exec's own pipe, Wait would last as long as an orphan left it unread.
@@ -117,7 +126,11 @@ func (p *Process) start(c Command) error {
 			w.Close()
 		}()
 	}
-	return p.cmd.Start()
+	return c.Mark.start(p.cmd)
+}
+
+func appendTo(path string) (*os.File, error) {
+	return os.OpenFile(cmp.Or(path, os.DevNull), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 func withoutCommandName(err error) error {
@@ -203,16 +216,26 @@ func (p *Process) Kill() {
 }
 
 func (p *Process) killTree(deadline time.Time) {
-	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+	killAll(deadline, func() []int {
 		pids := p.Tree()
+		if len(pids) > 0 {
+			// A signal to the group also reaches a child that is being forked.
+			pids = append(pids, -p.watcher.group())
+		}
+		return pids
+	})
+}
+
+// killAll kills what list gives until it gives nothing.
+func killAll(deadline time.Time, list func() []int) {
+	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+		pids := list()
 		if len(pids) == 0 {
 			return
 		}
 		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
 		}
-		// A signal to the group also reaches a child that is being forked.
-		_ = syscall.Kill(-p.watcher.group(), syscall.SIGKILL)
 		time.Sleep(pause)
 	}
 }

@@ -17,6 +17,8 @@ func inspect(pid int) (entry, bool) {
 	return live[0], true
 }
 
+func allPIDs() []int { return pidsOf(query("kern.proc.all")) }
+
 func members(groups []int) []int {
 	var pids []int
 	for _, group := range groups {

@@ -37,8 +37,10 @@ func inspect(pid int) (entry, bool) {
 	return e, true
 }
 
+func allPIDs() []int { return numberedIn("/proc") }
+
 func members(groups []int) []int {
-	return slices.DeleteFunc(numberedIn("/proc"), func(pid int) bool {
+	return slices.DeleteFunc(allPIDs(), func(pid int) bool {
 		group, err := syscall.Getpgid(pid)
 		return err != nil || !slices.Contains(groups, group)
 	})
@@ -58,7 +60,7 @@ func childFinder() func(pid int) []int {
 
 func childrenInTable() func(pid int) []int {
 	var table []entry
-	for _, pid := range numberedIn("/proc") {
+	for _, pid := range allPIDs() {
 		if e, ok := inspect(pid); ok {
 			table = append(table, e)
 		}

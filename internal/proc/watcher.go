@@ -48,7 +48,7 @@ func startWatcher(stop syscall.Signal) (*watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	if err := Mark(0).start(cmd); err != nil {
 		return nil, fmt.Errorf("watcher: %w", err)
 	}
 	return &watcher{cmd: cmd, pipe: pipe}, nil

@@ -22,8 +22,11 @@ import (
 	"github.com/diaglab/diaglab/driver/target"
 )
 
-// DefaultName is the file that check reads unless it is told another.
-const DefaultName = "diaglab.yaml"
+// DefaultName is the file that check reads unless it is told another. It may also be spelled as otherName.
+const (
+	DefaultName = "diaglab.yaml"
+	otherName   = "diaglab.yml"
+)
 
 const (
 	maxFileBytes   = 1 << 20
@@ -52,10 +55,26 @@ type Mistake struct {
 
 func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.Message) }
 
-// Load reads the file at path or, if that is a folder, DefaultName in it.
+// locate returns path or, if that is a folder, the default file in it.
+func locate(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return path, nil
+	}
+	usual, other := filepath.Join(path, DefaultName), filepath.Join(path, otherName)
+	if _, err := os.Stat(other); err != nil {
+		return usual, nil
+	}
+	if _, err := os.Stat(usual); err != nil {
+		return other, nil
+	}
+	return "", fmt.Errorf("both %s and %s are there; remove one, or name the one to use", usual, other)
+}
+
+// Load reads the file at path or, if that is a folder, the default file in it.
 func Load(path string) (*File, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, DefaultName)
+	path, err := locate(path)
+	if err != nil {
+		return nil, err
 	}
 	text, err := readText(path, maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -162,8 +181,9 @@ func readText(path string, limit int64) ([]byte, error) {
 
 // WriteStarter writes a commented file to start from. It overwrites nothing.
 func WriteStarter(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, DefaultName)
+	path, err := locate(path)
+	if err != nil {
+		return "", err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {

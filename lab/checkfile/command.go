@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/diaglab/diaglab/driver/mask"
 )
 
 // command reads a list of words, or a string that means the same with or without a shell.
@@ -30,7 +32,7 @@ func (v value) command(where scope) []string {
 		return nil
 	}
 	if program, flags, spaced := strings.Cut(words[0], " "); spaced && len(words) == 1 && (strings.HasPrefix(flags, "-") || !strings.Contains(program, "/")) {
-		v.fail("part the command's words with commas, as in [%s]", strings.Join(strings.Fields(words[0]), ", "))
+		v.fail("part the command's words with commas, as in [%s]", strings.Join(strings.Fields(mask.Labelled(words[0])), ", "))
 	}
 	// A shell fills in its own ${NAME}.
 	if isShell(words[0]) {
@@ -80,7 +82,7 @@ func (v value) startCommand() []string {
 			end++
 		}
 		v.fail("go run would take the signals meant for the service. Use these lines instead:\n  build: %s\n  start: %s",
-			flow(append([]string{"go", "build", "-o", "app"}, rest[:end]...)), flow(append([]string{"./app"}, rest[end:]...)))
+			flow(append([]string{"go", "build", "-o", "app"}, rest[:end]...)), mask.Labelled(flow(append([]string{"./app"}, rest[end:]...))))
 	}
 	return command
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/diaglab/diaglab/driver/mask"
 	"github.com/diaglab/diaglab/driver/target"
 )
 
@@ -24,7 +25,7 @@ func (v value) request(keys []string) (target.Request, section) {
 	request := target.Request{Headers: s.get("headers").headers(), Body: body.template(body.body(), inRequest)}
 	request.Method, request.Path = line.methodAndPath(http.MethodGet)
 	if body.present() && !strings.Contains(strings.TrimSpace(line.text()), " ") {
-		line.fail("a request with a body needs its method, as in  POST %s", request.Path)
+		line.fail("a request with a body needs its method, as in  POST %s", mask.Query(request.Path))
 	}
 	line.template(request.Path, inRequest)
 	return request, s
@@ -60,7 +61,7 @@ func (v value) methodAndPath(method string) (_, path string) {
 	case !slices.Contains(methods, method):
 		v.fail("%q is not a method; use one of %s", method, strings.Join(methods, ", "))
 	case !strings.HasPrefix(path, "/") || err != nil:
-		v.fail("%q is not a method and a path, such as  GET /healthz (percent-encode any space or %%)", v.text())
+		v.fail("%q is not a method and a path, such as  GET /healthz (percent-encode any space or %%)", mask.Query(v.text()))
 	}
 	return method, path
 }

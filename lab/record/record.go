@@ -110,17 +110,6 @@ func NewDir(parent, label string, access evidence.Access) (string, error) {
 	return "", fmt.Errorf("cannot write to %s: %w", parent, err)
 }
 
-// Save writes RunFile into the run's folder.
-func (r *Run) Save(access evidence.Access) error {
-	saved := *r
-	saved.Dir = ""
-	text, err := json.MarshalIndent(saved, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(r.Dir, RunFile), append(text, '\n'), access.FileMode())
-}
-
 // LoadBundle reads a bundle, given its folder or the run's folder around it.
 func LoadBundle(dir string) (*evidence.Bundle, error) {
 	switch {
