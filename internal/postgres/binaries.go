@@ -29,14 +29,15 @@ var usualPlaces = []string{
 	"/usr/local/pgsql/bin", // built from source
 }
 
-const installAdvice = "install it (apt install postgresql, dnf install postgresql-server or brew install postgresql), " +
+const installAdvice = "install it (apt install postgresql, dnf install postgresql-server, apk add postgresql or brew install postgresql), " +
 	"or name a server with --database-url"
 
 // binaries is an installation of the PostgreSQL server.
 type binaries struct {
-	dir     string       // holds postgres and initdb
-	origin  string       // dir or, if that is a copy, its source
-	release func() error // ends the lease on a download; may be nil
+	dir        string       // holds postgres and initdb
+	origin     string       // dir or, if that is a copy, its source
+	release    func() error // ends the lease on a download; may be nil
+	downloaded bool
 }
 
 // findBinaries prefers PATH, then the usual places, then a download. It may copy that into workDir.
@@ -84,7 +85,7 @@ func download(ctx context.Context, setup setup, who account, workDir string) (bi
 		return binaries{}, err
 	}
 	bin := filepath.Join(got.Dir, "bin")
-	b := binaries{dir: bin, origin: bin, release: got.Release}
+	b := binaries{dir: bin, origin: bin, release: got.Release, downloaded: true}
 	if who.reaches(bin) {
 		return b, nil
 	}

@@ -94,3 +94,24 @@ func TestBrokenInstallationIsQuoted(t *testing.T) {
 	_, err := open(t.Context(), "", setup)
 	wantError(t, err, "initdb: exit status 127", "libicu is missing")
 }
+
+func TestDownloadThatCannotRunSaysWhatToInstall(t *testing.T) {
+	for name, script := range map[string]string{
+		"old glibc": "#!/bin/sh\necho \"libc.so.6: version 'GLIBC_2.36' not found\"; exit 1",
+		"no loader": "#!/lib/absent-ld.so\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			setup := bareMachine(t)
+			setup.provider = func(dir string) embedded.BinaryProvider {
+				for _, program := range list(t, install(t, filepath.Join(dir, "bin"), "")) {
+					check(t, os.WriteFile(program, []byte(script), 0o755))
+				}
+				return embedded.ProviderFunc(func(context.Context, embedded.BinaryRequest) (*embedded.Installation, error) {
+					return &embedded.Installation{Dir: dir}, nil
+				})
+			}
+			_, err := open(t.Context(), "", setup)
+			wantError(t, err, "glibc 2.36", "apt install postgresql", "--database-url")
+		})
+	}
+}

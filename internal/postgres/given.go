@@ -65,7 +65,10 @@ func (s *Server) showLife(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := conn.Exec(ctx, fmt.Sprintf("select pg_advisory_lock(x'%s'::bigint)", s.run)); err != nil {
+	if err = s.findPooler(ctx, conn); err == nil {
+		_, err = conn.Exec(ctx, fmt.Sprintf("select pg_advisory_lock(x'%s'::bigint)", s.run))
+	}
+	if err != nil {
 		hangUp(conn)
 		return err
 	}

@@ -48,7 +48,8 @@ func (c *cluster) buildTemplate(ctx context.Context, path, build string) (*templ
 
 func (c *cluster) initdb(ctx context.Context, home, password string) (data string, err error) {
 	data, passwordFile := filepath.Join(home, "data"), filepath.Join(home, "password")
-	if err := cmp.Or(c.account.mkdir(home), c.account.writeFile(passwordFile, verifier(password))); err != nil {
+	// The file holds the password itself: PostgreSQL 13 reads only 99 characters, and a verifier has more.
+	if err := cmp.Or(c.account.mkdir(home), c.account.writeFile(passwordFile, password)); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, initdbLimit)
@@ -56,9 +57,18 @@ func (c *cluster) initdb(ctx context.Context, home, password string) (data strin
 	command := c.command("initdb", "--pgdata", data, "--username", superuser, "--pwfile", passwordFile,
 		"--auth=reject", "--encoding=UTF8", "--locale=C", "--wal-segsize=1", "--no-sync")
 	if err := proc.Run(ctx, command); err != nil {
-		return "", fmt.Errorf("%w: %s", err, proc.Tail(command.Output, 4))
+		err = fmt.Errorf("%w: %s", err, proc.Tail(command.Output, 4))
+		if c.binaries.downloaded && !c.canRun(ctx) && ctx.Err() == nil {
+			err = fmt.Errorf("PostgreSQL is not installed, and the downloaded one, which on Linux needs glibc 2.36 or later, cannot run here (%w): %s", err, installAdvice)
+		}
+		return "", err
 	}
 	return data, nil
+}
+
+// canRun tells programs that do not load on this machine from ones that failed at their work.
+func (c *cluster) canRun(ctx context.Context) bool {
+	return proc.Run(ctx, c.command("initdb", "--version")) == nil && proc.Run(ctx, c.command("postgres", "--version")) == nil
 }
 
 // databaseDirs returns the folders of a new cluster's databases: that of "postgres", which initdb makes

@@ -28,6 +28,7 @@ type Server struct {
 	patience time.Duration
 	cluster  *cluster  // nil on a given server
 	lifeSign *pgx.Conn // nil on a private cluster
+	pooled   bool      // behind a pooler that passes on no search path
 	close    func() error
 
 	turn   chan struct{} // held while using the fields below

@@ -32,7 +32,11 @@ type object struct {
 }
 
 // NewSchema makes an empty schema. The space's URL sets search_path and application_name.
+// Behind a pooler that would lose the search path, it makes a database instead.
 func (s *Server) NewSchema(ctx context.Context) (*Space, error) {
+	if s.pooled {
+		return s.NewDatabase(ctx)
+	}
 	o := object{Name: s.newName()}
 	err := s.administer(ctx, s.patienceWith(o), func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, fmt.Sprintf("create schema %s; comment on schema %[1]s is '%s'", o.Name, schemaMarker))
@@ -64,7 +68,14 @@ func (s *Server) NewDatabase(ctx context.Context) (*Space, error) {
 	if err != nil {
 		return nil, s.explain("create a PostgreSQL database", needs("CREATEDB", err))
 	}
-	return s.space(o, s.address.inDatabase(o.Name))
+	space, err := s.space(o, s.address.inDatabase(o.Name))
+	if err == nil && s.pooled {
+		err = space.reachThroughPooler(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return space, nil
 }
 
 func (s *Server) newName() string { return fmt.Sprintf("diaglab_%s_%d", s.run, s.spaces.Add(1)) }
@@ -85,6 +96,7 @@ func needs(privilege string, err error) error {
 }
 
 func (s *Server) space(o object, a address) (*Space, error) {
+	a.url.Scheme = "postgresql" // SQLAlchemy refuses the short form
 	c, err := a.config()
 	if err != nil {
 		return nil, err
@@ -107,6 +119,9 @@ func (sp *Space) SessionFilter() (sqlCondition string, arg string) {
 	whose := "application_name = $1::text"
 	if sp.object.Database {
 		whose = "datname = $1::text and application_name <> $1::text || '" + driverSuffix + "'"
+	}
+	if sp.server.pooled {
+		whose += " and not (" + heldByNoClient + ")"
 	}
 	return "(backend_type = 'client backend' and " + whose + ")", sp.object.Name
 }

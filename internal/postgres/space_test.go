@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -32,6 +33,10 @@ func TestSpacesAreSeparate(t *testing.T) {
 		mustExec(t, dial(t, other.URL), "create table orders (key text)")
 		if got := ask[int](t, driver, "select sum(length(key)) from orders"); got != 1 {
 			t.Errorf("the driver sees %d characters, want 1", got)
+		}
+
+		if !strings.HasPrefix(space.URL, "postgresql://") {
+			t.Errorf("the URL is %s, which SQLAlchemy refuses", Redact(space.URL))
 		}
 
 		mustConnect(t, space)
