@@ -55,6 +55,6 @@ var unclosedBody = &fault.Fault{
 		Look:     []fault.Command{fault.States, fault.Descriptors},
 		Tempting: "\"Those are keep-alive connections.\" A pool stops growing at its size. The stacks show none of our code, but the bug is ours.",
 		Limits:   "Closing an unread body may drop the connection instead of reusing it. Pass the request's context as well, so that the call ends with the client.",
-		Reports:  []string{"prometheus/prometheus#1070", "scorestack/scorestack#143"},
+		Reports:  []string{"prometheus/prometheus#1070"},
 	},
 }

@@ -51,6 +51,6 @@ var wrapper = &fault.Fault{
 		Decides:  "The started process is gone, and a descendant still answers health and runs new jobs.",
 		Look:     []fault.Command{{Shows: "the wrapper's children, before the signal", Line: `pgrep -l -P $PID`}, fault.Log},
 		Tempting: "\"The signal handler is broken.\" It is sound, and was never called: the log has no line about stopping.",
-		Limits:   "Nothing in the script can run after exec. A wrapper that must clean up has to trap the signal, forward it, and wait.",
+		Limits:   "As a container's PID 1 the shell does not die: it ignores the SIGTERM, and both run on until SIGKILL. exec mends that too, but nothing in the script can run after it. A wrapper that must clean up has to trap the signal, forward it, and wait.",
 	},
 }
