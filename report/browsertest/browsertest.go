@@ -4,12 +4,13 @@ package browsertest
 import (
 	"context"
 	"os"
-	"os/exec"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/diaglab/diaglab/internal/testneed"
 )
 
 // Tab is a browser's one tab. Its methods end the test on any error.
@@ -53,17 +54,10 @@ func Open(t testing.TB) *Tab {
 	return tab
 }
 
+// find prefers Chrome: Ubuntu lets it start its sandbox, and on GitHub's runners forbids that to Chromium.
 func find(t testing.TB) string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") == "" {
-		t.Skip("no Chromium on PATH")
-	}
-	t.Fatal("no Chromium on PATH")
-	return ""
+	t.Helper()
+	return testneed.Program(t, "google-chrome", "chromium", "chromium-browser", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 }
 
 // Do runs some actions.
