@@ -13,6 +13,12 @@ type Dump struct {
 	Tasks Tasks
 	// Truncated is set when the input begins or ends inside the dump.
 	Truncated bool
+	// Unread counts the tasks whose header could not be read. They are among Tasks,
+	// with a guessed state and perhaps a negative id, and the dump counts as Truncated.
+	Unread int
+	// OnlyLeaked is set for a profile that leaves out every task that can still wake.
+	// It counts as Truncated too, so that nothing is proved from who is absent.
+	OnlyLeaked bool
 	// Line is where the dump starts in the input, or 0 in a protobuf profile.
 	Line int
 	// Crash is the line with which the runtime ended the process, such as

@@ -2,6 +2,7 @@ package golang
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -84,6 +85,14 @@ func (b *builder) add(s *stack, count, line int) *stacks.Group {
 	}
 	g.Count += count
 	return g
+}
+
+// addCounted adds goroutines of a form that prints no states, with the one that was inferred.
+func (b *builder) addCounted(state string, frames []uint32, count, line int) {
+	if b.dump.OnlyLeaked {
+		state = cmp.Or(state, "waiting") + leakedState
+	}
+	b.add(&stack{state: []byte(state), frames: frames}, count, line)
 }
 
 func (t *frameTable) resolve(numbers []uint32) []stacks.Frame {

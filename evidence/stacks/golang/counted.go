@@ -100,9 +100,9 @@ func address(word []byte) uint64 {
 }
 
 func (c *counted) finish() {
-	for i, state := range inferStates(c.records, c.out.table) {
+	for i, state := range inferStates(c.records, c.out.table, c.builder.dump.OnlyLeaked) {
 		r := c.records[i]
-		c.builder.add(&stack{state: []byte(state), frames: r.frames}, r.count, r.line)
+		c.builder.addCounted(state, r.frames, r.count, r.line)
 	}
-	c.builder.dump.Truncated = c.sum < c.total || !c.whole
+	c.builder.dump.Truncated = c.sum < c.total || !c.whole || c.builder.dump.OnlyLeaked
 }

@@ -23,6 +23,7 @@ func describe(dumps []*stacks.Dump) {
 		adoptMainModule(d)
 		for _, g := range d.Tasks {
 			s := markedStack{Group: g, creator: marksOf(g.CreatedBy)}
+			s.state, _, s.leaked = strings.Cut(g.State, leakedState)
 			for _, f := range g.Frames {
 				s.foreign = s.foreign || !f.Library()
 				if s.all |= marksOf(f); !s.foreign {
@@ -32,7 +33,7 @@ func describe(dumps []*stacks.Dump) {
 					s.all |= mark(stacks.Main)
 				}
 			}
-			s.standsIn = g.State == "select" && len(g.Frames) > 0 && marksOf(g.Frames[0])&timeoutHandler != 0
+			s.standsIn = s.state == "select" && len(g.Frames) > 0 && marksOf(g.Frames[0])&timeoutHandler != 0
 			g.Activity = s.activity()
 			g.Traits = s.traits()
 		}
@@ -70,6 +71,9 @@ func adoptMainModule(d *stacks.Dump) {
 // markedStack is a group with the marks of its frames.
 type markedStack struct {
 	*stacks.Group
+	// state is State without the word that says it has leaked.
+	state  string
+	leaked bool
 	// inner leaves out the frames beneath the first that is no library's: a
 	// callback that a library runs is not waiting in that library.
 	all, inner, creator mark
@@ -82,7 +86,7 @@ type markedStack struct {
 func (s markedStack) activity() stacks.Activity {
 	parked := s.parkedOn()
 	switch {
-	case s.all&readLoop != 0 && s.State == "select":
+	case s.all&readLoop != 0 && s.state == "select":
 		return stacks.HoldingBody
 	case s.inner&shutdown != 0: // It polls, so a dump may catch it running.
 		return stacks.Draining
@@ -101,8 +105,8 @@ func (s markedStack) activity() stacks.Activity {
 }
 
 func (s markedStack) parkedOn() stacks.Activity {
-	switch state := s.State; {
-	case state == "", state == onChannel:
+	switch state := s.state; {
+	case state == "", state == "waiting", state == onChannel:
 		return stacks.Unknown
 	case state == "sleep":
 		return stacks.Sleeping
@@ -144,14 +148,14 @@ func (s markedStack) traits() stacks.Trait {
 	has := func(marks mark, trait stacks.Trait) bool { return marks&mark(trait) != 0 }
 	set(stacks.Handler, (has(s.all, stacks.Handler) || s.creator&timeoutHandler != 0) && s.Activity != stacks.Housekeeping)
 	set(stacks.Main, has(s.all, stacks.Main) || slices.Contains(s.IDs, 1))
-	set(stacks.WatchesTransaction, has(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.State != "runnable")
+	set(stacks.WatchesTransaction, has(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.state != "runnable")
 	set(stacks.WantsWriteLock, s.all&writeLock != 0 && s.all&mutex == 0)
 	set(stacks.BeginsTransaction, has(s.inner, stacks.BeginsTransaction))
 	set(stacks.UsesConnection, s.Activity == stacks.Querying && s.all&listening == 0 || s.all&connecting != 0 ||
 		s.Activity == stacks.Computing && s.all&databaseCall != 0)
 	set(stacks.Produces, s.Activity == stacks.Sending || has(s.all, stacks.Produces))
-	set(stacks.Selects, s.State == "select")
-	set(stacks.OnCondition, s.State == "sync.Cond.Wait")
-	set(stacks.Leaked, strings.Contains(s.State, "(leaked)"))
+	set(stacks.Selects, s.state == "select")
+	set(stacks.OnCondition, s.state == "sync.Cond.Wait")
+	set(stacks.Leaked, s.leaked)
 	return traits
 }

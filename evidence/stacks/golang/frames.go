@@ -31,7 +31,9 @@ var marks = map[mark][]string{
 	databaseCall: drivers,
 	roundTrip: {
 		"net/http.(*Transport).roundTrip", "net/http.(*Client).do", "net/http.(*bodyEOFSignal).Read",
-		"net/http.http2transportResponseBody.Read", "google.golang.org/grpc.(*ClientConn).Invoke",
+		"net/http.http2transportResponseBody.Read", "net/http/internal/http2.transportResponseBody.Read",
+		"golang.org/x/net/http2.transportResponseBody.Read", "net/http/internal/http3.(*transportResponseBody).Read",
+		"google.golang.org/grpc.(*ClientConn).Invoke",
 	},
 	housekeeping: {
 		"runtime/pprof.write", "runtime/pprof.profileWriter", "runtime/pprof.(*Profile).", "net/http/pprof.",
@@ -45,10 +47,13 @@ var marks = map[mark][]string{
 	listening:      {"*WaitForNotification"},
 	timeoutHandler: {"net/http.(*timeoutHandler).ServeHTTP"},
 
-	mark(stacks.Handler):            {"*.ServeHTTP", "net/http.(*http2serverConn).runHandler", "google.golang.org/grpc.(*Server).process"},
+	mark(stacks.Handler): {
+		"*.ServeHTTP", "net/http.(*Server).handleRequest", "net/http.(*http2serverConn).runHandler",
+		"net/http/internal/http2.(*serverConn).runHandler", "google.golang.org/grpc.(*Server).process",
+	},
 	mark(stacks.Main):               {"runtime.main"},
 	mark(stacks.Connection):         {"net/http.(*conn).serve"},
-	mark(stacks.InRequest):          {"net/http.serverHandler.ServeHTTP"},
+	mark(stacks.InRequest):          {"net/http.serverHandler.ServeHTTP", "net/http.(*Server).handleRequest"},
 	mark(stacks.WatchesClient):      {"net/http.(*connReader).backgroundRead", "net/http.(*connReader).startBackgroundRead"},
 	mark(stacks.WatchesTransaction): {"database/sql.(*Tx).awaitDone", "database/sql.(*Rows).awaitDone"},
 	mark(stacks.WantsReadLock):      {"sync.(*RWMutex).RLock"},
@@ -67,7 +72,7 @@ var (
 	// A module may be called "shop", so a missing dot does not mark the standard library.
 	standard = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug encoding errors expvar
 		flag fmt go hash html image index io iter log maps math mime net os panic path reflect regexp runtime slices
-		sort strconv strings sync syscall testing text time unicode unique vendor weak`)
+		sort strconv strings sync syscall testing text time unicode unique uuid vendor weak`)
 )
 
 const allAsleep = "fatal error: all goroutines are asleep - deadlock!"

@@ -65,13 +65,13 @@ func semaphoreState(callers []stacks.Frame) string {
 // frames that name a channel wait, but not their counters: every parked
 // goroutine starts with that of runtime.gopark, under which a select has one
 // more hidden frame and a channel operation two.
-func inferStates(records []record, table *frameTable) []string {
+func inferStates(records []record, table *frameTable, allParked bool) []string {
 	states := make([]string, len(records))
 	votes := map[uint64]int{}
 	var gopark uint64
 	for i, r := range records {
 		states[i] = stateOf(table.resolve(r.frames))
-		if states[i] != "" && states[i] != "syscall" && r.hidden > 0 {
+		if (allParked || states[i] != "" && states[i] != "syscall") && r.hidden > 0 {
 			if votes[r.leading[0]] += r.count; votes[r.leading[0]] > votes[gopark] {
 				gopark = r.leading[0]
 			}

@@ -76,7 +76,7 @@ const shortLine = 400
 
 // record takes one line of the input.
 func (l *logReader) record(line []byte) {
-	if l.raw && len(line) < shortLine && bytes.IndexByte(line, noBreakByte) < 0 && l.current.frameLine(trimRight(line)) {
+	if l.raw && len(line) < shortLine && !starts(line, headerWord) && bytes.IndexByte(line, noBreakByte) < 0 && l.current.frameLine(trimRight(line)) {
 		return
 	}
 	if text, whole := l.joinContainerRecord(line); whole {
@@ -131,7 +131,7 @@ func (l *logReader) writerOf(line []byte) (*source, []byte) {
 		return l.current, rest
 	}
 	s := l.sources[string(name)]
-	if s == nil && findCrash(rest) >= 0 {
+	if s == nil && (findCrash(rest) >= 0 || findHeader(rest) >= 0) {
 		if s = l.source(name); !l.bare {
 			l.current = s // the lines that continue a message have no prefix
 		}
@@ -142,9 +142,12 @@ func (l *logReader) writerOf(line []byte) (*source, []byte) {
 // header takes the line if it ends with the header that starts at the index.
 func (l *logReader) header(line []byte, at int) bool {
 	h, numbered := parseHeader(line[at:])
-	total, rest, isProfile := cutNumber(bytes.TrimPrefix(line[at:], []byte(profileHeader)))
-	if !numbered && (!isProfile || len(rest) > 0 || total > maxCount) {
-		return false
+	var total int64
+	if !numbered {
+		var isProfile bool
+		if total, isProfile = parseProfileHeader(line[at:]); !isProfile {
+			return false
+		}
 	}
 	s := l.current
 	name, prefix := cutSource(line[:at])
@@ -155,11 +158,16 @@ func (l *logReader) header(line []byte, at int) bool {
 	s.prefix = append(s.prefix[:0], prefix...)
 	s.endProfile()
 	if numbered {
-		s.begin(h, prefix)
+		s.begin(h, countWords(prefix))
 		return true
 	}
 	s.finish()
-	s.profile = &counted{out: &l.collector, total: total, builder: l.start(&stacks.Dump{Line: l.number, Source: s.source})}
+	d := &stacks.Dump{Line: l.number, Source: s.source, OnlyLeaked: starts(line[at:], leakHeader)}
+	if d.OnlyLeaked && total == 0 {
+		l.unread = errNoLeaks
+		return true
+	}
+	s.profile = &counted{out: &l.collector, total: total, builder: l.start(d)}
 	return true
 }
 
@@ -200,7 +208,7 @@ func (l *logReader) unreadHeader(line []byte, at int) {
 		form = "is wrapped in HTML or XML; save it as plain text"
 	case has(rest, ".go:"):
 		form = "has lost its line breaks; save it again with them"
-	case !has(rest, "]:") && !starts(line[at:], profileHeader):
+	case !has(rest, "]:") && !has(rest, "}:") && !isProfileHeader(line[at:]):
 		return
 	}
 	l.unread = fmt.Errorf("%w: the dump at line %d %s", ErrNoDump, l.number, form)
@@ -213,7 +221,7 @@ func (l *logReader) unreadHeader(line []byte, at int) {
 func otherForm(line []byte) error {
 	var form string
 	switch lead, _, isProfile := bytes.Cut(line, []byte(" profile: ")); {
-	case isProfile && !has(lead, " ") && string(lead) != "goroutine":
+	case isProfile && !has(lead, " ") && !starts(lead, "goroutine"):
 		return wrongProfile(string(lead))
 	case starts(line, "--- mutex:") || starts(line, "--- contention:"):
 		return wrongProfile("block or mutex")

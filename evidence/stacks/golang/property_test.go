@@ -72,6 +72,8 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(wrap(counted)))
 	}
 	f.Add(profile("goroutine", 0))
+	f.Add([]byte(strings.Replace(counted, "goroutine", "goroutineleak", 1)))
+	f.Add([]byte(threeGoroutines(`goroutine 7 [sleep] {a: "b\"}", c: d}:`) + "goroutine 9 [sleep] <a>:" + sleeperBody + "task:" + sleeperBody))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		dumps, err := golang.Read(bytes.NewReader(input))
 		if (err == nil) == (len(dumps) == 0) {

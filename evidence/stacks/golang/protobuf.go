@@ -38,10 +38,15 @@ func readProtobuf(r io.Reader) ([]*stacks.Dump, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the protobuf profile is cut off or damaged, and its names come last, so none of it can be read: %w", err)
 	}
-	if kind := profileKind(p); kind != "goroutine" && kind != "goroutines" {
+	kind := profileKind(p)
+	leaks := kind == "goroutineleak"
+	if kind != "goroutine" && kind != "goroutines" && !leaks {
 		return nil, wrongProfile(kind)
 	}
-	b := newBuilder(newFrameTable(), &stacks.Dump{})
+	if leaks && len(p.Sample) == 0 {
+		return nil, errNoLeaks
+	}
+	b := newBuilder(newFrameTable(), &stacks.Dump{OnlyLeaked: leaks, Truncated: leaks})
 	frames := 0
 	for _, sample := range p.Sample {
 		if sample.Value[0] <= 0 || sample.Value[0] > maxCount {
@@ -56,8 +61,7 @@ func readProtobuf(r io.Reader) ([]*stacks.Dump, error) {
 				s.frames = append(s.frames, b.table.number([]byte(line.Function.Name), []byte(line.Function.Filename), int(line.Line)))
 			}
 		}
-		s.state = []byte(profileState(b.table.resolve(s.frames)))
-		b.add(&s, int(sample.Value[0]), 0)
+		b.addCounted(profileState(b.table.resolve(s.frames)), s.frames, int(sample.Value[0]), 0)
 	}
 	if len(b.dump.Tasks) == 0 {
 		return nil, fmt.Errorf("%w: the profile is empty", ErrNoDump)

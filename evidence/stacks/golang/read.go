@@ -29,6 +29,8 @@ var (
 	ErrNoDump = errors.New("no goroutine dump found")
 	// ErrTooLarge is wrapped by the error for an input past a limit.
 	ErrTooLarge = errors.New("too large")
+
+	errNoLeaks = fmt.Errorf("%w: the goroutineleak profile lists no leaked goroutine; for the others, fetch /debug/pprof/goroutine?debug=2", ErrNoDump)
 )
 
 // Read returns the dumps in r, in the order in which they start. It returns

@@ -19,36 +19,53 @@ type header struct {
 const (
 	headerWord    = "goroutine "
 	profileHeader = "goroutine profile: total "
+	leakHeader    = "goroutineleak profile: total "
+	// leakedState follows the state of a goroutine that can never wake.
+	leakedState = " (leaked)"
 )
 
 // findHeader returns where the first goroutine or profile header starts, or -1.
 func findHeader(line []byte) int {
-	for at := 0; ; at += len(headerWord) {
-		i := index(line[at:], headerWord)
+	const word = "goroutine"
+	for at := 0; ; at += len(word) {
+		i := index(line[at:], word)
 		if i < 0 {
 			return -1
 		}
 		at += i
-		_, rest, numbered := cutNumber(line[at+len(headerWord):])
-		if numbered && (starts(rest, " [") || starts(rest, " gp=")) || starts(line[at:], profileHeader) {
+		_, rest, numbered := cutID(line[at:])
+		if numbered && (starts(rest, " [") || starts(rest, " gp=")) || isProfileHeader(line[at:]) {
 			return at
 		}
 	}
 }
 
-// parseHeader reads a line that starts where findHeader points.
+func isProfileHeader(text []byte) bool {
+	return starts(text, profileHeader) || starts(text, leakHeader)
+}
+
+// cutID reads the "goroutine 7" that text starts with.
+func cutID(text []byte) (id int64, rest []byte, ok bool) {
+	if !starts(text, headerWord) {
+		return 0, text, false
+	}
+	return cutNumber(text[len(headerWord):])
+}
+
+// parseHeader reads a line that starts where findHeader points. Where it
+// reports false, the header still has what could be made out.
 func parseHeader(line []byte) (h header, ok bool) {
-	h.id, line, ok = cutNumber(line[len(headerWord):])
-	open := bytes.IndexByte(line, '[')
-	if !ok || open < 0 || !ends(line, "]:") {
+	h.id, line, ok = cutID(line)
+	open, end := bytes.IndexByte(line, '['), bytes.IndexByte(line, ']')
+	if !ok || open < 0 || end < open {
 		return h, false
 	}
-	status := line[open+1 : len(line)-2]
+	status, tail := line[open+1:end], line[end+1:]
+	// Go 1.26 prints labels inside the brackets, and later versions after them.
 	if i := index(status, " labels:{"); i >= 0 {
-		status = status[:i]
-	}
-	if bytes.IndexByte(status, ']') >= 0 {
-		return h, false
+		status, ok = status[:i], string(afterLabels(line[open+1+i:])) == "]:"
+	} else {
+		ok = string(tail) == ":" || starts(tail, " {") && string(afterLabels(tail)) == ":"
 	}
 	state, details, _ := bytes.Cut(status, []byte(", "))
 	h.state = bytes.TrimSuffix(state, []byte(" (scan)"))
@@ -56,7 +73,29 @@ func parseHeader(line []byte) (h header, ok bool) {
 		h.minutes = int(minutes)
 	}
 	h.locked = has(details, "locked to thread")
-	return h, true
+	return h, ok
+}
+
+// afterLabels returns what follows the first closing brace outside quotes.
+func afterLabels(text []byte) []byte {
+	for i, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == '}' && !quoted:
+			return text[i+1:]
+		}
+	}
+	return nil
+}
+
+// parseProfileHeader reads "goroutine profile: total 7", or the leak profile's.
+func parseProfileHeader(line []byte) (total int64, ok bool) {
+	_, number, _ := bytes.Cut(line, []byte(": total "))
+	total, rest, ok := cutNumber(number)
+	return total, ok && isProfileHeader(line) && len(rest) == 0 && total <= maxCount
 }
 
 // parseCall reads "pkg.(*T).method(0x1, {0x2, 0x3})", and returns what stands

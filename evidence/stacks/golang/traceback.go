@@ -19,7 +19,9 @@ type goroutine struct {
 	arguments []byte
 	lock      uint64
 	// closed is set once no frame of its own can follow: ancestors' frames may.
-	closed bool
+	closed, ancestors bool
+	// unread is set if its header could not be read, or was missing.
+	unread bool
 	// cut is set while the last line read promises another, or may be partial.
 	cut bool
 	// unavailable is set for a goroutine that was running on another thread.
@@ -44,6 +46,7 @@ type traceback struct {
 
 	call        call
 	prefixWords int
+	doubt       doubt
 
 	crash        string // announced, for the dump that comes next
 	sinceCrash   int
@@ -70,7 +73,7 @@ const (
 	maxSchedulerLines  = 300
 )
 
-func (t *traceback) begin(h header, prefix []byte) {
+func (t *traceback) begin(h header, prefixWords int) {
 	t.endGoroutine()
 	g := t.spare
 	if t.spare = nil; g == nil {
@@ -86,14 +89,17 @@ func (t *traceback) begin(h header, prefix []byte) {
 		t.startDump(g.line)
 		t.builder.dump.Crash, t.crash = t.crash, ""
 	}
-	t.current, t.prefixWords = g, countWords(prefix)
+	t.current, t.prefixWords = g, prefixWords
 	t.spaced = t.spaced || t.blank && t.builder != nil
-	t.blank, t.foreign = false, false
+	t.blank, t.foreign, t.doubt = false, false, doubt{}
 }
 
 // frameLine takes the line if it is half of a frame.
 func (t *traceback) frameLine(line []byte) bool {
 	g := t.current
+	if t.doubt.open && t.unreadFrameLine(line) {
+		return true
+	}
 	if g == nil {
 		return false
 	}
@@ -110,7 +116,7 @@ func (t *traceback) frameLine(line []byte) bool {
 		t.call.set(nil, function, nil, true)
 		g.parent = parent
 	}
-	t.blank, t.foreign = false, false
+	t.blank, t.foreign, t.doubt.open, t.doubt.lines = false, false, false, 0
 	return true
 }
 
@@ -157,10 +163,13 @@ func (t *traceback) otherLine(line []byte) {
 	switch {
 	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending && !isRegister(line):
 		t.blank = true // but for its prefix
-	case g != nil && ends(line, "stack unavailable"):
-		g.unavailable, g.cut = true, false
+	case (g != nil || t.doubt.open) && ends(line, "stack unavailable"):
+		if t.doubt.open {
+			t.beginUnread()
+		}
+		t.current.unavailable, t.current.cut = true, false
 	case g != nil && has(line, "[originating from goroutine "):
-		g.closed = true
+		g.closed, g.ancestors, t.doubt.open = true, true, false
 	case ends(line, "frames elided..."):
 	case ends(line, "runtime stack:"):
 		t.endGoroutine()
@@ -191,6 +200,7 @@ func (t *traceback) foreignLine(line []byte) {
 			t.orphans = false
 		}
 	}
+	t.suspectHeader(line)
 	// An unterminated last line that is the start of a header was cut short.
 	if _, word := cutLastWord(line); t.out.unterminated && t.current != nil {
 		t.current.cut = t.current.cut || has(line, headerWord) || strings.HasPrefix(headerWord, string(word))
@@ -258,6 +268,12 @@ func (t *traceback) add(g *goroutine) {
 		return
 	}
 	t.seen[g.id>>6] |= 1 << (g.id & 63)
+	if g.unread {
+		t.builder.dump.Unread++
+		if len(g.state) == 0 {
+			g.state = append(g.state, stateOf(t.out.table.resolve(g.frames))...)
+		}
+	}
 	group := t.builder.add(&g.stack, 1, g.line)
 	group.IDs = append(group.IDs, g.id)
 	group.Arguments = append(group.Arguments, checksum(g.arguments))
@@ -277,8 +293,14 @@ func (t *traceback) whole(g *goroutine) bool {
 	case g.closed || g.unavailable || g.locked || g.id == 0:
 		return true
 	}
-	return len(g.frames) > 0 && hasPrefix(t.out.table.frames[g.frames[len(g.frames)-1]].Func, "main.main", "main.init", "runtime.") ||
-		g.id == 1 && t.blank
+	return hasPrefix(t.outermost(g), "main.main", "main.init", "runtime.") || g.id == 1 && t.blank
+}
+
+func (t *traceback) outermost(g *goroutine) string {
+	if len(g.frames) == 0 {
+		return ""
+	}
+	return t.out.table.frames[g.frames[len(g.frames)-1]].Func
 }
 
 func (t *traceback) endDump() {
@@ -287,7 +309,7 @@ func (t *traceback) endDump() {
 		return
 	}
 	d := t.builder.dump
-	d.Truncated = d.Truncated || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers
+	d.Truncated = d.Truncated || d.Unread > 0 || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers
 	t.builder, t.seen = nil, nil
 }
 
