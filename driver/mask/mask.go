@@ -3,29 +3,18 @@ package mask
 
 import (
 	"cmp"
-	"encoding/base64"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// A shorter value turns up in ordinary text by chance.
-const distinctiveLength = 8
+const masked = "[masked]"
 
-// Masker makes text safe to pass on. It is safe for concurrent use.
+// Masker hides the values that it is told of. Its zero value is ready, and it is safe for concurrent use.
 type Masker struct {
 	mu    sync.Mutex
 	rules []rule
-}
-
-type rule struct {
-	value, mask string
-	// secret is the name under which the driver handed the value out.
-	secret string
-	// Values that are not distinctive are masked only as whole words.
-	wholeWord bool
 }
 
 // Hide replaces a value with a mask.
@@ -34,101 +23,65 @@ func (m *Masker) Hide(value, mask string) { m.add(rule{value: value, mask: mask}
 // HideSetting masks a variable's or header's value, unless it is too short to
 // be told from ordinary words and its name does not suggest a secret.
 func (m *Masker) HideSetting(name, value string) {
-	if len(value) >= distinctiveLength || len(value) > 3 && secretName().MatchString(name) {
-		m.Hide(value, "${"+name+"}")
+	mask := "${" + name + "}"
+	if !namesSecret(name) {
+		if len(value) >= distinctiveLength {
+			m.Hide(value, mask)
+		}
+		return
 	}
 	// A service may log the credential without its scheme.
-	if _, credential, ok := strings.Cut(value, " "); ok && strings.HasSuffix(strings.ToLower(name), "authorization") {
-		m.Hide(credential, "${"+name+"}")
+	_, credential, _ := strings.Cut(value, " ")
+	if strings.HasSuffix(strings.ToLower(name), "authorization") && !isMask(credential) {
+		m.add(credentialRules(credential, mask, "")...)
+	}
+	if len(value) > 3 && !isMask(value) && !isOneOf(value, noValues) {
+		m.add(credentialRules(value, mask, "")...)
 	}
 }
 
-// Secret masks a value that the driver handed out, in its usual encodings too,
-// and has Log report it.
+// Secret masks a value that the driver handed out, however it is encoded, and has Leaks report it.
 func (m *Masker) Secret(name, value string) {
-	for _, form := range []string{value, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))} {
-		m.add(rule{value: form, mask: "[secret " + name + "]", secret: name})
-	}
+	m.add(credentialRules(value, "[secret "+name+"]", name)...)
 }
 
-func (m *Masker) add(added rule) {
-	if added.value == "" || strings.Contains(added.value, "${") && added.secret == "" {
-		return
-	}
-	added.wholeWord = len(added.value) < distinctiveLength
+func (m *Masker) add(added ...rule) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if slices.Contains(m.rules, added) {
-		return
-	}
-	// Longest first, so that a folder is replaced before the user's name inside it.
-	at, _ := slices.BinarySearchFunc(m.rules, added, func(a, b rule) int {
-		return cmp.Or(len(b.value)-len(a.value), len(b.secret)-len(a.secret), -1)
-	})
-	m.rules = slices.Insert(m.rules, at, added)
-}
-
-// Text masks what the Masker was told of, and whatever is labelled as a credential.
-func (m *Masker) Text(s string) string { return Labelled(m.Known(s)) }
-
-// Labelled masks whatever is labelled as a credential.
-func Labelled(s string) string {
-	lower := strings.ToLower(s)
-	if !slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
-		return s
-	}
-	for _, pattern := range credentials() {
-		s = pattern.ReplaceAllStringFunc(s, func(found string) string {
-			if slices.ContainsFunc([]string{"[secret", "[masked", "[user", "${"}, func(mask string) bool { return strings.Contains(found, mask) }) &&
-				!strings.HasPrefix(strings.ToLower(found), "cookie") {
-				return found
-			}
-			return pattern.ReplaceAllString(found, "${1}[masked]${2}")
+	for _, r := range added {
+		if r.value == "" || slices.ContainsFunc(m.rules, func(had rule) bool { return had.value == r.value && had.mask == r.mask }) {
+			continue
+		}
+		// Longest first, so that a folder is replaced before the user's name inside it.
+		at, _ := slices.BinarySearchFunc(m.rules, r, func(a, b rule) int {
+			return cmp.Or(len(b.value)-len(a.value), len(b.handedOut)-len(a.handedOut), -1)
 		})
+		m.rules = slices.Insert(m.rules, at, r)
 	}
-	return s
 }
+
+// Text masks what the Masker was told of, and whatever is labelled or shaped as a credential.
+func (m *Masker) Text(s string) string { return Labelled(m.Known(withoutColour(s))) }
 
 // Known masks only what the Masker was told of.
 func (m *Masker) Known(s string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, rule := range m.rules {
-		s = rule.apply(s)
+	for _, r := range m.rules {
+		s = r.apply(s)
 	}
 	return s
 }
 
-// A Leak is the first line of some output that has a handed-out secret.
-type Leak struct {
-	Name string
-	Line int
-}
-
-// Leaks finds the handed-out secrets in output that is not yet masked.
-func (m *Masker) Leaks(output string) []Leak {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	var leaks []Leak
-	for _, rule := range m.rules {
-		reported := slices.ContainsFunc(leaks, func(l Leak) bool { return l.Name == rule.secret })
-		if at := rule.leakIn(output); at >= 0 && !reported {
-			leaks = append(leaks, Leak{rule.secret, 1 + strings.Count(output[:at], "\n")})
-		}
-	}
-	return leaks
-}
-
-// Error masks the secrets in an error's message.
+// Error masks the credentials in an error's message. Paths and names stay, since the reader needs them to act.
 func (m *Masker) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	secrets := &Masker{}
 	m.mu.Lock()
-	secrets.rules = slices.DeleteFunc(slices.Clone(m.rules), func(r rule) bool { return r.secret == "" })
-	m.mu.Unlock()
-	return maskedError{secrets.Text(err.Error()), err}
+	defer m.mu.Unlock()
+	credentials := Masker{rules: slices.DeleteFunc(slices.Clone(m.rules), func(r rule) bool { return !r.credential })}
+	return maskedError{credentials.Text(err.Error()), err}
 }
 
 type maskedError struct {
@@ -139,57 +92,40 @@ type maskedError struct {
 func (e maskedError) Error() string { return e.text }
 func (e maskedError) Unwrap() error { return e.cause }
 
-const masked = "[masked]"
-
-// leakIn finds a secret. One that could be an ordinary word, as the password
-// "postgres" could, counts only where it stands as a password.
-func (r rule) leakIn(output string) int {
-	switch {
-	case r.secret == "":
-		return -1
-	case len(r.value) >= 2*distinctiveLength, len(r.value) >= distinctiveLength && strings.ContainsAny(r.value, "0123456789-_") && strings.Trim(r.value, "0123456789") != "":
-		return strings.Index(output, r.value)
-	}
-	return max(strings.Index(output, ":"+r.value+"@"), strings.Index(output, "password="+r.value), strings.Index(output, "Bearer "+r.value))
+// A Leak is a line of some output that has a handed-out secret.
+type Leak struct {
+	Name string
+	Line int
 }
 
-func (r rule) apply(s string) string {
-	if !r.wholeWord {
-		return strings.ReplaceAll(s, r.value, r.mask)
-	}
-	var b strings.Builder
-	done := 0
-	for from := 0; ; {
-		at := strings.Index(s[from:], r.value)
-		if at < 0 {
-			return b.String() + s[done:]
+// Leaks finds each handed-out secret once, in output that is not yet masked.
+func (m *Masker) Leaks(output string) []Leak {
+	output = withoutColour(output)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var leaks []Leak
+	for _, r := range m.rules {
+		if r.handedOut == "" || slices.ContainsFunc(leaks, func(l Leak) bool { return l.Name == r.handedOut }) {
+			continue
 		}
-		start := from + at
-		from = start + len(r.value)
-		if (start == 0 || !isWordByte(s[start-1])) && (from == len(s) || !isWordByte(s[from])) {
-			b.WriteString(s[done:start] + r.mask)
-			done = from
+		if at := r.leakIn(output); at >= 0 {
+			leaks = append(leaks, Leak{r.handedOut, 1 + strings.Count(output[:at], "\n")})
 		}
 	}
+	return leaks
 }
 
-func isWordByte(c byte) bool {
-	return c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+// lazy compiles a pattern when it is first needed, to keep start-up fast.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-const secretWords = `passw(?:or)?d|secret|token|(?:api|access|private|[_-])key`
+var colour = lazy("\x1b\\[[0-9;]*[mK]")
 
-var (
-	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + secretWords) })
-
-	// credentialHints spare most text the patterns, which are slow.
-	credentialHints = []string{"passw", "secret", "token", "key", "cookie", "bearer", "basic", "@"}
-	credentials     = sync.OnceValue(func() []*regexp.Regexp {
-		return []*regexp.Regexp{
-			regexp.MustCompile(`(\b(?:[Bb]earer|Basic) )[\w.~+/=-]{8,}()`),
-			regexp.MustCompile(`(?i)(cookie\\?"?[:=] ?\[?\\?"?)[^"\]\n]+()`),
-			regexp.MustCompile(`(?i)((?:` + secretWords + `)\\?"? ?[:=] ?\[?\\?"?)[^\s"&,}\]\\]+()`),
-			regexp.MustCompile(`(://)[^\s/@:]*:[^\s/@]+(@)`),
-		}
-	})
-)
+// withoutColour drops the codes that would part a label from its value.
+func withoutColour(s string) string {
+	if !strings.Contains(s, "\x1b") {
+		return s
+	}
+	return colour().ReplaceAllLiteralString(s, "")
+}

@@ -14,7 +14,7 @@ func Query(path string) string {
 	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
 		value := pair[strings.IndexByte(pair, '=')+1:]
-		if value != "" && (!strings.HasPrefix(value, "${") || strings.IndexByte(value, '}') != len(value)-1) {
+		if !isMask(value) {
 			pairs[i] = strings.TrimSuffix(pair, value) + masked
 		}
 	}
@@ -28,6 +28,9 @@ func (m *Masker) HideQuery(path string) {
 		name, value, named := strings.Cut(pair, "=")
 		if !named {
 			name, value = "query", pair
+		}
+		if isMask(value) {
+			continue
 		}
 		m.HideSetting(name, value)
 		if decoded, err := url.QueryUnescape(value); err == nil {
