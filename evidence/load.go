@@ -20,7 +20,8 @@ const (
 )
 
 // Load reads the bundle in dir. It refuses, naming the file, a bundle in which
-// anything was changed, added or removed, and one of a newer format.
+// anything was changed, added or removed, and one of a newer format. It passes
+// over what file managers add, and undoes git's conversion of line ends.
 func Load(dir string) (*Bundle, error) {
 	b, err := LoadFS(os.DirFS(dir))
 	if err != nil {
@@ -57,7 +58,7 @@ func readFiles(fsys fs.FS) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	var total int64
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || isClutter(entry.Name()) {
 			return err
 		}
 		info, err := entry.Info()
@@ -76,13 +77,20 @@ func readFiles(fsys fs.FS) (map[string][]byte, error) {
 	return files, err
 }
 
+// isClutter reports whether a file has the name of one that macOS, Windows or KDE adds to a folder unasked.
+func isClutter(name string) bool {
+	return strings.HasPrefix(name, "._") ||
+		slices.Contains([]string{".ds_store", ".localized", "icon\r", "thumbs.db", "ehthumbs.db", "desktop.ini", ".directory"}, strings.ToLower(name))
+}
+
+// checkSums also gives each file the line ends that its checksum proves it had.
 func checkSums(files map[string][]byte) error {
 	sums, ok := files[SumsFile]
 	if !ok {
 		return fmt.Errorf("%s is missing", SumsFile)
 	}
 	listed := map[string]bool{SumsFile: true}
-	for line := range strings.Lines(string(sums)) {
+	for line := range strings.Lines(string(withLF(sums))) {
 		line, whole := strings.CutSuffix(line, "\n")
 		sum, name, _ := strings.Cut(line, "  ")
 		if !whole || len(sum) != 2*sha256.Size || !fs.ValidPath(name) || listed[name] {
@@ -92,8 +100,8 @@ func checkSums(files map[string][]byte) error {
 		if !ok {
 			return fmt.Errorf("%s is missing, although %s lists it", name, SumsFile)
 		}
-		if fmt.Sprintf("%x", sha256.Sum256(content)) != sum {
-			return fmt.Errorf("%s was changed or cut off: it does not match %s", name, SumsFile)
+		if files[name], ok = asSaved(content, sum); !ok {
+			return mismatch(name, bytes.Contains(sums, crlf))
 		}
 		listed[name] = true
 	}
@@ -103,6 +111,31 @@ func checkSums(files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+var lf, crlf = []byte("\n"), []byte("\r\n")
+
+func withLF(text []byte) []byte { return bytes.ReplaceAll(text, crlf, lf) }
+
+// asSaved finds the content that has the checksum. Git converts either way, and a service may log with CRLF.
+func asSaved(content []byte, sum string) ([]byte, bool) {
+	matches := func() bool { return fmt.Sprintf("%x", sha256.Sum256(content)) == sum }
+	if matches() {
+		return content, true
+	}
+	if content = withLF(content); matches() {
+		return content, true
+	}
+	content = bytes.ReplaceAll(content, lf, crlf)
+	return content, matches()
+}
+
+func mismatch(name string, converted bool) error {
+	if converted {
+		return fmt.Errorf("%s does not match %s, and the bundle's line ends were converted to CRLF, as git may do: "+
+			`copy it afresh, with "* -text" in a .gitattributes above it`, name, SumsFile)
+	}
+	return fmt.Errorf("%s was changed or cut off: it does not match %s", name, SumsFile)
 }
 
 func readObservations(files map[string][]byte) (Observations, error) {
