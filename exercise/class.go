@@ -6,73 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 )
-
-// Sheet is an answer file, as a case's page saves it.
-type Sheet struct {
-	Format  int       `json:"format"`
-	Batch   string    `json:"batch"`
-	Case    string    `json:"case"`
-	Learner string    `json:"learner"`
-	Saved   time.Time `json:"saved"`
-	Answer
-	Prediction string `json:"prediction"`
-
-	path string
-}
-
-// LoadSheets reads answer files. In a folder it reads every JSON file with
-// "answer" in its name. The error names each file that could not be read.
-func LoadSheets(paths []string) ([]*Sheet, error) {
-	var sheets []*Sheet
-	var problems []error
-	for _, root := range paths {
-		files, err := sheetFiles(root)
-		problems = append(problems, err)
-		for _, path := range files {
-			sheet, err := readFile[Sheet](path, "an answer file")
-			if err == nil && (sheet.Case == "" || strings.TrimSpace(sheet.Learner) == "") {
-				err = fmt.Errorf("%s is not an answer file: it needs a case and a learner", path)
-			}
-			if problems = append(problems, err); err == nil {
-				sheet.path, sheet.Learner = path, strings.Join(strings.Fields(norm.NFC.String(sheet.Learner)), " ")
-				sheets = append(sheets, sheet)
-			}
-		}
-	}
-	return sheets, errors.Join(problems...)
-}
-
-func sheetFiles(root string) (files []string, err error) {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return []string{root}, nil // reading it will say what is wrong
-	}
-	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("%s: %w", root, err)
-		}
-		// An archive made on macOS has a hidden companion for each file.
-		if name := strings.ToLower(entry.Name()); !entry.IsDir() && name[0] != '.' && strings.Contains(name, "answer") && strings.HasSuffix(name, ".json") {
-			files = append(files, filepath.Join(root, path))
-		}
-		return nil
-	})
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s has no answer files, which are named *answer*.json", root)
-	}
-	return files, err
-}
 
 // Gradebook is a class's results.
 type Gradebook struct {

@@ -26,7 +26,7 @@ func readFile[T any](path, what string) (*T, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(decoded(file), maxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +49,11 @@ func readFile[T any](path, what string) (*T, error) {
 		return nil, fmt.Errorf("%s is not %s: %w", path, what, err)
 	}
 	return value, nil
+}
+
+// decoded follows the byte order mark that an editor may have added.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // writeFile writes an owner-only JSON file whole or not at all. place gives it its name.

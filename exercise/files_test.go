@@ -39,7 +39,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestFilesOfFormat1Open(t *testing.T) {
-	book := must(storedKey(t).Grade(must(LoadSheets([]string{stored + "/answers"}))(t)))(t)
+	book := must(storedKey(t).Grade(sheetsIn(t, stored+"/answers")))(t)
 	want := [][]string{{"learner", "average", "ghjkmnpq-01", "ghjkmnpq-02"}, {"Learner 1", "70", "100", "40"}, {"Learner 2", "0", "0", ""}}
 	if diff := cmp.Diff(want, book.Rows()); diff != "" {
 		t.Error(diff)
@@ -59,7 +59,7 @@ func TestAFileThatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {
 		path := write(t, state.progressPath(), text)
 		_, err := LoadKey(path)
 		wantError(t, err, path, says)
-		_, err = LoadSheets([]string{path})
+		_, _, err = LoadSheets([]string{path})
 		wantError(t, err, path, says)
 		_, err = state.Hint(solution)
 		wantError(t, err, path, says)
@@ -134,7 +134,7 @@ func TestALearnersLatestAnswerCounts(t *testing.T) {
 	write(t, dir+"/a.answer.json", "\uFEFF"+sheet("Zo\u00eb  X", "10:05", key.Cases[0].Cause)+"\r\n")
 	earlier := write(t, dir+"/b.answer (1).json", sheet(" zoe\u0308 x", "10:00", Healthy))
 	write(t, dir+"/._a.answer.json", "\x00")
-	book := must(key.Grade(must(LoadSheets([]string{dir}))(t)))(t)
+	book := must(key.Grade(sheetsIn(t, dir)))(t)
 	if rows := book.Rows()[1:]; !cmp.Equal(rows, [][]string{{"Zoë X", "20", "40", ""}}) || !slices.Equal(book.Superseded, []string{earlier}) {
 		t.Errorf("%q, passing over %q", rows, book.Superseded)
 	}
@@ -144,7 +144,7 @@ func TestEveryAnswerFileThatCannotBeGradedIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	mistyped := write(t, dir+"/a.answer.json", sheet("A", "10:00", "helthy"))
 	foreign := write(t, dir+"/b.answer.json", strings.ReplaceAll(sheet("B", "10:00", Healthy), "ghjkmnpq", "zzzzzzzz"))
-	_, err := storedKey(t).Grade(must(LoadSheets([]string{dir}))(t))
+	_, err := storedKey(t).Grade(sheetsIn(t, dir))
 	wantError(t, err, mistyped, `"helthy"`, foreign, "zzzzzzzz")
 }
 

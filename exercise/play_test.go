@@ -98,7 +98,7 @@ func TestAHandedOutCaseSavesAnAnswerFile(t *testing.T) {
 
 	var sheets []*Sheet
 	proctest.Eventually(t, "the answer file", func() bool {
-		sheets, _ = LoadSheets([]string{downloads})
+		sheets, _, _ = LoadSheets([]string{downloads})
 		return len(sheets) > 0
 	})
 	book := must(must(LoadKey(out + "/key.json"))(t).Grade(sheets))(t)

@@ -163,7 +163,10 @@ func gradeCommand() *cobra.Command {
 			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON && asCSV {
 				return errors.New("choose --csv or --json, not both")
 			}
-			sheets, err := exercise.LoadSheets(paths)
+			sheets, others, err := exercise.LoadSheets(paths)
+			for _, path := range others {
+				cmd.PrintErrln("diaglab: passed over", text.Clean(path)+": it is not an answer file")
+			}
 			if err != nil {
 				return err
 			}
