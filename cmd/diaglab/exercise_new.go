@@ -109,6 +109,9 @@ func (f *newCases) run(cmd *cobra.Command) error {
 // keyPath says where a batch's key will go, having made sure that it can.
 func (f *newCases) keyPath() (func(batch string) string, error) {
 	if f.key != "" {
+		if err := outsideBundles("--key", f.key); err != nil {
+			return nil, err
+		}
 		return func(string) string { return f.key }, exercise.CheckKeyPath(f.key)
 	}
 	state, err := exercise.UserState()

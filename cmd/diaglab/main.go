@@ -93,9 +93,10 @@ func rootCommand() *cobra.Command {
   diaglab exercise play                     practise diagnosis blind
   diaglab check --init                      point it at your own service
   diaglab classify goroutines.txt           read a dump from an incident`,
-		Version:       buildVersion(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Version:           buildVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: checkOutFlag,
 	}
 	root.PersistentFlags().Bool("json", false, "print one JSON value and nothing else")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -74,14 +73,7 @@ func (f *junitFlag) write(content []byte) error {
 	if f.path == "" {
 		return nil
 	}
-	err := os.MkdirAll(filepath.Dir(f.path), 0o777)
-	if err == nil {
-		err = os.WriteFile(f.path, content, 0o666)
-	}
-	if err != nil {
-		return fmt.Errorf("--junit: %w", err)
-	}
-	return nil
+	return outputFile{"--junit", f.path, "a JUnit file", junit.IsOurs}.write(content, 0o666)
 }
 
 const keptInPrefix = "\nwhat was gathered is in "

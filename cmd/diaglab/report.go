@@ -1,10 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -31,6 +30,10 @@ evidence is classified afresh: no stored verdict is taken on trust.`,
 			if out == "" {
 				return errors.New("name the page to write with --out, such as --out twins.html")
 			}
+			file := outputFile{"--out", out, "a report", isReport}
+			if err := file.check(); err != nil {
+				return err
+			}
 			var subjects []report.Subject
 			for _, dir := range dirs {
 				subject, err := rejudge(dir)
@@ -43,8 +46,8 @@ evidence is classified afresh: no stored verdict is taken on trust.`,
 			if err != nil {
 				return err
 			}
-			if err := writePage(out, page, dirs); err != nil {
-				return fmt.Errorf("--out: %w", err)
+			if err := file.write(page, pageMode(dirs)); err != nil {
+				return err
 			}
 			return show(cmd, map[string]string{"report": out}, func(p *text.Printer) { p.Line("Wrote %s", p.In(text.Code, out)) })
 		},
@@ -71,16 +74,19 @@ func rejudge(dir string) (report.Subject, error) {
 	return report.Subject{Run: run, Bundle: bundle}, nil
 }
 
-// writePage lets no more people read the page than can read the runs that it shows.
-func writePage(path string, page []byte, sources []string) error {
+// isReport tells a report from other pages, even an exercise's, by its title and its navigation.
+func isReport(content []byte) bool {
+	return bytes.HasPrefix(content, []byte("<!doctype html>")) && bytes.Contains(content, []byte(" · diaglab</title>")) &&
+		bytes.Contains(content, []byte(`<nav aria-label="Sections">`))
+}
+
+// pageMode lets no more people read the page than can read the runs that it shows.
+func pageMode(sources []string) os.FileMode {
 	mode := os.FileMode(0o666)
 	for _, dir := range sources {
 		if info, err := os.Stat(dir); err == nil {
 			mode &= info.Mode().Perm() | 0o600
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(path, page, mode)
+	return mode
 }

@@ -2,6 +2,7 @@
 package junit
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"strings"
@@ -76,6 +77,11 @@ func Render(command string, runs []*record.Run, skips []record.Skip, seconds flo
 	s.Tests = len(s.Cases)
 	body, err := xml.MarshalIndent(suites{counts: s.counts, Suite: s}, "", "  ")
 	return append(append([]byte(xml.Header), body...), '\n'), err
+}
+
+// IsOurs reports whether a file starts as one from Render does. Another tool's results do not.
+func IsOurs(content []byte) bool {
+	return bytes.HasPrefix(content, []byte("<?xml")) && bytes.Contains(content, []byte(`<testsuite name="diaglab `))
 }
 
 func failure(run *record.Run) string {
