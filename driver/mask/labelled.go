@@ -44,7 +44,8 @@ func credentialAt(s string, start, end int) (from, to int) {
 	switch {
 	case separator == "":
 		return 0, 0
-	case separator != ":" && isOneOf(word, assignedWords), inQuery && isOneOf(word, queryWords):
+	case separator != ":" && isOneOf(word, assignedWords):
+	case inQuery && isOneOf(word, queryWords) && bareLength(s[from:min(len(s), from+longestMask)], oneWord) >= distinctiveLength:
 	case !namesSecret(word):
 		return 0, 0
 	}

@@ -15,7 +15,7 @@ var (
 	qualifiedWords = []string{"key", "pass", "pwd", "auth"}
 	// These name a secret when assigned, but not before a colon, where they are mostly prose.
 	assignedWords = []string{"pass", "pwd", "auth", "jwt", "signature"}
-	// These name a secret in a URL.
+	// These name a secret in a URL, if the value is long.
 	queryWords = []string{"key", "sig", "code"}
 
 	harmlessKeys = []string{"cache", "foreign", "idempotency", "partition", "primary", "public", "routing", "sort"}
