@@ -16,6 +16,8 @@ type collector struct {
 	// unterminated is set for a last line that has no line break.
 	unterminated bool
 	sawFrames    bool
+	// likeHeader is set if the line in hand has the start of a header, and saves a second search.
+	likeHeader bool
 }
 
 func (c *collector) start(d *stacks.Dump) *builder {
@@ -99,7 +101,7 @@ func (l *logReader) line(line []byte, depth int) {
 	if l.unquote(line, at, depth) {
 		return
 	}
-	if at >= 0 {
+	if l.likeHeader = at >= 0; l.likeHeader {
 		l.unreadHeader(line, at)
 	}
 	s, line := l.writerOf(line)
@@ -131,7 +133,7 @@ func (l *logReader) writerOf(line []byte) (*source, []byte) {
 		return l.current, rest
 	}
 	s := l.sources[string(name)]
-	if s == nil && (findCrash(rest) >= 0 || findHeader(rest) >= 0) {
+	if s == nil && (findCrash(rest) >= 0 || l.likeHeader) {
 		if s = l.source(name); !l.bare {
 			l.current = s // the lines that continue a message have no prefix
 		}

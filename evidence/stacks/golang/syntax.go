@@ -232,7 +232,11 @@ func trimRight(line []byte) []byte {
 // findCrash returns where the runtime's reason for ending the process starts
 // in the line, or -1.
 func findCrash(line []byte) int {
-	for _, word := range [...]string{"fatal error: ", "panic: ", "SIGQUIT: quit", "SIGABRT: abort", "SIGSEGV: segmentation violation", "SIGBUS: bus error", "SIGILL: illegal instruction", "SIGTRAP: trace trap"} {
+	words := []string{"fatal error: ", "panic: ", "SIGQUIT: quit", "SIGABRT: abort", "SIGSEGV: segmentation violation", "SIGBUS: bus error", "SIGILL: illegal instruction", "SIGTRAP: trace trap"}
+	if !has(line, "SIG") {
+		words = words[:2] // most lines of a log are spared six searches
+	}
+	for _, word := range words {
 		if i := index(line, word); i >= 0 && !ends(line[:i], "[signal ") {
 			return i
 		}

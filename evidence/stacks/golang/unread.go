@@ -21,7 +21,11 @@ const maxLinesAfterHeader = 3
 func (t *traceback) suspectHeader(line []byte) {
 	g, d := t.current, &t.doubt
 	d.lines++
-	switch at := findHeader(line); {
+	at := -1
+	if t.out.likeHeader {
+		at = findHeader(line)
+	}
+	switch {
 	case g != nil && !g.closed && (t.call.pending || !t.whole(g) || at < 0 && !t.blank && t.outermost(g) != "main.main"): // its frames go on
 	case at >= 0:
 		*d = doubt{open: true, prefixWords: countWords(line[:at]), lines: 1}
