@@ -4,8 +4,8 @@ package driver
 import (
 	"context"
 
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/probe"
-	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -13,12 +13,12 @@ import (
 // Run starts the target afresh, replays the probe, and stops the target. The
 // bundle is never nil: after an error it holds what was gathered, marked incomplete.
 // onKeep, if not nil, is told of each observation as it is made.
-func Run(ctx context.Context, t *target.Target, p probe.Probe, server rig.Postgres, onKeep func(*evidence.Observation)) (*evidence.Bundle, error) {
-	r := rig.New(ctx, t, server)
-	r.OnKeep = onKeep
-	if r.Err() == nil {
-		p.Replay(r)
-		r.End()
+func Run(ctx context.Context, t *target.Target, p probe.Probe, server harness.Postgres, onKeep func(*evidence.Observation)) (*evidence.Bundle, error) {
+	h := harness.New(ctx, t, server)
+	h.OnKeep = onKeep
+	if h.Err() == nil {
+		p.Replay(h)
+		h.End()
 	}
-	return r.Close(p.Name)
+	return h.Close(p.Name)
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/driver"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/probe"
-	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
@@ -34,7 +34,7 @@ func scenario(t *testing.T, profile string, variant fault.Variant) faults.Scenar
 }
 
 // drive replays a sequence of the test's own on a fixed twin.
-func drive(t *testing.T, profile string, hold time.Duration, adjust func(*target.Target), replay func(*rig.Rig)) (evidence.Observations, error) {
+func drive(t *testing.T, profile string, hold time.Duration, adjust func(*target.Target), replay func(*harness.Harness)) (evidence.Observations, error) {
 	t.Helper()
 	described, err := scenario(t, profile, fault.Fixed).Target(service.Spec{Hold: hold, Scale: 10})
 	if err != nil {
@@ -47,15 +47,15 @@ func drive(t *testing.T, profile string, hold time.Duration, adjust func(*target
 
 func TestFixedARefusesReportsPastItsQueueAndStaysHealthy(t *testing.T) {
 	const places = 2 + 16
-	_, err := drive(t, "A3", time.Minute, func(*target.Target) {}, func(r *rig.Rig) {
-		in := r.Start()
-		r.Stub.SetDelay(time.Minute)
-		var reports []*rig.Pending
+	_, err := drive(t, "A3", time.Minute, func(*target.Target) {}, func(h *harness.Harness) {
+		in := h.Start()
+		h.Stub.SetDelay(time.Minute)
+		var reports []*harness.Pending
 		for range places + 2 {
-			reports = append(reports, in.Send(rig.Request{Role: evidence.RoleSlow, Request: r.Target.Slow.Request}))
+			reports = append(reports, in.Send(harness.Request{Role: evidence.RoleSlow, Request: h.Target.Slow.Request}))
 		}
 		refused := 0
-		r.Until(10*time.Second, func() bool {
+		h.Until(10*time.Second, func() bool {
 			refused = 0
 			for _, p := range reports {
 				if p.Status() == http.StatusServiceUnavailable {
@@ -64,7 +64,7 @@ func TestFixedARefusesReportsPastItsQueueAndStaysHealthy(t *testing.T) {
 			}
 			return refused >= 2
 		})
-		if health := in.Ask(rig.Request{Role: evidence.RoleHealth, Request: r.Target.Health}, 10*time.Second); refused != 2 || !health.HTTP.OK() {
+		if health := in.Ask(harness.Request{Role: evidence.RoleHealth, Request: h.Target.Health}, 10*time.Second); refused != 2 || !health.HTTP.OK() {
 			t.Errorf("%d reports were refused, and %s", refused, health.Describe())
 		}
 	})
@@ -74,21 +74,21 @@ func TestFixedARefusesReportsPastItsQueueAndStaysHealthy(t *testing.T) {
 }
 
 func TestASecondSIGTERMChangesNothing(t *testing.T) {
-	all, err := drive(t, "D", 0, func(*target.Target) {}, func(r *rig.Rig) {
-		in := r.Start()
-		r.DB.Hold()
-		in.Ask(rig.Request{Role: evidence.RoleWrite, Request: r.Target.Write.Request, Key: 1}, 10*time.Second)
-		r.DB.AwaitSessions(10*time.Second, func(s *evidence.Sessions) bool { return s.Waiting() == 1 })
+	all, err := drive(t, "D", 0, func(*target.Target) {}, func(h *harness.Harness) {
+		in := h.Start()
+		h.DB.Hold()
+		in.Ask(harness.Request{Role: evidence.RoleWrite, Request: h.Target.Write.Request, Key: 1}, 10*time.Second)
+		h.DB.AwaitSessions(10*time.Second, func(s *evidence.Sessions) bool { return s.Waiting() == 1 })
 		for range 2 {
-			in.Terminate(r.Target.Grace)
-			r.Until(10*time.Second, func() bool {
-				return in.Ask(rig.Request{Role: evidence.RoleReady, Request: *r.Target.Ready}, 10*time.Second).HTTP.Status == http.StatusServiceUnavailable
+			in.Terminate(h.Target.Grace)
+			h.Until(10*time.Second, func() bool {
+				return in.Ask(harness.Request{Role: evidence.RoleReady, Request: *h.Target.Ready}, 10*time.Second).HTTP.Status == http.StatusServiceUnavailable
 			})
 		}
-		r.DB.Release()
-		in.AwaitGone(r.Target.Grace)
+		h.DB.Release()
+		in.AwaitGone(h.Target.Grace)
 		in.Finish()
-		r.Keep(r.DB.Rows(1))
+		h.Keep(h.DB.Rows(1))
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -103,7 +103,7 @@ func TestFixedERefusesToStartWithoutItsDatabase(t *testing.T) {
 	// Nothing listens on the instance's own admin port until it has its database.
 	_, err := drive(t, "E", 0, func(t *target.Target) {
 		t.Env = map[string]string{"DATABASE_URL": "postgres://127.0.0.1:${ADMIN_PORT}/shop"}
-	}, func(r *rig.Rig) { r.Start() })
+	}, func(h *harness.Harness) { h.Start() })
 	if err == nil || !strings.Contains(err.Error(), "ended before it served") || !strings.Contains(err.Error(), "database:") {
 		t.Error(err)
 	}

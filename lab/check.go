@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/probe"
-	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/checkfile"
@@ -35,7 +35,7 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 	probes, skipped := plan(file, options.Probes)
 	result = &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
 	options.Progress("build")
-	cleanUp, err := rig.Build(ctx, file.Target)
+	cleanUp, err := harness.Build(ctx, file.Target)
 	defer func() { err = cmp.Or(err, cleanUp()) }()
 	if err != nil {
 		return result, err

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/probe"
-	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/postgres"
@@ -38,41 +38,41 @@ func (l *Lab) Serve(ctx context.Context, s faults.Scenario, options Options, rea
 	if err != nil {
 		return err
 	}
-	r := rig.New(ctx, t, l.Postgres)
-	r.Stub.ByHand()
-	var start rig.Options
+	h := harness.New(ctx, t, l.Postgres)
+	h.Stub.ByHand()
+	var start harness.Options
 	if t.Limit != nil {
 		start = probe.WithSettings(t.Limit, probe.AllThreeSettings)
 	}
 	start.Unwatched = true
-	instances := []*rig.Instance{r.Launch(start)}
+	instances := []*harness.Instance{h.Launch(start)}
 	if t.Write != nil && t.Write.Instances > 1 {
-		instances = append(instances, r.Launch(start))
+		instances = append(instances, h.Launch(start))
 	}
-	if r.Err() == nil {
+	if h.Err() == nil {
 		// With no $DB, psql would go to the user's own default database.
 		commands := slices.DeleteFunc(s.Family.ByHand(spec.Disguise.Names()), func(c fault.Command) bool {
-			return r.DB == nil && strings.Contains(c.Line, "$DB")
+			return h.DB == nil && strings.Contains(c.Line, "$DB")
 		})
-		r.Fail(ready(Served{l.variables(r, instances), commands}))
+		h.Fail(ready(Served{l.variables(h, instances), commands}))
 	}
-	<-r.Done()
-	if _, err := r.Close(""); !errors.Is(err, context.Cause(ctx)) {
+	<-h.Done()
+	if _, err := h.Close(""); !errors.Is(err, context.Cause(ctx)) {
 		return err
 	}
 	return nil
 }
 
-func (l *Lab) variables(r *rig.Rig, instances []*rig.Instance) []Variable {
+func (l *Lab) variables(h *harness.Harness, instances []*harness.Instance) []Variable {
 	in := instances[0]
 	variables := []Variable{{"URL", "http://" + in.Address()}}
 	if len(instances) > 1 {
 		variables = append(variables, Variable{"URL2", "http://" + instances[1].Address()})
 	}
 	variables = append(variables,
-		Variable{"PPROF", in.Expand(r.Target.Pprof)}, Variable{"UPSTREAM", r.Stub.URL}, Variable{"PID", fmt.Sprint(in.PID())},
+		Variable{"PPROF", in.Expand(h.Target.Pprof)}, Variable{"UPSTREAM", h.Stub.URL}, Variable{"PID", fmt.Sprint(in.PID())},
 		Variable{"TMP", in.Expand("${TMPDIR}")}, Variable{"LOG", in.OutputFile()})
-	if r.DB == nil {
+	if h.DB == nil {
 		return variables
 	}
 	// The private cluster's password ends with this run. A given server's is not ours to print.

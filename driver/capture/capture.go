@@ -12,16 +12,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/observe"
-	"github.com/diaglab/diaglab/driver/rig"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
 	"github.com/diaglab/diaglab/internal/proc"
 )
 
-const lookTimeout = 10 * time.Second
+const observeTimeout = 10 * time.Second
 
-// Options say what to look at, and how often.
+// Options say what to observe, and how often.
 type Options struct {
 	PID int
 	// Pprof and DatabaseURL may be empty.
@@ -115,7 +115,7 @@ func (c *capturer) snapshot(ctx context.Context) error {
 		}},
 	} {
 		if source.wanted {
-			if err := c.look(ctx, source.what, source.see); err != nil {
+			if err := c.observe(ctx, source.what, source.see); err != nil {
 				return err
 			}
 		}
@@ -123,10 +123,10 @@ func (c *capturer) snapshot(ctx context.Context) error {
 	return nil
 }
 
-func (c *capturer) look(ctx context.Context, what string, see func(context.Context, *evidence.Observation) error) error {
-	bounded, cancel := context.WithTimeout(ctx, lookTimeout)
+func (c *capturer) observe(ctx context.Context, what string, see func(context.Context, *evidence.Observation) error) error {
+	bounded, cancel := context.WithTimeout(ctx, observeTimeout)
 	defer cancel()
-	blank := evidence.Observation{At: rig.Millis(time.Since(c.began)), Step: evidence.StepSnapshot, Round: c.round, Instance: 1}
+	blank := evidence.Observation{At: harness.Millis(time.Since(c.began)), Step: evidence.StepSnapshot, Round: c.round, Instance: 1}
 	o := blank
 	switch err := see(bounded, &o); {
 	case ctx.Err() != nil:
@@ -135,7 +135,7 @@ func (c *capturer) look(ctx context.Context, what string, see func(context.Conte
 	case errors.Is(err, context.DeadlineExceeded):
 		// A process in trouble may not answer, and its other sources are worth having.
 		o = blank
-		o.Gap = &evidence.Gap{What: what, Why: "no answer within " + lookTimeout.String()}
+		o.Gap = &evidence.Gap{What: what, Why: "no answer within " + observeTimeout.String()}
 	case c.round == 1:
 		return fmt.Errorf("cannot read %s: %w", what, err)
 	default:
@@ -143,7 +143,7 @@ func (c *capturer) look(ctx context.Context, what string, see func(context.Conte
 		o.Gap = &evidence.Gap{What: what, Why: "it failed"} // the error may name a host
 	}
 	c.redactor.Names(&o)
-	o.End = rig.Millis(time.Since(c.began))
+	o.End = harness.Millis(time.Since(c.began))
 	c.bundle.Observations = append(c.bundle.Observations, &o)
 	return nil
 }

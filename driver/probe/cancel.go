@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -32,26 +32,26 @@ const (
 // Only a full Settle proves that something is not given back, so that is waited
 // out where the verdict hangs on it: at the first refusal, at the first disconnect
 // that goes unnoticed, and after the last round for what the last two rounds took.
-func cancel(r *rig.Rig) {
-	c := &canceller{Rig: r, in: r.Start(), headerWait: patience, silentAt: -1}
-	r.Step(evidence.StepRest, 0)
+func cancel(h *harness.Harness) {
+	c := &canceller{Harness: h, in: h.Start(), headerWait: patience, silentAt: -1}
+	h.Step(evidence.StepRest, 0)
 	c.keep(c.look())
-	for round := 1; round <= r.Target.Stream.Rounds && r.Err() == nil; round++ {
-		r.Step(evidence.StepRound, round)
+	for round := 1; round <= h.Target.Stream.Rounds && h.Err() == nil; round++ {
+		h.Step(evidence.StepRound, round)
 		now := c.round()
-		if round == r.Target.Stream.Rounds {
+		if round == h.Target.Stream.Rounds {
 			if last := now; !c.refused && last.keepsAny(c.last(2), last) {
 				now = c.await(func(h holdings) bool { return !h.keepsAny(c.last(2), last) })
 			}
-			r.Keep(c.in.Sockets())
+			h.Keep(c.in.Sockets())
 		}
 		c.keep(now)
 	}
 }
 
 type canceller struct {
-	*rig.Rig
-	in *rig.Instance
+	*harness.Harness
+	in *harness.Instance
 	// history starts with the holdings at rest.
 	history    []holdings
 	headerWait time.Duration
@@ -102,11 +102,11 @@ func (c *canceller) round() holdings {
 
 // open asks for the stream. After a first refusal the service gets Settle to
 // recover: it is asked again meanwhile or, in a fixed sequence, in the next round.
-func (c *canceller) open() *rig.Pending {
+func (c *canceller) open() *harness.Pending {
 	deadline := time.Now().Add(c.Target.Stream.Settle)
 	for pause := firstRecheck; ; pause *= 2 {
 		left := time.Until(deadline)
-		stream := c.in.Send(rig.Request{Role: evidence.RoleStream, Request: c.Target.Stream.Request, ReadOnly: streamBytes})
+		stream := c.in.Send(harness.Request{Role: evidence.RoleStream, Request: c.Target.Stream.Request, ReadOnly: streamBytes})
 		if !c.Until(c.headerWait, func() bool { return stream.Status() != 0 || stream.Ended() }) || stream.Status()/100 == 2 {
 			return stream
 		}
@@ -123,7 +123,7 @@ func (c *canceller) open() *rig.Pending {
 }
 
 // read waits for streamBytes, or for as much as the stream is going to give.
-func (c *canceller) read(stream *rig.Pending) {
+func (c *canceller) read(stream *harness.Pending) {
 	enough := func() bool { return stream.Bytes() >= streamBytes || stream.Ended() }
 	switch {
 	case c.Target.FixedSequence:

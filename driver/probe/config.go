@@ -3,7 +3,7 @@ package probe
 import (
 	"strings"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -12,8 +12,8 @@ import (
 var AllThreeSettings = evidence.Settings{File: "10", Environment: "20", Flag: "30"}
 
 // WithSettings starts an instance with the limit given as the settings say.
-func WithSettings(limit *target.Limit, settings evidence.Settings) rig.Options {
-	options := rig.Options{
+func WithSettings(limit *target.Limit, settings evidence.Settings) harness.Options {
+	options := harness.Options{
 		Files:     map[string]string{limit.File: strings.ReplaceAll(limit.Content, "${LIMIT}", settings.File)},
 		Env:       []string{limit.Variable + "=" + settings.Environment},
 		MayRefuse: settings.Environment == "",
@@ -25,16 +25,16 @@ func WithSettings(limit *target.Limit, settings evidence.Settings) rig.Options {
 }
 
 // config gives one limit in several places, and measures which is in force.
-func config(r *rig.Rig) {
-	limit := r.Target.Limit
+func config(h *harness.Harness) {
+	limit := h.Target.Limit
 	for i, settings := range []evidence.Settings{
 		AllThreeSettings,
 		{File: "10", Environment: "20"},
 		{File: "10"},
 	} {
-		r.Step(evidence.StepSettings, i+1)
-		r.Given(settings)
-		in := r.Launch(WithSettings(limit, settings))
+		h.Step(evidence.StepSettings, i+1)
+		h.Given(settings)
+		in := h.Launch(WithSettings(limit, settings))
 		if in.Exited() {
 			in.Finish()
 			continue
@@ -42,7 +42,7 @@ func config(r *rig.Rig) {
 		in.AwaitServing()
 		// Each candidate and the size just past it.
 		for _, size := range []int{10, 11, 20, 21, 30, 31} {
-			in.Ask(rig.Request{Role: evidence.RoleLimit, Request: limit.Request, Size: size}, patience)
+			in.Ask(harness.Request{Role: evidence.RoleLimit, Request: limit.Request, Size: size}, patience)
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -16,7 +16,7 @@ type Probe struct {
 	// Needs names what a target must declare for Applies to hold.
 	Needs   string
 	Applies func(*target.Target) bool
-	Replay  func(*rig.Rig)
+	Replay  func(*harness.Harness)
 }
 
 // All lists the probes.
@@ -30,7 +30,7 @@ var All = []Probe{
 }
 
 // None only starts the service.
-var None = Probe{Name: evidence.NoProbe, Replay: func(r *rig.Rig) { r.Start() }}
+var None = Probe{Name: evidence.NoProbe, Replay: func(h *harness.Harness) { h.Start() }}
 
 // Named finds a probe.
 func Named(name evidence.Probe) (Probe, bool) {
@@ -45,34 +45,34 @@ func Named(name evidence.Probe) (Probe, bool) {
 // only when something is wrong, so it can be long enough for a loaded machine.
 const patience = 5 * time.Second
 
-func health(t *target.Target) rig.Request {
-	return rig.Request{Role: evidence.RoleHealth, Request: t.Health}
+func health(t *target.Target) harness.Request {
+	return harness.Request{Role: evidence.RoleHealth, Request: t.Health}
 }
 
-func slow(t *target.Target) rig.Request {
-	return rig.Request{Role: evidence.RoleSlow, Request: t.Slow.Request}
+func slow(t *target.Target) harness.Request {
+	return harness.Request{Role: evidence.RoleSlow, Request: t.Slow.Request}
 }
 
-func write(t *target.Target, key int) rig.Request {
-	return rig.Request{Role: evidence.RoleWrite, Request: t.Write.Request, Key: key}
+func write(t *target.Target, key int) harness.Request {
+	return harness.Request{Role: evidence.RoleWrite, Request: t.Write.Request, Key: key}
 }
 
 // readiness falls back to health for a target that has only the one check.
-func readiness(t *target.Target) rig.Request {
+func readiness(t *target.Target) harness.Request {
 	if t.Ready == nil {
 		return health(t)
 	}
-	return rig.Request{Role: evidence.RoleReady, Request: *t.Ready}
+	return harness.Request{Role: evidence.RoleReady, Request: *t.Ready}
 }
 
-func unkept(request rig.Request) rig.Request {
+func unkept(request harness.Request) harness.Request {
 	request.Unkept = true
 	return request
 }
 
 func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }
 
-func countEnded(requests []*rig.Pending, also func(*rig.Pending) bool) int {
+func countEnded(requests []*harness.Pending, also func(*harness.Pending) bool) int {
 	n := 0
 	for _, p := range requests {
 		if p.Ended() && also(p) {
@@ -82,8 +82,8 @@ func countEnded(requests []*rig.Pending, also func(*rig.Pending) bool) int {
 	return n
 }
 
-func allEnded(requests []*rig.Pending) bool {
-	return !slices.ContainsFunc(requests, func(p *rig.Pending) bool { return !p.Ended() })
+func allEnded(requests []*harness.Pending) bool {
+	return !slices.ContainsFunc(requests, func(p *harness.Pending) bool { return !p.Ended() })
 }
 
 // sockets counts the sockets in a look at the descriptors.

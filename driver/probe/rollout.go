@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -23,20 +23,20 @@ const (
 
 // rollout plays the platform: it replaces one instance with another under
 // steady traffic, and then fails the dependency.
-func rollout(r *rig.Rig) {
-	t, old := r.Target, r.Start()
-	traffic := rig.Request{Role: evidence.RoleTraffic, Request: *t.Traffic}
+func rollout(h *harness.Harness) {
+	t, old := h.Target, h.Start()
+	traffic := harness.Request{Role: evidence.RoleTraffic, Request: *t.Traffic}
 	old.AwaitOK(traffic.Role, traffic.Request)
 
-	r.Step(evidence.StepArrive, 0)
-	router := startRouter(r, traffic)
+	h.Step(evidence.StepArrive, 0)
+	router := startRouter(h, traffic)
 	defer router.stop()
 	router.add(old)
-	fresh := r.Launch(rig.Options{})
+	fresh := h.Launch(harness.Options{})
 	fresh.ShareSignIn(old)
 	ready := readiness(t)
 	fresh.AwaitOK(ready.Role, ready.Request)
-	signInIfAsked(r, fresh, traffic)
+	signInIfAsked(h, fresh, traffic)
 	router.add(fresh)
 	for range newInstanceRequests {
 		fresh.Ask(traffic, patience)
@@ -45,51 +45,51 @@ func rollout(r *rig.Rig) {
 	fresh.AwaitOK(traffic.Role, traffic.Request)
 	fresh.Ask(health(t), patience)
 
-	r.Step(evidence.StepRetire, 0)
-	retire(r, router, old)
+	h.Step(evidence.StepRetire, 0)
+	retire(h, router, old)
 	router.stop()
 
 	if t.Upstream != nil && t.Upstream.Optional {
-		r.Step(evidence.StepOutage, 0)
-		r.Stub.Fail()
-		r.Note(0, evidence.UpstreamDown, 0)
+		h.Step(evidence.StepOutage, 0)
+		h.Stub.Fail()
+		h.Note(0, evidence.UpstreamDown, 0)
 		for range outageChecks {
 			fresh.Ask(traffic, patience)
 			fresh.Ask(health(t), patience)
-			r.Pause(outageEvery, nil)
+			h.Pause(outageEvery, nil)
 		}
 	}
 }
 
 // signInIfAsked signs in afresh where credentials hold for one process only,
 // as they do when a service makes up its signing key at each start.
-func signInIfAsked(r *rig.Rig, in *rig.Instance, traffic rig.Request) {
-	if !slices.ContainsFunc(r.Target.Vars, func(v target.Var) bool { return v.Command != nil }) {
+func signInIfAsked(h *harness.Harness, in *harness.Instance, traffic harness.Request) {
+	if !slices.ContainsFunc(h.Target.Vars, func(v target.Var) bool { return v.Command != nil }) {
 		return
 	}
 	if first := in.Ask(unkept(traffic), patience); first.HTTP.Status == http.StatusUnauthorized || first.HTTP.Status == http.StatusForbidden {
 		in.SignIn()
 	} else {
-		r.Keep(first)
+		h.Keep(first)
 	}
 }
 
 // retire takes an instance out of the routing, which learns of it late, and stops it.
-func retire(r *rig.Rig, router *router, old *rig.Instance) {
-	t := r.Target
-	r.Note(old.Number, evidence.Retired, t.RoutingDelay)
+func retire(h *harness.Harness, router *router, old *harness.Instance) {
+	t := h.Target
+	h.Note(old.Number, evidence.Retired, t.RoutingDelay)
 	if t.PreStop >= t.RoutingDelay {
-		r.Pause(t.RoutingDelay, nil)
+		h.Pause(t.RoutingDelay, nil)
 		router.remove(old)
-		r.Pause(t.PreStop-t.RoutingDelay, nil)
+		h.Pause(t.PreStop-t.RoutingDelay, nil)
 		old.Terminate(t.Grace)
 	} else {
 		learnt := time.Now().Add(t.RoutingDelay)
-		r.Pause(t.PreStop, nil)
+		h.Pause(t.PreStop, nil)
 		old.Terminate(t.Grace)
-		r.Pause(time.Until(learnt)/2, nil)
+		h.Pause(time.Until(learnt)/2, nil)
 		old.Ask(readiness(t), patience)
-		r.Pause(time.Until(learnt), nil)
+		h.Pause(time.Until(learnt), nil)
 		router.remove(old)
 	}
 	old.AwaitGone(min(t.Grace, t.RoutingDelay+t.Parting))
@@ -99,17 +99,17 @@ func retire(r *rig.Rig, router *router, old *rig.Instance) {
 
 // router sends steady traffic to its instances in turn.
 type router struct {
-	rig  *rig.Rig
-	stop func()
+	harness *harness.Harness
+	stop    func()
 
 	mu        sync.Mutex
-	instances []*rig.Instance
-	sent      []*rig.Pending
+	instances []*harness.Instance
+	sent      []*harness.Pending
 }
 
-func startRouter(r *rig.Rig, traffic rig.Request) *router {
+func startRouter(h *harness.Harness, traffic harness.Request) *router {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
-	ro := &router{rig: r}
+	ro := &router{harness: h}
 	ro.stop = sync.OnceFunc(func() {
 		close(stopping)
 		<-stopped
@@ -121,7 +121,7 @@ func startRouter(r *rig.Rig, traffic rig.Request) *router {
 			select {
 			case <-stopping:
 				return
-			case <-r.Done():
+			case <-h.Done():
 				return
 			case <-time.After(trafficEvery * time.Duration(1+9*(n/briskRequests))):
 			}
@@ -135,17 +135,17 @@ func startRouter(r *rig.Rig, traffic rig.Request) *router {
 	return ro
 }
 
-func (ro *router) add(in *rig.Instance) {
+func (ro *router) add(in *harness.Instance) {
 	ro.mu.Lock()
 	defer ro.mu.Unlock()
-	ro.rig.Note(in.Number, evidence.Routed, 0)
+	ro.harness.Note(in.Number, evidence.Routed, 0)
 	ro.instances = append(ro.instances, in)
 }
 
-func (ro *router) remove(in *rig.Instance) {
+func (ro *router) remove(in *harness.Instance) {
 	ro.mu.Lock()
 	defer ro.mu.Unlock()
-	ro.instances = slices.DeleteFunc(ro.instances, func(other *rig.Instance) bool { return other == in })
+	ro.instances = slices.DeleteFunc(ro.instances, func(other *harness.Instance) bool { return other == in })
 }
 
 // drain waits for the requests sent so far.

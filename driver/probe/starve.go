@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/change"
@@ -31,37 +31,37 @@ const (
 )
 
 // starve asks for health while slow requests are under way.
-func starve(r *rig.Rig) {
-	in := r.Start()
-	r.Step(evidence.StepRest, 0)
-	in.Ask(health(r.Target), patience)
+func starve(h *harness.Harness) {
+	in := h.Start()
+	h.Step(evidence.StepRest, 0)
+	in.Ask(health(h.Target), patience)
 	rest := in.Stacks()
-	r.Keep(rest, r.DB.Sessions())
+	h.Keep(rest, h.DB.Sessions())
 
 	bound := dumpBound
-	if r.Target.FixedSequence {
-		bound = r.Target.Slow.Timeout
+	if h.Target.FixedSequence {
+		bound = h.Target.Slow.Timeout
 	}
-	w := replay(r, in, rest, 1, bound)
+	w := replay(h, in, rest, 1, bound)
 	switch {
-	case w.doubtful() && r.Target.FixedSequence:
-		r.Missed("health's wait", "no two dumps show it waiting, so the machine may have stalled")
-	case w.usedUp() && !r.Target.FixedSequence:
-		w = replay(r, in, rest, 2, underWayBound)
+	case w.doubtful() && h.Target.FixedSequence:
+		h.Missed("health's wait", "no two dumps show it waiting, so the machine may have stalled")
+	case w.usedUp() && !h.Target.FixedSequence:
+		w = replay(h, in, rest, 2, underWayBound)
 	case w.doubtful():
-		w = replay(r, in, rest, 2, bound)
+		w = replay(h, in, rest, 2, bound)
 	}
 
-	r.Step(evidence.StepAfter, 0)
+	h.Step(evidence.StepAfter, 0)
 	bound = patience
 	if w.stuck {
 		bound = stalledHealth
 	}
-	in.Ask(health(r.Target), bound)
-	r.Keep(in.Stacks(), r.DB.Sessions(), in.Counters())
-	if w.stuck && !r.Target.FixedSequence {
+	in.Ask(health(h.Target), bound)
+	h.Keep(in.Stacks(), h.DB.Sessions(), in.Counters())
+	if w.stuck && !h.Target.FixedSequence {
 		// Its drain would wait for the stuck requests, and the stop is not this probe's to judge.
-		r.Step(evidence.StepEnd, 0)
+		h.Step(evidence.StepEnd, 0)
 		in.Terminate(0)
 		in.Finish()
 	}
@@ -69,15 +69,15 @@ func starve(r *rig.Rig) {
 
 // window is one run of the slow requests.
 type window struct {
-	*rig.Rig
-	in   *rig.Instance
+	*harness.Harness
+	in   *harness.Instance
 	rest *evidence.Observation
 	// bound limits the wait for a dump with the slow requests in it. They may hold up pprof too.
 	bound time.Duration
 	// unseen is set if no such dump came while all of them were still going.
 	unseen bool
 
-	slow     []*rig.Pending
+	slow     []*harness.Pending
 	deadline time.Time
 	// before is the last dump before the health request in hand.
 	before              *evidence.Observation
@@ -94,8 +94,8 @@ type window struct {
 	stuck      bool
 }
 
-func replay(r *rig.Rig, in *rig.Instance, rest *evidence.Observation, round int, bound time.Duration) *window {
-	t, w := r.Target, &window{Rig: r, in: in, rest: rest, bound: bound}
+func replay(h *harness.Harness, in *harness.Instance, rest *evidence.Observation, round int, bound time.Duration) *window {
+	t, w := h.Target, &window{Harness: h, in: in, rest: rest, bound: bound}
 	w.Step(evidence.StepSlow, round)
 	if t.Upstream != nil {
 		delay := t.Upstream.Delay * time.Duration(round)
@@ -142,7 +142,7 @@ func (w *window) awaitUnderWay(idleSockets int) {
 		if len(arrived) == 0 && !t.FixedSequence && time.Since(began) > underWayBound {
 			arrived = busy // its server may not be net/http
 		}
-		turnedAway := countEnded(w.slow, func(*rig.Pending) bool { return !t.FixedSequence })
+		turnedAway := countEnded(w.slow, func(*harness.Pending) bool { return !t.FixedSequence })
 		// Beside computing workers a dump is slow, so one is enough if it shows the work handed over.
 		handedOver := min(len(busy.Handlers().Parked()), len(busy.Without(busy.Handlers()).Doing(stacks.Computing))) >= t.Slow.Concurrency
 		steady, previous = handedOver || len(busy) == previous && len(arrived)+turnedAway >= t.Slow.Concurrency, len(busy)
@@ -235,7 +235,7 @@ func (w *window) noteStall(dump *evidence.Observation) {
 
 // closed reports whether a slow request has finished. One that was turned away does not count.
 func (w *window) closed() bool {
-	return allEnded(w.slow) || countEnded(w.slow, func(p *rig.Pending) bool {
+	return allEnded(w.slow) || countEnded(w.slow, func(p *harness.Pending) bool {
 		return p.Status() != http.StatusServiceUnavailable && p.Status() != http.StatusTooManyRequests
 	}) > 0
 }
@@ -256,7 +256,7 @@ func (w *window) doubtful() bool {
 
 // usedUp reports whether the wait for a dump left too little of the window.
 func (w *window) usedUp() bool {
-	finished := func(p *rig.Pending) bool { o := p.Await(0); return o.HTTP.OK() && o.End < w.firstHealth.At }
+	finished := func(p *harness.Pending) bool { o := p.Await(0); return o.HTTP.OK() && o.End < w.firstHealth.At }
 	return w.unseen && !w.stuck && (w.length() < shortWindow || slices.ContainsFunc(w.slow, finished))
 }
 

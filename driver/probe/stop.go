@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks/change"
@@ -24,31 +24,31 @@ func hasWorkToStop(t *target.Target) bool {
 }
 
 // stop sends SIGTERM while work is under way, and sees what becomes of the work.
-func stop(r *rig.Rig) {
-	t, in := r.Target, r.Start()
-	r.Step(evidence.StepWork, 0)
-	r.Keep(in.Processes())
-	var stream *rig.Pending
+func stop(h *harness.Harness) {
+	t, in := h.Target, h.Start()
+	h.Step(evidence.StepWork, 0)
+	h.Keep(in.Processes())
+	var stream *harness.Pending
 	if t.Stream != nil {
-		stream = in.Send(rig.Request{Role: evidence.RoleStream, Request: t.Stream.Request})
-		r.Until(patience, func() bool { return stream.Status() != 0 || stream.Ended() })
+		stream = in.Send(harness.Request{Role: evidence.RoleStream, Request: t.Stream.Request})
+		h.Until(patience, func() bool { return stream.Status() != 0 || stream.Ended() })
 	}
-	work := startWork(r, in)
-	r.Keep(in.RemovableFiles())
+	work := startWork(h, in)
+	h.Keep(in.RemovableFiles())
 
-	r.Step(evidence.StepSignal, 0)
+	h.Step(evidence.StepSignal, 0)
 	in.Terminate(t.Grace)
-	awaitStopShowing(r, in)
+	awaitStopShowing(h, in)
 	requests := work
 	var held time.Duration
 	if t.Write != nil {
-		requests = append(requests, offerJobTwo(r, in))
-		held = r.DB.HeldFor()
-		r.DB.Release()
+		requests = append(requests, offerJobTwo(h, in))
+		held = h.DB.HeldFor()
+		h.DB.Release()
 	}
 
-	r.Step(evidence.StepStopped, 0)
-	servedOn := awaitStopped(r, in)
+	h.Step(evidence.StepStopped, 0)
+	servedOn := awaitStopped(h, in)
 	if stream != nil {
 		requests = append(requests, stream)
 		if !t.FixedSequence {
@@ -58,95 +58,95 @@ func stop(r *rig.Rig) {
 	for _, p := range requests {
 		p.Await(time.Second)
 	}
-	r.Keep(in.RemovableFiles(), r.AwaitNoSessions())
+	h.Keep(in.RemovableFiles(), h.AwaitNoSessions())
 	if t.Write != nil {
-		r.Keep(r.DB.Rows(1), r.DB.Rows(2))
+		h.Keep(h.DB.Rows(1), h.DB.Rows(2))
 	}
 	if t.FixedSequence {
 		return
 	}
-	if servedOn > linger/2 && len(work) > 0 && !slices.ContainsFunc(requests, func(p *rig.Pending) bool { return p.Status()/100 != 2 }) {
-		late, lateHold := stopLate(r, servedOn, work[0])
+	if servedOn > linger/2 && len(work) > 0 && !slices.ContainsFunc(requests, func(p *harness.Pending) bool { return p.Status()/100 != 2 }) {
+		late, lateHold := stopLate(h, servedOn, work[0])
 		work, held = append(work, late...), max(held, lateHold)
 	}
-	if slices.ContainsFunc(work, func(p *rig.Pending) bool { return p.Status() >= http.StatusInternalServerError }) {
-		control(r, held)
+	if slices.ContainsFunc(work, func(p *harness.Pending) bool { return p.Status() >= http.StatusInternalServerError }) {
+		control(h, held)
 	}
 }
 
 // offerJobTwo sends a write after the stop has shown, and keeps the hold a little longer.
-func offerJobTwo(r *rig.Rig, in *rig.Instance) *rig.Pending {
-	t := r.Target
+func offerJobTwo(h *harness.Harness, in *harness.Instance) *harness.Pending {
+	t := h.Target
 	shown := time.Now()
 	jobTwo := in.Send(write(t, 2))
-	r.Keep(r.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
+	h.Keep(h.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
 		return jobTwo.Ended() && (s.Waiting() == 0 || in.Gone())
 	}))
 	if !jobTwo.Ended() && t.FixedSequence {
-		r.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
+		h.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
 	}
 	return jobTwo
 }
 
 // startWork starts job one, sees it waiting, and starts a slow request.
-func startWork(r *rig.Rig, in *rig.Instance) []*rig.Pending {
-	var work []*rig.Pending
-	if r.Target.Write != nil {
-		work = append(work, startWrite(r, in, 1))
+func startWork(h *harness.Harness, in *harness.Instance) []*harness.Pending {
+	var work []*harness.Pending
+	if h.Target.Write != nil {
+		work = append(work, startWrite(h, in, 1))
 	}
-	if r.Target.Slow != nil {
-		work = append(work, startSlow(r, in))
+	if h.Target.Slow != nil {
+		work = append(work, startSlow(h, in))
 	}
 	return work
 }
 
-func startWrite(r *rig.Rig, in *rig.Instance, key int) *rig.Pending {
-	r.DB.Hold()
-	request, sent := in.Send(write(r.Target, key)), time.Now()
-	r.Keep(awaitWaiting(r, request))
-	outlastBystanders(r, sent.Add(underWayBound), request.Done())
+func startWrite(h *harness.Harness, in *harness.Instance, key int) *harness.Pending {
+	h.DB.Hold()
+	request, sent := in.Send(write(h.Target, key)), time.Now()
+	h.Keep(awaitWaiting(h, request))
+	outlastBystanders(h, sent.Add(underWayBound), request.Done())
 	return request
 }
 
-func startSlow(r *rig.Rig, in *rig.Instance) *rig.Pending {
-	if upstream := r.Target.Upstream; upstream != nil {
-		r.Stub.SetDelay(upstream.Delay)
+func startSlow(h *harness.Harness, in *harness.Instance) *harness.Pending {
+	if upstream := h.Target.Upstream; upstream != nil {
+		h.Stub.SetDelay(upstream.Delay)
 	}
 	rest, idle := in.Stacks(), in.Descriptors()
-	request := in.Send(slow(r.Target))
-	r.Keep(awaitHandled(r, in, request, rest, idle))
+	request := in.Send(slow(h.Target))
+	h.Keep(awaitHandled(h, in, request, rest, idle))
 	return request
 }
 
 // awaitHandled waits until a request is seen in its handler or, with no
 // stacks, until its connection has been accepted and had time to be read.
-func awaitHandled(r *rig.Rig, in *rig.Instance, request *rig.Pending, rest, idle *evidence.Observation) *evidence.Observation {
+func awaitHandled(h *harness.Harness, in *harness.Instance, request *harness.Pending, rest, idle *evidence.Observation) *evidence.Observation {
 	var seen *evidence.Observation
 	bound := 4 * underWayBound
-	if r.Target.FixedSequence {
+	if h.Target.FixedSequence {
 		bound = patience
 	}
-	if rest != nil && rest.Stacks != nil && r.Until(bound, func() bool {
+	if rest != nil && rest.Stacks != nil && h.Until(bound, func() bool {
 		seen = in.StacksWithin(bound)
 		return request.Ended() ||
 			seen.Stacks != nil && len(change.All(seen.Stacks.Dump).Handlers().Without(change.All(rest.Stacks.Dump))) > 0
 	}) {
 		return seen
 	}
-	accepted := r.Until(bound, func() bool { seen = in.Descriptors(); return len(newSockets(idle, seen)) > 0 || request.Ended() })
+	accepted := h.Until(bound, func() bool { seen = in.Descriptors(); return len(newSockets(idle, seen)) > 0 || request.Ended() })
 	if !accepted {
 		// It waits in the listen queue, so the service has not accepted it. Withdraw it.
 		request.Await(0)
 	}
-	r.Pause(underWayBound/2, request.Done())
+	h.Pause(underWayBound/2, request.Done())
 	return seen
 }
 
 // awaitStopShowing waits for an exit, a closed port or a failed readiness check.
-func awaitStopShowing(r *rig.Rig, in *rig.Instance) {
-	t := r.Target
+func awaitStopShowing(h *harness.Harness, in *harness.Instance) {
+	t := h.Target
 	var check *evidence.Observation
-	r.Until(min(t.RoutingDelay+showBound, t.Grace/2), func() bool {
+	h.Until(min(t.RoutingDelay+showBound, t.Grace/2), func() bool {
 		if in.Exited() {
 			return true
 		}
@@ -154,16 +154,16 @@ func awaitStopShowing(r *rig.Rig, in *rig.Instance) {
 		return !check.HTTP.OK()
 	})
 	if check != nil && !check.HTTP.OK() {
-		r.Keep(check)
+		h.Keep(check)
 	}
 }
 
 // awaitStopped waits out the grace period, unless a descendant plainly serves
 // on without the process that was signalled. For a service that still listens
 // and then ends by itself, it returns how long after the signal its port was open.
-func awaitStopped(r *rig.Rig, in *rig.Instance) (servedOn time.Duration) {
-	t, listening := r.Target, !r.Target.FixedSequence
-	r.Until(t.Grace-in.SinceSignal(), func() bool {
+func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Duration) {
+	t, listening := h.Target, !h.Target.FixedSequence
+	h.Until(t.Grace-in.SinceSignal(), func() bool {
 		asked := in.SinceSignal()
 		if listening = listening && in.Listening(); listening {
 			servedOn = asked
@@ -182,20 +182,20 @@ func awaitStopped(r *rig.Rig, in *rig.Instance) (servedOn time.Duration) {
 
 // control repeats the work with no signal, to tell a request that the stop cut
 // short from one that ran into the service's own timeout.
-func control(r *rig.Rig, held time.Duration) {
-	r.Step(evidence.StepControl, 0)
-	t, in := r.Target, r.Start()
-	var work []*rig.Pending
+func control(h *harness.Harness, held time.Duration) {
+	h.Step(evidence.StepControl, 0)
+	t, in := h.Target, h.Start()
+	var work []*harness.Pending
 	if t.Write != nil {
-		r.DB.Hold()
+		h.DB.Hold()
 		work = append(work, in.Send(write(t, 3)))
 	}
 	if t.Slow != nil {
 		work = append(work, in.Send(slow(t)))
 	}
 	if t.Write != nil {
-		r.Pause(held+linger-r.DB.HeldFor(), work[0].Done())
-		r.DB.Release()
+		h.Pause(held+linger-h.DB.HeldFor(), work[0].Done())
+		h.DB.Release()
 	}
 	for _, p := range work {
 		p.Await(t.Grace)

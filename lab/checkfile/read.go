@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
-	"github.com/diaglab/diaglab/driver/rig"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/internal/spelling"
 )
@@ -166,7 +166,7 @@ func (v value) vars() []target.Var {
 			e.key.fail("choose another name than %q: letters, digits and _, and none that diaglab fills in itself", e.name())
 		case command.present() == env.present():
 			e.value.fail("give either {command: [./login.sh]} or {env: NAME}")
-		case env.present() && rig.NamesDatabase(env.text()):
+		case env.present() && harness.NamesDatabase(env.text()):
 			env.fail("%s may name a real database, so it never reaches the service; use ${DATABASE_URL}", env.text())
 		case env.present() && variable.Value == "":
 			env.fail("%s is not set in diaglab's environment", env.text())

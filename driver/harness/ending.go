@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -15,16 +15,16 @@ const backendLag = 2 * time.Second
 
 // End stops the instances that the probe left running, and records that their
 // database sessions are gone.
-func (r *Rig) End() {
-	r.Step(evidence.StepEnd, 0)
+func (h *Harness) End() {
+	h.Step(evidence.StepEnd, 0)
 	var running []*Instance
-	parting := r.Target.Parting
+	parting := h.Target.Parting
 	// Only the service may remove its files, and a lock that stayed could block its next start.
-	if slices.ContainsFunc(r.instances, (*Instance).hasLastingFiles) {
-		parting = max(parting, r.Target.Grace)
+	if slices.ContainsFunc(h.instances, (*Instance).hasLastingFiles) {
+		parting = max(parting, h.Target.Grace)
 	}
-	for _, in := range r.instances {
-		if !in.finished && r.Err() == nil {
+	for _, in := range h.instances {
+		if !in.finished && h.Err() == nil {
 			running = append(running, in)
 			in.rescue()
 			in.Terminate(parting)
@@ -33,41 +33,41 @@ func (r *Rig) End() {
 	for _, in := range running {
 		in.AwaitGone(parting)
 		in.Finish()
-		r.Keep(in.TemporaryFiles())
+		h.Keep(in.TemporaryFiles())
 	}
-	r.Keep(r.AwaitNoSessions())
+	h.Keep(h.AwaitNoSessions())
 }
 
 // AwaitNoSessions waits for the backends of ended processes, which may still commit.
-func (r *Rig) AwaitNoSessions() *evidence.Observation {
-	return r.DB.AwaitSessions(backendLag, func(s *evidence.Sessions) bool { return len(s.List) == 0 })
+func (h *Harness) AwaitNoSessions() *evidence.Observation {
+	return h.DB.AwaitSessions(backendLag, func(s *evidence.Sessions) bool { return len(s.List) == 0 })
 }
 
 // rescue has the service reclaim its leftovers. It is never counted as a repair.
 func (in *Instance) rescue() {
-	r := in.rig
-	if r.Target.Rescue == "" {
+	h := in.harness
+	if h.Target.Rescue == "" {
 		return
 	}
-	r.Keep(r.look(in.Number, "the rescue", func(o *evidence.Observation) error {
-		ctx, cancel := context.WithTimeout(r.ctx, lookTimeout)
+	h.Keep(h.observe(in.Number, "the rescue", func(o *evidence.Observation) error {
+		ctx, cancel := context.WithTimeout(h.ctx, observeTimeout)
 		defer cancel()
 		o.Event = &evidence.Event{Action: evidence.Rescued}
-		_, err := in.admin.Fetch(ctx, http.MethodPost, in.values.expand(r.Target.Rescue))
+		_, err := in.admin.Fetch(ctx, http.MethodPost, in.values.expand(h.Target.Rescue))
 		return err
 	}))
 }
 
 // Terminate sends SIGTERM to the started process alone, which has that long to stop.
 func (in *Instance) Terminate(grace time.Duration) {
-	r := in.rig
+	h := in.harness
 	in.failIfDead()
-	if r.Err() != nil {
+	if h.Err() != nil {
 		return
 	}
 	in.tree() // note the children while they still have their parent
 	in.mayExit.Store(true)
-	r.Note(in.Number, evidence.Terminated, grace)
+	h.Note(in.Number, evidence.Terminated, grace)
 	in.stopStarted = time.Now()
 	_ = in.process.Signal(syscall.SIGTERM) // if it has just died, Finish says so
 }
@@ -77,36 +77,36 @@ func (in *Instance) SinceSignal() time.Duration { return time.Since(in.stopStart
 
 // AwaitGone waits until nothing of the instance is left, at most until that long after the signal.
 func (in *Instance) AwaitGone(bound time.Duration) {
-	if in.rig.Err() == nil {
-		in.rig.Pause(bound-in.SinceSignal(), in.process.Done())
-		in.rig.Until(bound-in.SinceSignal(), in.Gone)
+	if in.harness.Err() == nil {
+		in.harness.Pause(bound-in.SinceSignal(), in.process.Done())
+		in.harness.Until(bound-in.SinceSignal(), in.Gone)
 	}
 }
 
 // Finish takes the last stacks of whatever is left, kills it, and records the exit.
 func (in *Instance) Finish() {
-	r := in.rig
-	if r.Err() != nil {
+	h := in.harness
+	if h.Err() != nil {
 		return
 	}
 	in.finished = true
 	if in.Exited() && in.process.Exit().Signal == "SIGKILL" {
-		r.Fail(in.explain("something other than diaglab killed the service"))
+		h.Fail(in.explain("something other than diaglab killed the service"))
 	}
 	if !in.Gone() {
 		// Its pprof listener may have closed already, which is no failure of ours.
 		if last := in.Stacks(); last != nil && last.Stacks != nil {
-			r.Keep(last)
+			h.Keep(last)
 		}
-		r.Keep(in.Processes())
-		r.Note(in.Number, evidence.Killed, 0)
+		h.Keep(in.Processes())
+		h.Note(in.Number, evidence.Killed, 0)
 	}
 	in.process.Kill()
 	exit := in.process.Exit()
-	o := r.begin(in.Number)
-	o.At = Millis(exit.At.Sub(r.began))
+	o := h.begin(in.Number)
+	o.At = Millis(exit.At.Sub(h.began))
 	o.End, o.Exit = o.At, &evidence.Exit{Code: exit.Code, Signal: exit.Signal}
-	r.Keep(o)
+	h.Keep(o)
 }
 
 // close leaves nothing of the instance but its log.
@@ -117,7 +117,7 @@ func (in *Instance) close() {
 	}
 	in.mayExit.Store(true)
 	in.process.Kill()
-	o := in.rig.begin(in.Number)
-	o.Log = in.rig.redactor.Log(readEnds(in.output))
-	in.rig.keep(o)
+	o := in.harness.begin(in.Number)
+	o.Log = in.harness.redactor.Log(readEnds(in.output))
+	in.harness.keep(o)
 }

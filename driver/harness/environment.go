@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"fmt"
@@ -30,18 +30,18 @@ func (p placeholders) expandAll(args []string) []string {
 }
 
 // placeholders gives one process its own ports and temporary folder.
-func (r *Rig) placeholders(tmp string) placeholders {
+func (h *Harness) placeholders(tmp string) placeholders {
 	p := placeholders{
-		"PORT": fmt.Sprint(freePort(r.ctx)), "ADMIN_PORT": fmt.Sprint(freePort(r.ctx)),
-		"TMPDIR": tmp, "UPSTREAM_URL": r.Stub.URL,
+		"PORT": fmt.Sprint(freePort(h.ctx)), "ADMIN_PORT": fmt.Sprint(freePort(h.ctx)),
+		"TMPDIR": tmp, "UPSTREAM_URL": h.Stub.URL,
 	}
-	if r.DB != nil && r.DB.space != nil {
-		s := r.DB.space
+	if h.DB != nil && h.DB.space != nil {
+		s := h.DB.space
 		maps.Copy(p, placeholders{
 			"DATABASE_URL": s.URL, "DB_HOST": s.Host, "DB_PORT": s.Port, "DB_USER": s.User, "DB_PASSWORD": s.Password, "DB_NAME": s.Database,
 		})
 	}
-	for _, v := range r.Target.Vars {
+	for _, v := range h.Target.Vars {
 		if v.Command == nil {
 			p[v.Name] = v.Value
 		}
@@ -63,7 +63,7 @@ func NamesDatabase(name string) bool {
 }
 
 // environment lists later entries after those that they override.
-func (r *Rig) environment(p placeholders) []string {
+func (h *Harness) environment(p placeholders) []string {
 	env := inherited()
 	for _, name := range []string{"NO_PROXY", "no_proxy"} {
 		env = append(env, name+"="+strings.TrimPrefix(os.Getenv(name)+",127.0.0.1,localhost", ","))
@@ -73,13 +73,13 @@ func (r *Rig) environment(p placeholders) []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	for name, value := range r.Target.Env {
+	for name, value := range h.Target.Env {
 		env = append(env, name+"="+p.expand(value))
 	}
 	return env
 }
 
 // helper is a command of the target's, with its placeholders filled in.
-func (r *Rig) helper(purpose string, command []string, p placeholders, bound time.Duration) helper {
-	return helper{name: fmt.Sprintf("%s command %q", purpose, strings.Join(command, " ")), args: p.expandAll(command), env: r.environment(p), bound: bound}
+func (h *Harness) helper(purpose string, command []string, p placeholders, bound time.Duration) helper {
+	return helper{name: fmt.Sprintf("%s command %q", purpose, strings.Join(command, " ")), args: p.expandAll(command), env: h.environment(p), bound: bound}
 }

@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -19,65 +19,65 @@ const (
 )
 
 // Database is the driver's own view of the service's database. Without
-// PostgreSQL nothing can be proved of it, so any error here stops the rig.
+// PostgreSQL nothing can be proved of it, so any error here stops the harness.
 // Use it from one goroutine.
 type Database struct {
-	rig   *Rig
-	space *postgres.Space
+	harness *Harness
+	space   *postgres.Space
 	// The lock needs a connection of its own: its transaction would freeze pg_stat_activity.
 	observer, holder *pgx.Conn
 	heldAt           time.Time
 }
 
 func (d *Database) create(open Postgres) error {
-	r := d.rig
-	server, err := open(r.ctx)
+	h := d.harness
+	server, err := open(h.ctx)
 	if err != nil {
 		return err
 	}
 	newSpace := server.NewSchema
-	if r.Target.Database == target.OwnDatabase {
+	if h.Target.Database == target.OwnDatabase {
 		newSpace = server.NewDatabase
 	}
-	if d.space, err = newSpace(r.ctx); err != nil {
+	if d.space, err = newSpace(h.ctx); err != nil {
 		return err
 	}
-	r.redactor.Secret("DB_PASSWORD", d.space.Password)
-	r.redactor.Hide("://"+d.space.User+":", "://[user]:")
-	r.redactor.Hide("://"+d.space.User+"@", "://[user]@")
-	r.redactor.Hide("user="+d.space.User, "user=[user]")
+	h.redactor.Secret("DB_PASSWORD", d.space.Password)
+	h.redactor.Hide("://"+d.space.User+":", "://[user]:")
+	h.redactor.Hide("://"+d.space.User+"@", "://[user]@")
+	h.redactor.Hide("user="+d.space.User, "user=[user]")
 	if d.space.Host != "127.0.0.1" {
-		r.redactor.Hide(d.space.Host, "[host]")
+		h.redactor.Hide(d.space.Host, "[host]")
 	}
-	if r.Target.Schema != "" {
-		ctx, cancel := context.WithTimeout(r.ctx, schemaTimeout)
+	if h.Target.Schema != "" {
+		ctx, cancel := context.WithTimeout(h.ctx, schemaTimeout)
 		defer cancel()
-		if err := d.space.Apply(ctx, r.Target.Schema); err != nil {
+		if err := d.space.Apply(ctx, h.Target.Schema); err != nil {
 			return fmt.Errorf("apply the schema: %w", err)
 		}
 	}
-	d.observer, err = d.space.Connect(r.ctx)
+	d.observer, err = d.space.Connect(h.ctx)
 	return err
 }
 
 // do runs statements within a bound.
 func (d *Database) do(purpose string, statements func(context.Context) error) error {
-	if err := d.rig.Err(); err != nil {
+	if err := d.harness.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(d.rig.ctx, statementTimeout)
+	ctx, cancel := context.WithTimeout(d.harness.ctx, statementTimeout)
 	defer cancel()
 	err := statements(ctx)
 	if err != nil {
 		err = fmt.Errorf("PostgreSQL: %s: %w", purpose, err)
-		d.rig.Fail(err)
+		d.harness.Fail(err)
 	}
 	return err
 }
 
 // Hold locks the target's table, so that writes wait and reads pass.
 func (d *Database) Hold() {
-	table := d.rig.Target.Write.Table
+	table := d.harness.Target.Write.Table
 	_ = d.do("lock table "+table, func(ctx context.Context) (err error) {
 		if d.holder == nil {
 			if d.holder, err = d.space.Connect(ctx); err != nil {
@@ -93,7 +93,7 @@ func (d *Database) Hold() {
 		return err
 	})
 	d.heldAt = time.Now()
-	d.rig.Note(0, evidence.Held, 0)
+	d.harness.Note(0, evidence.Held, 0)
 }
 
 // HeldFor is the time since Hold.
@@ -101,20 +101,20 @@ func (d *Database) HeldFor() time.Duration { return time.Since(d.heldAt) }
 
 // Release lets the held writes go on.
 func (d *Database) Release() {
-	d.rig.Note(0, evidence.Released, 0)
+	d.harness.Note(0, evidence.Released, 0)
 	_ = d.do("release the lock", func(ctx context.Context) error {
 		_, err := d.holder.Exec(ctx, "rollback")
 		return err
 	})
 }
 
-// Rows counts what was stored under one of the rig's keys.
+// Rows counts what was stored under one of the harness's keys.
 func (d *Database) Rows(key int) *evidence.Observation {
-	r := d.rig
-	return r.look(0, "rows", func(o *evidence.Observation) error {
+	h := d.harness
+	return h.observe(0, "rows", func(o *evidence.Observation) error {
 		o.Rows = &evidence.Rows{Key: key}
 		return d.do("run the rows query", func(ctx context.Context) (err error) {
-			o.Rows.Count, o.Rows.Digest, err = observe.Rows(ctx, d.observer, r.Target.Write.Rows, r.keys[key-1])
+			o.Rows.Count, o.Rows.Digest, err = observe.Rows(ctx, d.observer, h.Target.Write.Rows, h.keys[key-1])
 			return err
 		})
 	})
@@ -125,7 +125,7 @@ func (d *Database) Sessions() *evidence.Observation {
 	if d == nil {
 		return nil
 	}
-	return d.rig.look(0, "database sessions", func(o *evidence.Observation) error {
+	return d.harness.observe(0, "database sessions", func(o *evidence.Observation) error {
 		return d.do("read pg_stat_activity", func(ctx context.Context) (err error) {
 			condition, arg := d.space.SessionFilter()
 			o.Sessions, err = observe.Sessions(ctx, d.observer, condition, arg)
@@ -135,11 +135,11 @@ func (d *Database) Sessions() *evidence.Observation {
 }
 
 // AwaitSessions polls until the sessions meet the condition or the bound
-// passes, and returns the last look.
+// passes, and returns the last sample.
 func (d *Database) AwaitSessions(bound time.Duration, condition func(*evidence.Sessions) bool) *evidence.Observation {
 	var last *evidence.Observation
 	if d != nil {
-		d.rig.Until(bound, func() bool {
+		d.harness.Until(bound, func() bool {
 			last = d.Sessions()
 			return last.Sessions != nil && condition(last.Sessions)
 		})
@@ -158,5 +158,5 @@ func (d *Database) close() error {
 	if d.space == nil {
 		return nil
 	}
-	return d.space.Drop(d.rig.ctx)
+	return d.space.Drop(d.harness.ctx)
 }

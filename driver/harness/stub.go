@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"cmp"
@@ -26,8 +26,8 @@ const (
 type Stub struct {
 	URL string
 
-	rig    *Rig
-	server http.Server
+	harness *Harness
+	server  http.Server
 
 	mu      sync.Mutex
 	delay   time.Duration
@@ -38,8 +38,8 @@ type Stub struct {
 	effects map[int]int
 }
 
-func newStub(r *Rig) *Stub {
-	s := &Stub{rig: r, calls: map[evidence.Step]int{}, effects: map[int]int{}}
+func newStub(h *Harness) *Stub {
+	s := &Stub{harness: h, calls: map[evidence.Step]int{}, effects: map[int]int{}}
 	s.server = http.Server{Handler: http.HandlerFunc(s.answer), ErrorLog: log.New(io.Discard, "", 0)}
 	return s
 }
@@ -57,15 +57,15 @@ func (s *Stub) listen() error {
 func (s *Stub) close() { s.server.Close() }
 
 func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
-	r, route := s.rig, req.Method+" "+req.URL.Path
-	o := r.begin(0)
+	h, route := s.harness, req.Method+" "+req.URL.Path
+	o := h.begin(0)
 	o.Call = s.describe(req, route)
 
 	s.mu.Lock()
 	s.down = s.down || s.byHand && route == "POST /-/fail"
 	delay, down := s.delay, s.down
 	if s.calls[o.Step]++; !s.byHand && (s.calls[o.Step] <= maxKeptCalls || o.Call.Effect) {
-		r.Keep(o)
+		h.Keep(o)
 	}
 	if o.Call.Effect {
 		s.effects[o.Call.Key]++
@@ -76,29 +76,29 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	s.mu.Unlock()
 
 	response := target.Response{Status: http.StatusOK, Body: "{}"}
-	if upstream := r.Target.Upstream; upstream != nil {
+	if upstream := h.Target.Upstream; upstream != nil {
 		response = cmp.Or(upstream.Responses[route], response)
 	}
 	if down {
 		response = target.Response{Status: http.StatusServiceUnavailable, Body: "{}"}
 	}
-	r.Pause(delay, req.Context().Done())
+	h.Pause(delay, req.Context().Done())
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(response.Status)
 	_, _ = io.WriteString(w, response.Body)
 }
 
 func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
-	r := s.rig
-	call := &evidence.Call{Method: req.Method, Path: r.redactor.Text(req.URL.Path)}
+	h := s.harness
+	call := &evidence.Call{Method: req.Method, Path: h.redactor.Text(req.URL.Path)}
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
 	whole := fmt.Sprint(req.RequestURI, req.Header, string(body))
-	for i, key := range r.keys {
+	for i, key := range h.keys {
 		if strings.Contains(whole, key) {
 			call.Key, route = i+1, strings.ReplaceAll(route, key, "${KEY}")
 		}
 	}
-	call.Effect = r.Target.Write != nil && r.Target.Write.Effect == route
+	call.Effect = h.Target.Write != nil && h.Target.Write.Effect == route
 	if key := cmp.Or(req.Header.Get("Idempotency-Key"), req.Header.Get("X-Idempotency-Key")); key != "" {
 		call.Forwarded = fmt.Sprintf("%.4x", sha256.Sum256([]byte(key)))
 	}
@@ -111,7 +111,7 @@ func (s *Stub) ByHand() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byHand = true
-	if upstream := s.rig.Target.Upstream; upstream != nil {
+	if upstream := s.harness.Target.Upstream; upstream != nil {
 		s.delay = upstream.Delay
 	}
 }

@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -22,7 +22,7 @@ import (
 type Request struct {
 	target.Request
 	Role evidence.Role
-	// Key picks one of the rig's four keys, from 1, for ${KEY}.
+	// Key picks one of the harness's four keys, from 1, for ${KEY}.
 	Key  int
 	Size int
 	// ReadOnly stops reading after that many bytes and leaves the connection open.
@@ -33,13 +33,13 @@ type Request struct {
 
 // Pending is a request under way.
 type Pending struct {
-	rig    *Rig
-	cancel context.CancelCauseFunc
-	resume chan struct{}
-	done   chan struct{}
-	result *evidence.Observation
-	status atomic.Int32
-	bytes  atomic.Int64
+	harness *Harness
+	cancel  context.CancelCauseFunc
+	resume  chan struct{}
+	done    chan struct{}
+	result  *evidence.Observation
+	status  atomic.Int32
+	bytes   atomic.Int64
 }
 
 var errHungUp = errors.New("hung up")
@@ -51,31 +51,31 @@ func (in *Instance) Ask(request Request, bound time.Duration) *evidence.Observat
 
 // Send starts a request. Its exchange is kept when it ends.
 func (in *Instance) Send(request Request) *Pending {
-	r := in.rig
-	ctx, cancel := context.WithCancelCause(r.ctx)
-	p := &Pending{rig: r, cancel: cancel, resume: make(chan struct{}), done: make(chan struct{}), result: r.begin(in.Number)}
-	r.redactor.HideQuery(request.Path)
+	h := in.harness
+	ctx, cancel := context.WithCancelCause(h.ctx)
+	p := &Pending{harness: h, cancel: cancel, resume: make(chan struct{}), done: make(chan struct{}), result: h.begin(in.Number)}
+	h.redactor.HideQuery(request.Path)
 	req, err := in.build(ctx, request)
-	r.Fail(err)
-	r.requests.Go(func() {
+	h.Fail(err)
+	h.requests.Go(func() {
 		defer close(p.done)
 		defer cancel(nil)
 		exchange := evidence.Exchange{Outcome: evidence.GaveUp}
 		if err == nil {
 			exchange = p.converse(req, request)
 		}
-		p.result.End = r.Now()
-		p.result.HTTP = r.describe(exchange, request)
+		p.result.End = h.Now()
+		p.result.HTTP = h.describe(exchange, request)
 		if !request.Unkept {
-			r.Keep(p.result)
+			h.Keep(p.result)
 		}
-		r.Fail(in.checkUnderstood(p.result.HTTP))
+		h.Fail(in.checkUnderstood(p.result.HTTP))
 	})
 	return p
 }
 
 func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
-	values := placeholders{"KEY": in.rig.keys[max(request.Key, 1)-1], "SIZE": fmt.Sprint(request.Size)}
+	values := placeholders{"KEY": in.harness.keys[max(request.Key, 1)-1], "SIZE": fmt.Sprint(request.Size)}
 	inURL := placeholders{}
 	maps.Copy(values, in.values)
 	for name, value := range values {
@@ -84,13 +84,13 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 	body := values.expand(request.Body)
 	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+inURL.expand(request.Path), strings.NewReader(body))
 	if err != nil {
-		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, in.rig.shownPath(request), errors.Unwrap(err))
+		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, in.harness.shownPath(request), errors.Unwrap(err))
 	}
 	req.Header.Set("User-Agent", "diaglab")
 	if trimmed := strings.TrimSpace(body); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	for _, headers := range []map[string]string{in.rig.Target.Headers, request.Headers} {
+	for _, headers := range []map[string]string{in.harness.Target.Headers, request.Headers} {
 		for name, value := range headers {
 			// Until the sign-in, a header that needs its result is left out.
 			if value = values.expand(value); !strings.Contains(value, "${") {
@@ -122,11 +122,11 @@ func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange
 		}
 		// An endless stream is read ever more slowly, so that it costs little and outlasts a long grace period under the limit.
 		if quarters := conversation.Bytes / (observe.MaxResponseBytes / 4); request.Role == evidence.RoleStream && conversation.Bytes%(256<<10) < int64(n) {
-			p.rig.Pause(time.Duration(quarters*quarters)*100*time.Millisecond, ctx.Done())
+			p.harness.Pause(time.Duration(quarters*quarters)*100*time.Millisecond, ctx.Done())
 		}
 	}
 	if errors.Is(err, observe.ErrResponseTooLarge) {
-		p.rig.Fail(fmt.Errorf("%s %s: %w", request.Method, p.rig.shownPath(request), err))
+		p.harness.Fail(fmt.Errorf("%s %s: %w", request.Method, p.harness.shownPath(request), err))
 	}
 	if err == io.EOF && conversation.Status != 0 { //nolint:errorlint // only a bare EOF ends a body
 		err = nil
@@ -138,11 +138,11 @@ func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange
 	return exchange
 }
 
-func (r *Rig) describe(e evidence.Exchange, request Request) *evidence.Exchange {
+func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Exchange {
 	e.Role, e.Method, e.Key, e.Size = request.Role, request.Method, request.Key, request.Size
-	e.Path = r.shownPath(request)
-	if r.Target.KeepBodies && request.Role != evidence.RoleStream {
-		e.Sent, e.Body = request.Body, strings.TrimSpace(r.redactor.Text(e.Body))
+	e.Path = h.shownPath(request)
+	if h.Target.KeepBodies && request.Role != evidence.RoleStream {
+		e.Sent, e.Body = request.Body, strings.TrimSpace(h.redactor.Text(e.Body))
 	} else {
 		e.Body = ""
 	}
@@ -150,22 +150,22 @@ func (r *Rig) describe(e evidence.Exchange, request Request) *evidence.Exchange 
 }
 
 // shownPath keeps the values in a user's query string out of the record, as its headers and body are.
-func (r *Rig) shownPath(request Request) string {
+func (h *Harness) shownPath(request Request) string {
 	path := request.Path
-	if !r.Target.KeepBodies {
+	if !h.Target.KeepBodies {
 		path = mask.Query(path)
 	}
-	return r.redactor.Text(strings.ReplaceAll(path, "${SIZE}", fmt.Sprint(request.Size)))
+	return h.redactor.Text(strings.ReplaceAll(path, "${SIZE}", fmt.Sprint(request.Size)))
 }
 
 // checkUnderstood fails for a reply that says that the request was declared
 // wrongly. Once a request has succeeded, any later reply to it is evidence.
 func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
-	r := in.rig
-	r.mu.Lock()
-	known := r.accepted[e.Role] || e.Accepted()
-	r.accepted[e.Role] = known
-	r.mu.Unlock()
+	h := in.harness
+	h.mu.Lock()
+	known := h.accepted[e.Role] || e.Accepted()
+	h.accepted[e.Role] = known
+	h.mu.Unlock()
 	if known || !misdeclared(e.Status) {
 		return nil
 	}
@@ -205,7 +205,7 @@ func (p *Pending) Bytes() int64 { return p.bytes.Load() }
 
 // Await waits for the outcome, giving up at the bound.
 func (p *Pending) Await(bound time.Duration) *evidence.Observation {
-	p.rig.Pause(bound, p.done)
+	p.harness.Pause(bound, p.done)
 	p.cancel(nil)
 	<-p.done
 	return p.result

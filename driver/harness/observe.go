@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -10,41 +10,41 @@ import (
 )
 
 const (
-	// lookTimeout bounds one observation.
-	lookTimeout = 2 * time.Second
+	// observeTimeout bounds one observation.
+	observeTimeout = 2 * time.Second
 	// After this many timeouts in a row, pprof is not asked again.
 	maxPprofHangs = 2
 )
 
-// Each look below returns nil if the target has no such source, and a gap if
+// Each method below returns nil if the target has no such source, and a gap if
 // the source failed. None is kept until the probe says so.
 
 // Stacks takes a goroutine dump.
-func (in *Instance) Stacks() *evidence.Observation { return in.StacksWithin(lookTimeout) }
+func (in *Instance) Stacks() *evidence.Observation { return in.StacksWithin(observeTimeout) }
 
 // StacksWithin takes a goroutine dump, or gives up sooner than Stacks would.
 func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
-	r := in.rig
-	if r.Target.Pprof == "" {
+	h := in.harness
+	if h.Target.Pprof == "" {
 		return nil
 	}
-	return r.look(in.Number, "stacks", func(o *evidence.Observation) (err error) {
+	return h.observe(in.Number, "stacks", func(o *evidence.Observation) (err error) {
 		errHangs := errors.New("the pprof endpoint does not answer")
 		if in.pprofHangs.Load() >= maxPprofHangs {
 			return errHangs
 		}
-		ctx, cancel := context.WithTimeout(r.ctx, min(bound, lookTimeout))
+		ctx, cancel := context.WithTimeout(h.ctx, min(bound, observeTimeout))
 		defer cancel()
-		if o.Stacks, err = in.admin.Stacks(ctx, in.values.expand(r.Target.Pprof), r.Target.Dir); err == nil {
+		if o.Stacks, err = in.admin.Stacks(ctx, in.values.expand(h.Target.Pprof), h.Target.Dir); err == nil {
 			in.pprofHangs.Store(0)
 		} else if ctx.Err() != nil {
-			if bound >= lookTimeout {
+			if bound >= observeTimeout {
 				in.pprofHangs.Add(1)
 			}
 			return errHangs
 		}
 		if status, ok := errors.AsType[observe.StatusError](err); ok && misdeclared(int(status)) {
-			r.Fail(in.explain("the service answered %d at pprof: %s; serve net/http/pprof there with no sign-in or redirect, or leave the key out", int(status), r.Target.Pprof))
+			h.Fail(in.explain("the service answered %d at pprof: %s; serve net/http/pprof there with no sign-in or redirect, or leave the key out", int(status), h.Target.Pprof))
 		}
 		return err
 	})
@@ -52,57 +52,57 @@ func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
 
 // Counters reads what the service says of itself.
 func (in *Instance) Counters() *evidence.Observation {
-	r := in.rig
-	if r.Target.Counters == "" {
+	h := in.harness
+	if h.Target.Counters == "" {
 		return nil
 	}
-	return r.look(in.Number, "counters", func(o *evidence.Observation) (err error) {
-		ctx, cancel := context.WithTimeout(r.ctx, lookTimeout)
+	return h.observe(in.Number, "counters", func(o *evidence.Observation) (err error) {
+		ctx, cancel := context.WithTimeout(h.ctx, observeTimeout)
 		defer cancel()
-		o.Counters, err = in.admin.Counters(ctx, in.values.expand(r.Target.Counters))
+		o.Counters, err = in.admin.Counters(ctx, in.values.expand(h.Target.Counters))
 		return err
 	})
 }
 
 // Descriptors lists what the process tree has open.
 func (in *Instance) Descriptors() *evidence.Observation {
-	return in.rig.look(in.Number, "descriptors", func(o *evidence.Observation) (err error) {
-		o.Descriptors, err = in.tree().Descriptors(in.rig.ctx, in.values["TMPDIR"])
+	return in.harness.observe(in.Number, "descriptors", func(o *evidence.Observation) (err error) {
+		o.Descriptors, err = in.tree().Descriptors(in.harness.ctx, in.values["TMPDIR"])
 		return err
 	})
 }
 
 // Sockets lists the tree's TCP sockets. It takes about 10 ms.
 func (in *Instance) Sockets() *evidence.Observation {
-	return in.rig.look(in.Number, "sockets", func(o *evidence.Observation) (err error) {
+	return in.harness.observe(in.Number, "sockets", func(o *evidence.Observation) (err error) {
 		peers := map[int]string{portOf(in.values["UPSTREAM_URL"]): "dependency"}
 		if port, ok := in.values["DB_PORT"]; ok {
 			peers[portOf(port)] = "database"
 		}
-		o.Sockets, err = in.tree().Sockets(in.rig.ctx, peers)
+		o.Sockets, err = in.tree().Sockets(in.harness.ctx, peers)
 		return err
 	})
 }
 
 // CPU reads the tree's processor time.
 func (in *Instance) CPU() *evidence.Observation {
-	return in.rig.look(in.Number, "CPU time", func(o *evidence.Observation) (err error) {
-		o.CPU, err = in.tree().CPU(in.rig.ctx)
+	return in.harness.observe(in.Number, "CPU time", func(o *evidence.Observation) (err error) {
+		o.CPU, err = in.tree().CPU(in.harness.ctx)
 		return err
 	})
 }
 
 // Processes lists the live part of the tree.
 func (in *Instance) Processes() *evidence.Observation {
-	return in.rig.look(in.Number, "processes", func(o *evidence.Observation) error {
-		o.Processes = in.tree().Processes(in.rig.ctx, in.PID(), portOf(in.Address()))
+	return in.harness.observe(in.Number, "processes", func(o *evidence.Observation) error {
+		o.Processes = in.tree().Processes(in.harness.ctx, in.PID(), portOf(in.Address()))
 		return nil
 	})
 }
 
 // TemporaryFiles lists the instance's TMPDIR.
 func (in *Instance) TemporaryFiles() *evidence.Observation {
-	return in.rig.look(in.Number, "temporary files", func(o *evidence.Observation) (err error) {
+	return in.harness.observe(in.Number, "temporary files", func(o *evidence.Observation) (err error) {
 		o.Files, err = observe.TemporaryFiles(in.values["TMPDIR"])
 		return err
 	})

@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"fmt"
@@ -14,11 +14,11 @@ import (
 
 // RemovableFiles lists the files that the instance should remove when it stops.
 func (in *Instance) RemovableFiles() *evidence.Observation {
-	r := in.rig
-	if len(r.Target.RemovedOnExit) == 0 {
+	h := in.harness
+	if len(h.Target.RemovedOnExit) == 0 {
 		return nil
 	}
-	return r.look(in.Number, "files", func(o *evidence.Observation) error {
+	return h.observe(in.Number, "files", func(o *evidence.Observation) error {
 		o.Files = &evidence.Files{RemovedOnExit: true, Names: append([]string{}, in.ownFiles()...)}
 		return nil
 	})
@@ -28,8 +28,8 @@ func (in *Instance) RemovableFiles() *evidence.Observation {
 func (in *Instance) removable() []string {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 	var paths []string
-	for _, pattern := range in.rig.Target.RemovedOnExit {
-		dirs := []string{in.values["TMPDIR"], in.rig.Target.Dir}
+	for _, pattern := range in.harness.Target.RemovedOnExit {
+		dirs := []string{in.values["TMPDIR"], in.harness.Target.Dir}
 		if inTmp, ok := strings.CutPrefix(pattern, "${TMPDIR}/"); ok {
 			pattern, dirs = inTmp, dirs[:1]
 		} else if filepath.IsAbs(pattern) {
@@ -55,7 +55,7 @@ func (in *Instance) noteStrangers() {
 func (in *Instance) ownFiles() []string {
 	var open []evidence.Descriptor
 	if len(in.strangers) > 0 {
-		if descriptors, err := in.tree().Descriptors(in.rig.ctx, in.values["TMPDIR"]); err == nil {
+		if descriptors, err := in.tree().Descriptors(in.harness.ctx, in.values["TMPDIR"]); err == nil {
 			open = descriptors.List
 		}
 	}
@@ -92,5 +92,5 @@ func (in *Instance) blameStrangers(err error) error {
 	names := slices.Sorted(maps.Keys(in.strangers))
 	return fmt.Errorf("%w\nremoved_on_exit matches %s, which was there before the start. diaglab deletes none of your files: "+
 		"remove it if an earlier instance left it, and have the service keep such files in ${TMPDIR}",
-		err, in.rig.redactor.Text(strings.Join(names[:min(len(names), 5)], ", ")))
+		err, in.harness.redactor.Text(strings.Join(names[:min(len(names), 5)], ", ")))
 }
