@@ -3,6 +3,7 @@ package classify
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
@@ -64,9 +65,9 @@ func newWrites(all evidence.Observations) *writes {
 	// A call that names no key may be a late one for an earlier step.
 	owed := 0
 	for i, a := range []*attempts{&w.held, &w.repeat, &w.race} {
-		keyless := distinct(a.all.Of(evidence.KindCall).Where(func(o *evidence.Observation) bool { return o.Call.Effect && o.Call.Key == 0 }))
+		keyless := distinct(a.all.Of(evidence.KindCall).Where(func(o *evidence.Observation) bool { return o.Call.Effect && o.Call.Key == 0 }), calls)
 		late := min(owed, len(keyless))
-		a.effects = append(distinct(calls.Key(i+1)), keyless[late:]...)
+		a.effects = append(distinct(calls.Key(i+1), calls), keyless[late:]...)
 		if owed -= late; len(a.effects) == 0 && a.rows != nil && a.rows.Rows.Count > 0 {
 			owed++
 		}
@@ -75,11 +76,17 @@ func newWrites(all evidence.Observations) *writes {
 }
 
 // distinct counts calls that forward one idempotency key once: the dependency can dedup them.
-func distinct(calls evidence.Observations) evidence.Observations {
+func distinct(calls, all evidence.Observations) evidence.Observations {
 	seen := map[string]bool{}
 	return calls.Where(func(o *evidence.Observation) bool {
-		first := o.Call.Forwarded == "" || !seen[o.Call.Forwarded]
-		seen[o.Call.Forwarded] = true
+		first := true
+		for digest := range strings.FieldsSeq(o.Call.Forwarded) {
+			common := slices.ContainsFunc(all, func(other *evidence.Observation) bool {
+				return (other.Call.Key != o.Call.Key || o.Call.Key == 0 && other.Step != o.Step) && strings.Contains(other.Call.Forwarded, digest)
+			})
+			first = first && (common || !seen[digest])
+			seen[digest] = true
+		}
 		return first
 	})
 }
@@ -141,7 +148,7 @@ func effectBeforeDedup(w *writes) *claim {
 
 func keyReuseSwallowed(w *writes) *claim {
 	reply, rows := w.changed.requests.First(), w.changed.rows
-	if reply == nil || rows == nil || !reply.HTTP.Accepted() || *rows.Rows != *w.repeat.rows.Rows {
+	if reply == nil || rows == nil || !reply.HTTP.Accepted() || !rows.Rows.Same(w.repeat.rows.Rows) {
 		return nil
 	}
 	return found(diagnosis.KeyReuseSwallowed, "Another body under a used key got %s, and the stored rows did not change.", reply.HTTP.Answer()).

@@ -12,7 +12,7 @@ import (
 func (o *Observation) Describe() string {
 	switch o.Kind() {
 	case KindHTTP:
-		return fmt.Sprintf("%s → %s", o.HTTP.Request(), o.HTTP.result(o.Took()))
+		return fmt.Sprintf("%s%s → %s", o.HTTP.Request(), o.HTTP.connection(), o.HTTP.result(o.Took()))
 	case KindCall:
 		return fmt.Sprintf("the dependency got %s %s%s", o.Call.Method, o.Call.Path, forKey(o.Call.Key))
 	case KindEvent:
@@ -58,6 +58,16 @@ func (e *Exchange) Answer() string {
 	return map[Outcome]string{Refused: "connection refused", Dropped: "connection dropped", GaveUp: "no reply"}[e.Outcome]
 }
 
+func (e *Exchange) connection() string {
+	switch {
+	case e.Reused:
+		return " (reused connection)"
+	case e.KeepAlive:
+		return " (keep-alive)"
+	}
+	return ""
+}
+
 func (e *Exchange) result(took Millis) string {
 	switch {
 	case e.Outcome == HungUp:
@@ -81,7 +91,7 @@ func (e *Event) describe(instance int) string {
 	case Released:
 		return "the lock is released"
 	case Terminated:
-		return fmt.Sprintf("SIGTERM to instance %d, which has %s", instance, e.Span)
+		return fmt.Sprintf("%s to instance %d, which has %s", e.SignalName(), instance, e.Span)
 	case Killed:
 		return fmt.Sprintf("SIGKILL to what is left of instance %d", instance)
 	case Routed:
@@ -116,6 +126,9 @@ func (p Process) role() string {
 	role := "a descendant"
 	if p.Main {
 		role = "started by the driver"
+	}
+	if p.Unreaped {
+		role = "ended, not reaped"
 	}
 	if p.Listens {
 		role += ", listening"

@@ -1,6 +1,8 @@
 package evidence
 
 import (
+	"cmp"
+
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/golang"
 )
@@ -40,71 +42,6 @@ type Observation struct {
 // Took is how long the observation lasted.
 func (o *Observation) Took() Millis { return o.End - o.At }
 
-// Role is the purpose of a request.
-type Role string
-
-// The requests that a target may declare.
-const (
-	RoleHealth  Role = "health"
-	RoleReady   Role = "ready"
-	RoleSlow    Role = "slow"
-	RoleWrite   Role = "write"
-	RoleStream  Role = "stream"
-	RoleTraffic Role = "traffic"
-	RoleLimit   Role = "limit"
-)
-
-// Outcome is how an exchange ended.
-type Outcome string
-
-// The outcomes. Status is set whenever headers arrived, whatever came after.
-const (
-	Replied Outcome = "replied" // the whole reply arrived
-	Refused Outcome = "refused" // nothing was listening
-	Dropped Outcome = "dropped" // the service closed or reset the connection first
-	GaveUp  Outcome = "gave-up" // the driver stopped waiting
-	HungUp  Outcome = "hung-up" // the driver closed a live stream on purpose
-)
-
-// Exchange is one HTTP request on a connection of its own.
-type Exchange struct {
-	Role   Role   `json:"role"`
-	Method string `json:"method"`
-	// Path and Sent are as declared, with ${KEY} and secrets unexpanded.
-	Path string `json:"path"`
-	Sent string `json:"sent,omitempty"`
-	// Key says which of the probe's idempotency keys was sent, from 1.
-	Key int `json:"key,omitempty"`
-	// Size is the amount that a RoleLimit request asked for.
-	Size    int     `json:"size,omitempty"`
-	Outcome Outcome `json:"outcome"`
-	Status  int     `json:"status,omitempty"`
-	Bytes   int64   `json:"bytes,omitempty"`
-	Digest  string  `json:"digest,omitempty"`
-	// RetryAfter is the header of that name, if it gave a number of seconds.
-	RetryAfter int `json:"retry_after,omitempty"`
-	// Body is the start of the reply, for targets that allow it to be kept.
-	Body string `json:"body,omitempty"`
-}
-
-// Accepted reports whether the service answered with a 2xx status.
-func (e *Exchange) Accepted() bool { return e.Status >= 200 && e.Status < 300 }
-
-// OK reports whether a whole 2xx reply arrived.
-func (e *Exchange) OK() bool { return e.Accepted() && e.Outcome == Replied }
-
-// Call is one request that the service sent to the driver's stub dependency.
-type Call struct {
-	Method string `json:"method"`
-	Path   string `json:"path"`
-	// Effect marks the call that must happen once for each write.
-	Effect bool `json:"effect,omitempty"`
-	// Key is the probe's key that the call mentions, if any.
-	Key int `json:"key,omitempty"`
-	// Forwarded is a digest of the call's own idempotency key, if it has one.
-	Forwarded string `json:"forwarded,omitempty"`
-}
-
 // Action is something that the driver did.
 type Action string
 
@@ -126,7 +63,12 @@ const (
 type Event struct {
 	Action Action `json:"action"`
 	Span   Millis `json:"span_ms,omitempty"`
+	// Signal is the signal of a Terminated event. Empty means SIGTERM.
+	Signal string `json:"signal,omitempty"`
 }
+
+// SignalName names the signal of a Terminated event.
+func (e *Event) SignalName() string { return cmp.Or(e.Signal, "SIGTERM") }
 
 // Stacks is a goroutine dump in debug=2 form.
 type Stacks struct {
@@ -147,9 +89,21 @@ func NewStacks(text []byte) (*Stacks, error) {
 
 // Rows is the result of the target's row query for one key.
 type Rows struct {
-	Key    int    `json:"key"`
-	Count  int    `json:"count"`
-	Digest string `json:"digest,omitempty"`
+	Key   int `json:"key"`
+	Count int `json:"count"`
+	// Digest is comparable only for one key. Like Columns, it leaves timestamps aside.
+	Digest  string   `json:"digest,omitempty"`
+	Columns []Column `json:"columns,omitempty"`
+}
+
+// Same reports whether two results for one key hold the same rows.
+func (r *Rows) Same(other *Rows) bool { return r.Count == other.Count && r.Digest == other.Digest }
+
+// Column is one selected column. Its digest is comparable across the keys of one run.
+type Column struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+	Number bool   `json:"number,omitempty"`
 }
 
 // Sessions is the service's part of pg_stat_activity.
@@ -227,13 +181,17 @@ type Processes struct {
 	List []Process `json:"list"`
 }
 
-// Process is one live process. Main marks the one that the driver started.
+// Process is one process. Main marks the one that the driver started.
 type Process struct {
 	PID  int    `json:"pid"`
 	Name string `json:"name"`
 	Main bool   `json:"main,omitempty"`
 	// Listens marks one that has the service's port.
 	Listens bool `json:"listens,omitempty"`
+	// Unreaped marks a child that has ended and that its parent has not waited for.
+	Unreaped bool `json:"unreaped,omitempty"`
+	// Threads is 0 where they were not counted.
+	Threads int `json:"threads,omitempty"`
 }
 
 // Counters is what the service says of itself. No verdict rests on it.
@@ -267,6 +225,8 @@ type Secret struct {
 type Exit struct {
 	Code   int    `json:"code"`
 	Signal string `json:"signal,omitempty"`
+	// Unasked marks the exit of an instance that had been healthy and was not told to stop.
+	Unasked bool `json:"unasked,omitempty"`
 }
 
 // Killed reports whether the process ended by SIGKILL, which is never graceful.

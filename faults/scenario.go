@@ -70,8 +70,9 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 	t := &target.Target{
 		Dir: "/", Start: []string{self, childArgument}, Stdin: string(told), StartTimeout: 10*time.Second + spec.Hold,
 		Pprof: admin + "/debug/pprof", Counters: admin + "/debug/vars", Rescue: admin + "/rescue",
-		Health: target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Health},
-		Grace:  spec.Grace(), Parting: spec.Scaled(parting), FixedSequence: true, KeepBodies: true,
+		Health:        target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Health},
+		HealthTimeout: time.Second, Instances: 2,
+		Grace: spec.Grace(), Parting: spec.Scaled(parting), FixedSequence: true, KeepBodies: true,
 	}
 	if spec.Disguise != 0 {
 		t.Counters = "" // their names read like the answer
@@ -81,6 +82,9 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		t.Database = target.OwnSchema
 	}
 	s.Family.Declare(t, spec)
+	if t.Write != nil {
+		t.Write.Timeout = 5*time.Second + spec.Hold
+	}
 	if adjust := s.Twin(s.Variant).Adjust; adjust != nil {
 		adjust(t, spec)
 	}

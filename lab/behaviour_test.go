@@ -49,7 +49,7 @@ func TestFixedARefusesReportsPastItsQueueAndStaysHealthy(t *testing.T) {
 	const places = 2 + 16
 	_, err := drive(t, "A3", time.Minute, func(*target.Target) {}, func(h *harness.Harness) {
 		in := h.Start()
-		h.Stub.SetDelay(time.Minute)
+		h.Stub.SetDelay(time.Minute, nil)
 		var reports []*harness.Pending
 		for range places + 2 {
 			reports = append(reports, in.Send(harness.Request{Role: evidence.RoleSlow, Request: h.Target.Slow.Request}))

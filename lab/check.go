@@ -41,22 +41,50 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 		return result, err
 	}
 	for _, p := range probes {
-		options.Progress(string(p.Name))
-		run := &record.Run{}
-		_, err := l.perform(ctx, trial{
-			run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private,
-			target: func(scale int) (*target.Target, error) { return file.Target.Widened(scale), nil },
-			judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
-		})
-		result.Probes = append(result.Probes, run)
-		if err != nil {
-			return result, fmt.Errorf("probe %s: %w", p.Name, err)
+		for _, v := range variants(file, p.Name) {
+			run := &record.Run{Probe: p.Name, Request: v.request}
+			options.Progress(run.Title())
+			_, err := l.perform(ctx, trial{
+				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private,
+				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
+				judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
+			})
+			result.Probes = append(result.Probes, run)
+			if err != nil {
+				return result, fmt.Errorf("probe %s: %w", run.Title(), err)
+			}
 		}
 	}
 	result.Verdict = map[record.Status]diagnosis.Verdict{
 		record.Passed: diagnosis.Healthy, record.Failed: diagnosis.Fault, record.Inconclusive: diagnosis.Inconclusive,
 	}[record.Worst(result.Probes)]
 	return result, nil
+}
+
+// A variant is the target of one run, with the request that tells it from the probe's other runs.
+type variant struct {
+	target  target.Target
+	request string
+}
+
+// variants gives starve a run for each slow request, cancel one for each stream, and any other probe one run.
+func variants(file *checkfile.File, name evidence.Probe) []variant {
+	var all []variant
+	t := *file.Target
+	switch name {
+	case evidence.Starve:
+		for _, t.Slow = range file.Slow {
+			all = append(all, variant{t, harness.Shown(&t, t.Slow.Request)})
+		}
+	case evidence.Cancel:
+		for _, t.Stream = range file.Streams {
+			all = append(all, variant{t, harness.Shown(&t, t.Stream.Request)})
+		}
+	}
+	if len(all) < 2 {
+		return []variant{{target: *file.Target}}
+	}
+	return all
 }
 
 // plan picks the probes. With none to run, the service is still started, so that a mistake shows.

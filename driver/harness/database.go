@@ -27,6 +27,8 @@ type Database struct {
 	// The lock needs a connection of its own: its transaction would freeze pg_stat_activity.
 	observer, holder *pgx.Conn
 	heldAt           time.Time
+	// table and rows are those of the target's write, or what Locate found in their place.
+	table, rows string
 }
 
 func (d *Database) create(open Postgres) error {
@@ -77,16 +79,14 @@ func (d *Database) do(purpose string, statements func(context.Context) error) er
 
 // Hold locks the target's table, so that writes wait and reads pass.
 func (d *Database) Hold() {
-	table := d.harness.Target.Write.Table
-	_ = d.do("lock table "+table, func(ctx context.Context) (err error) {
+	_ = d.do("lock table "+d.table, func(ctx context.Context) (err error) {
 		if d.holder == nil {
 			if d.holder, err = d.space.Connect(ctx); err != nil {
 				return err
 			}
 		}
-		// The server reads the name as SQL would, and gives it back quoted.
-		var name string
-		if err := d.holder.QueryRow(ctx, "select $1::text::regclass::text", table).Scan(&name); err != nil {
+		name, err := d.quotedTable(ctx)
+		if err != nil {
 			return err
 		}
 		_, err = d.holder.Exec(ctx, "begin; lock table "+name+" in exclusive mode")
@@ -94,6 +94,12 @@ func (d *Database) Hold() {
 	})
 	d.heldAt = time.Now()
 	d.harness.Note(0, evidence.Held, 0)
+}
+
+// quotedTable has the server read the table's name as SQL would, and give it back quoted.
+func (d *Database) quotedTable(ctx context.Context) (name string, err error) {
+	err = d.observer.QueryRow(ctx, "select $1::text::regclass::text", d.table).Scan(&name)
+	return name, err
 }
 
 // HeldFor is the time since Hold.
@@ -112,9 +118,10 @@ func (d *Database) Release() {
 func (d *Database) Rows(key int) *evidence.Observation {
 	h := d.harness
 	return h.observe(0, "rows", func(o *evidence.Observation) error {
-		o.Rows = &evidence.Rows{Key: key}
 		return d.do("run the rows query", func(ctx context.Context) (err error) {
-			o.Rows.Count, o.Rows.Digest, err = observe.Rows(ctx, d.observer, h.Target.Write.Rows, h.keys[key-1])
+			if o.Rows, err = observe.Rows(ctx, d.observer, d.rows, h.keys[key-1], h.salt); err == nil {
+				o.Rows.Key = key
+			}
 			return err
 		})
 	})

@@ -1,11 +1,14 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -58,18 +61,26 @@ func (in *Instance) rescue() {
 	}))
 }
 
-// Terminate sends SIGTERM to the started process alone, which has that long to stop.
+// Terminate sends the target's stop signal to the started process alone, which has that long to stop.
 func (in *Instance) Terminate(grace time.Duration) {
 	h := in.harness
-	in.failIfDead()
+	// Reading the tree notes the children while they still have their parent.
+	if h.Err() == nil && !slices.Contains(in.tree(), in.PID()) {
+		h.Pause(observeTimeout, in.process.Done()) // it has died, and is about to be reaped
+	}
+	in.stopIfDead()
 	if h.Err() != nil {
 		return
 	}
-	in.tree() // note the children while they still have their parent
 	in.mayExit.Store(true)
-	h.Note(in.Number, evidence.Terminated, grace)
+	signal, o := cmp.Or(h.Target.StopSignal, syscall.SIGTERM), h.begin(in.Number)
+	o.Event = &evidence.Event{Action: evidence.Terminated, Span: Millis(grace)}
+	if signal != syscall.SIGTERM {
+		o.Event.Signal = unix.SignalName(signal)
+	}
+	h.Keep(o)
 	in.stopStarted = time.Now()
-	_ = in.process.Signal(syscall.SIGTERM) // if it has just died, Finish says so
+	_ = in.process.Signal(signal) // if it has just died, Finish says so
 }
 
 // SinceSignal is the time since Terminate.
@@ -102,16 +113,22 @@ func (in *Instance) Finish() {
 		h.Note(in.Number, evidence.Killed, 0)
 	}
 	in.process.Kill()
-	exit := in.process.Exit()
+	h.Keep(in.exit())
+}
+
+// exit describes how the started process ended.
+func (in *Instance) exit() *evidence.Observation {
+	h, exit := in.harness, in.process.Exit()
 	o := h.begin(in.Number)
 	o.At = Millis(exit.At.Sub(h.began))
 	o.End, o.Exit = o.At, &evidence.Exit{Code: exit.Code, Signal: exit.Signal}
-	h.Keep(o)
+	return o
 }
 
 // close leaves nothing of the instance but its log.
 func (in *Instance) close() {
 	in.admin.Close()
+	in.idle.Close()
 	if in.process == nil {
 		return
 	}

@@ -41,6 +41,11 @@ func (h *Harness) placeholders(tmp string) placeholders {
 			"DATABASE_URL": s.URL, "DB_HOST": s.Host, "DB_PORT": s.Port, "DB_USER": s.User, "DB_PASSWORD": s.Password, "DB_NAME": s.Database,
 		})
 	}
+	for _, name := range h.Target.Ports() {
+		if p[name] = h.sharedPorts[name]; p[name] == "" {
+			p[name] = fmt.Sprint(freePort(h.ctx))
+		}
+	}
 	for _, v := range h.Target.Vars {
 		if v.Command == nil {
 			p[v.Name] = v.Value

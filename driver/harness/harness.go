@@ -1,17 +1,20 @@
 // Package harness is what a probe works with: the service's processes, its
 // database and its stub dependency, and the record of what was seen.
 //
-// The first error stops the harness. Later calls then return at once, so that a
-// probe reads as a plain sequence and still leaves what it gathered.
+// The first error, or a crash of the service, stops the harness. Later calls then
+// return at once, so that a probe reads as a plain sequence and still leaves
+// what it gathered.
 package harness
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,6 +22,7 @@ import (
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
+	"github.com/diaglab/diaglab/internal/proc"
 )
 
 // Postgres supplies the server. It is called only for a target that needs one.
@@ -35,23 +39,30 @@ type Harness struct {
 	OnKeep func(*evidence.Observation)
 
 	workspace
-	ctx       context.Context
-	fail      context.CancelCauseFunc
-	began     time.Time
-	keys      [4]string
-	instances []*Instance
-	requests  sync.WaitGroup
+	ctx   context.Context
+	fail  context.CancelCauseFunc
+	began time.Time
+	keys  [8]string
+	// salt keeps what a digest stands for from being guessed. No bundle holds it.
+	salt string
+	// sharedPorts are those that a command of Target.Services names.
+	sharedPorts placeholders
+	services    []*proc.Process
+	instances   []*Instance
+	requests    sync.WaitGroup
+	wrote       atomic.Bool
 
-	mu       sync.Mutex
-	step     evidence.Step
-	round    int
-	kept     evidence.Observations
-	accepted map[evidence.Role]bool
+	mu    sync.Mutex
+	step  evidence.Step
+	round int
+	kept  evidence.Observations
+	// understood has the roles to which any reply is now evidence, not a mistake in the target.
+	understood map[evidence.Role]bool
 }
 
 // New prepares the target's surroundings. Always call Close.
 func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, step: evidence.StepStart, accepted: map[evidence.Role]bool{}}
+	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()
@@ -60,6 +71,9 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
 	h.Stub = newStub(h)
 	if t.Database != target.NoDatabase {
 		h.DB = &Database{harness: h}
+		if t.Write != nil {
+			h.DB.table, h.DB.rows = t.Write.Table, t.Write.Rows
+		}
 	}
 	h.Fail(h.prepare(server))
 	return h
@@ -79,6 +93,9 @@ func (h *Harness) prepare(server Postgres) error {
 		if err := h.DB.create(server); err != nil {
 			return err
 		}
+	}
+	if err := h.startServices(); err != nil {
+		return err
 	}
 	for _, command := range h.Target.Setup {
 		if _, err := h.run(h.ctx, h.helper("setup", command, h.placeholders(h.scratch.Path), setupTimeout)); err != nil {
@@ -143,22 +160,23 @@ func (h *Harness) observe(instance int, what string, see func(*evidence.Observat
 }
 
 // Keep adds observations to the bundle, once each; nil ones are passed over.
-// What was seen after the harness stopped is left out, since the stop disturbed it.
+// What was seen after the harness stopped is left out, since the stop
+// disturbed it, except for the exchanges that a crash cut short.
 func (h *Harness) Keep(observations ...*evidence.Observation) {
-	if h.Err() == nil {
-		h.keep(observations...)
+	for _, o := range observations {
+		if h.Err() == nil || h.cutShort(o) {
+			h.keep(o)
+		}
 	}
 }
 
-func (h *Harness) keep(observations ...*evidence.Observation) {
+func (h *Harness) keep(o *evidence.Observation) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, o := range observations {
-		if o != nil && !slices.Contains(h.kept, o) {
-			h.kept = append(h.kept, o)
-			if h.OnKeep != nil {
-				h.OnKeep(o)
-			}
+	if o != nil && !slices.Contains(h.kept, o) {
+		h.kept = append(h.kept, o)
+		if h.OnKeep != nil {
+			h.OnKeep(o)
 		}
 	}
 }
@@ -212,13 +230,19 @@ func (h *Harness) Pause(d time.Duration, early <-chan struct{}) {
 }
 
 // Close removes everything that the harness made and returns what it gathered,
-// marked incomplete if the error is not nil.
+// marked incomplete if the error is not nil. A crash of the service is no error.
 func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 	err := h.Err()
+	if errors.As(err, new(crash)) {
+		err = nil
+	}
 	h.fail(errClosed)
 	h.requests.Wait()
 	for _, in := range h.instances {
 		in.close()
+	}
+	for _, service := range h.services {
+		service.Kill()
 	}
 	h.Stub.close()
 	var cleanup error

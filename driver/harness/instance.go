@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,11 @@ type Instance struct {
 	// strangers are the files of RemovedOnExit that were there before it started, with their times of change.
 	strangers map[string]time.Time
 
+	idle        observe.IdleConns
+	began       time.Time
+	workers     int
+	wasHealthy  atomic.Bool
+	died        sync.Once
 	mayExit     atomic.Bool
 	pprofHangs  atomic.Int32
 	stopStarted time.Time
@@ -127,25 +133,16 @@ func (in *Instance) launch(options Options) error {
 
 func (in *Instance) exec(options Options) error {
 	h := in.harness
-	dir, err := os.MkdirTemp(h.scratch.Path, "")
+	tmp, output, err := h.processFolder()
 	if err != nil {
 		return err
 	}
-	tmp := filepath.Join(dir, "tmp")
-	if err := os.Mkdir(tmp, 0o700); err != nil {
-		return err
-	}
-	// The kernel names open files by their real paths.
-	if tmp, err = filepath.EvalSymlinks(tmp); err != nil {
-		return err
-	}
-	h.redactor.Hide(tmp, "$TMPDIR")
 	for name, content := range options.Files {
 		if err := os.WriteFile(filepath.Join(tmp, name), []byte(content), 0o600); err != nil {
 			return err
 		}
 	}
-	in.values, in.output = h.placeholders(tmp), filepath.Join(dir, "output")
+	in.values, in.output = h.placeholders(tmp), output
 	in.noteStrangers()
 	command := proc.Command{
 		Args: in.values.expandAll(slices.Concat(h.Target.Start, options.Args)),
@@ -155,6 +152,7 @@ func (in *Instance) exec(options Options) error {
 	if h.Target.Stdin != "" {
 		command.Stdin = []byte(h.Target.Stdin)
 	}
+	in.began = time.Now()
 	in.process, err = proc.Start(command)
 	return err
 }
@@ -188,28 +186,14 @@ func portOf(addr string) int {
 	return port
 }
 
-// watch stops the harness if the service dies: what a dead service does not answer proves nothing.
-func (in *Instance) watch() {
-	select {
-	case <-in.process.Done():
-		in.failIfDead()
-	case <-in.harness.Done():
-	}
-}
-
-func (in *Instance) failIfDead() {
-	if in.Exited() && !in.mayExit.Load() {
-		in.harness.Fail(in.explain("the service ended in the middle of the probe (%s)", in.process.Exit()))
-	}
-}
-
-// AwaitServing waits until the instance is healthy and ready, and signs in.
+// AwaitServing waits until the instance is healthy and ready in all its workers, and signs in.
 func (in *Instance) AwaitServing() {
 	h := in.harness
 	in.AwaitOK(evidence.RoleHealth, h.Target.Health)
 	if h.Target.Ready != nil {
 		in.AwaitOK(evidence.RoleReady, *h.Target.Ready)
 	}
+	in.Warm()
 	in.SignIn()
 }
 
@@ -227,7 +211,9 @@ func (in *Instance) SignIn() {
 			err = fmt.Errorf("the command for vars.%s must print one line: the value", v.Name)
 		}
 		h.Fail(err)
-		h.redactor.Secret(v.Name, value)
+		if !v.Public {
+			h.redactor.Secret(v.Name, value)
+		}
 		in.values[v.Name] = value
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/proc"
 )
 
 const (
@@ -96,6 +97,17 @@ func (in *Instance) CPU() *evidence.Observation {
 func (in *Instance) Processes() *evidence.Observation {
 	return in.harness.observe(in.Number, "processes", func(o *evidence.Observation) error {
 		o.Processes = in.tree().Processes(in.harness.ctx, in.PID(), portOf(in.Address()))
+		return nil
+	})
+}
+
+// Children lists the tree with its threads and its unreaped children. Unlike Processes it reads no sockets, so it is cheap.
+func (in *Instance) Children() *evidence.Observation {
+	return in.harness.observe(in.Number, "child processes", func(o *evidence.Observation) error {
+		o.Processes = &evidence.Processes{List: []evidence.Process{}}
+		for _, s := range proc.Statuses(in.tree()) {
+			o.Processes.List = append(o.Processes.List, evidence.Process{PID: s.PID, Name: s.Name, Main: s.PID == in.PID(), Unreaped: s.Zombie, Threads: s.Threads})
+		}
 		return nil
 	})
 }

@@ -2,15 +2,17 @@ package harness
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/diaglab/diaglab/driver/mask"
 	"github.com/diaglab/diaglab/driver/observe"
@@ -22,27 +24,25 @@ import (
 type Request struct {
 	target.Request
 	Role evidence.Role
-	// Key picks one of the harness's four keys, from 1, for ${KEY}.
+	// Key picks one of the harness's eight keys, from 1, for ${KEY}.
 	Key  int
 	Size int
 	// ReadOnly stops reading after that many bytes and leaves the connection open.
 	ReadOnly int64
 	// Unkept leaves it to the caller to keep the exchange.
 	Unkept bool
-}
+	// FollowUp marks a request that is added to the probe's sequence to settle a doubt.
+	FollowUp bool
+	// KeepAlive leaves the connection open after a whole reply, for as long as the server does.
+	KeepAlive bool
+	// Reuse sends the request on such a connection, if one is still open.
+	Reuse bool
+	// HalfSent holds back the second half of the body until Pending.SendRest.
+	HalfSent bool
 
-// Pending is a request under way.
-type Pending struct {
-	harness *Harness
-	cancel  context.CancelCauseFunc
-	resume  chan struct{}
-	done    chan struct{}
-	result  *evidence.Observation
-	status  atomic.Int32
-	bytes   atomic.Int64
+	// conn, if set, is an open connection to send it on.
+	conn *net.TCPConn
 }
-
-var errHungUp = errors.New("hung up")
 
 // Ask sends a request and waits for its outcome, giving up at the bound.
 func (in *Instance) Ask(request Request, bound time.Duration) *evidence.Observation {
@@ -53,25 +53,59 @@ func (in *Instance) Ask(request Request, bound time.Duration) *evidence.Observat
 func (in *Instance) Send(request Request) *Pending {
 	h := in.harness
 	ctx, cancel := context.WithCancelCause(h.ctx)
-	p := &Pending{harness: h, cancel: cancel, resume: make(chan struct{}), done: make(chan struct{}), result: h.begin(in.Number)}
+	p := &Pending{harness: h, cancel: cancel, resume: make(chan struct{}), rest: make(chan struct{}), done: make(chan struct{}), result: h.begin(in.Number)}
 	h.redactor.HideQuery(request.Path)
 	req, err := in.build(ctx, request)
 	h.Fail(err)
+	// Only the first write can show a mistake: a later one may be refused as a repeat, even if the first got no reply.
+	mayBeMistake := request.Role != evidence.RoleWrite || !h.wrote.Swap(true)
 	h.requests.Go(func() {
 		defer close(p.done)
 		defer cancel(nil)
 		exchange := evidence.Exchange{Outcome: evidence.GaveUp}
 		if err == nil {
-			exchange = p.converse(req, request)
+			how, reused := in.sending(request, p.rest)
+			exchange = p.converse(req, request, how)
+			exchange.Reused = reused
 		}
 		p.result.End = h.Now()
 		p.result.HTTP = h.describe(exchange, request)
-		if !request.Unkept {
-			h.Keep(p.result)
+		in.record(p.result, request)
+		if mayBeMistake {
+			h.Fail(in.checkUnderstood(p.result.HTTP))
 		}
-		h.Fail(in.checkUnderstood(p.result.HTTP))
 	})
 	return p
+}
+
+func (in *Instance) sending(request Request, rest <-chan struct{}) (how observe.Sending, reused bool) {
+	how.Conn = request.conn
+	if request.Reuse {
+		how.Conn = in.idle.Take()
+	}
+	if request.KeepAlive {
+		how.KeepIn = &in.idle
+	}
+	if request.HalfSent {
+		how.Rest = rest
+	}
+	return how, request.Reuse && how.Conn != nil
+}
+
+// record takes note of an exchange that has ended.
+func (in *Instance) record(o *evidence.Observation, request Request) {
+	h, e := in.harness, o.HTTP
+	if e.OK() && (e.Role == evidence.RoleHealth || e.Role == evidence.RoleReady) {
+		in.wasHealthy.Store(true)
+	}
+	cutShort := h.cutShort(o)
+	// The harness may notice a crash, and stop waiting, before the reader sees the connection close.
+	if cutShort && e.Outcome == evidence.GaveUp && in.Gone() {
+		e.Outcome = evidence.Dropped
+	}
+	if cutShort || !request.Unkept {
+		h.Keep(o)
+	}
 }
 
 func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
@@ -90,6 +124,13 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 	if trimmed := strings.TrimSpace(body); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
 		req.Header.Set("Content-Type", "application/json")
 	}
+	if request.WebSocket {
+		key := uuid.New()
+		req.Header.Set("Connection", "Upgrade")
+		req.Header.Set("Upgrade", "websocket")
+		req.Header.Set("Sec-WebSocket-Version", "13")
+		req.Header.Set("Sec-WebSocket-Key", base64.StdEncoding.EncodeToString(key[:]))
+	}
 	for _, headers := range []map[string]string{in.harness.Target.Headers, request.Headers} {
 		for name, value := range headers {
 			// Until the sign-in, a header that needs its result is left out.
@@ -104,43 +145,9 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 	return req, nil
 }
 
-func (p *Pending) converse(req *http.Request, request Request) evidence.Exchange {
-	ctx := req.Context()
-	conversation, err := observe.Converse(req)
-	p.status.Store(int32(conversation.Status))
-	buffer := make([]byte, 8<<10)
-	for err == nil {
-		var n int
-		n, err = conversation.Read(buffer)
-		if total := p.bytes.Add(int64(n)); err == nil && request.ReadOnly > 0 && total >= request.ReadOnly {
-			select {
-			case <-p.resume:
-				request.ReadOnly = 0
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
-		}
-		// An endless stream is read ever more slowly, so that it costs little and outlasts a long grace period under the limit.
-		if quarters := conversation.Bytes / (observe.MaxResponseBytes / 4); request.Role == evidence.RoleStream && conversation.Bytes%(256<<10) < int64(n) {
-			p.harness.Pause(time.Duration(quarters*quarters)*100*time.Millisecond, ctx.Done())
-		}
-	}
-	if errors.Is(err, observe.ErrResponseTooLarge) {
-		p.harness.Fail(fmt.Errorf("%s %s: %w", request.Method, p.harness.shownPath(request), err))
-	}
-	if err == io.EOF && conversation.Status != 0 { //nolint:errorlint // only a bare EOF ends a body
-		err = nil
-	}
-	exchange := conversation.Close(err)
-	if exchange.Outcome == evidence.GaveUp && errors.Is(context.Cause(ctx), errHungUp) {
-		exchange.Outcome = evidence.HungUp
-	}
-	return exchange
-}
-
 func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Exchange {
 	e.Role, e.Method, e.Key, e.Size = request.Role, request.Method, request.Key, request.Size
-	e.Path = h.shownPath(request)
+	e.Path, e.FollowUp, e.KeepAlive = h.shownPath(request), request.FollowUp, request.KeepAlive
 	if h.Target.KeepBodies && request.Role != evidence.RoleStream {
 		e.Sent, e.Body = request.Body, strings.TrimSpace(h.redactor.Text(e.Body))
 	} else {
@@ -158,13 +165,20 @@ func (h *Harness) shownPath(request Request) string {
 	return h.redactor.Text(strings.ReplaceAll(path, "${SIZE}", fmt.Sprint(request.Size)))
 }
 
+// Shown is a request's method and path as a bundle of the target would have them.
+func Shown(t *target.Target, request target.Request) string {
+	h := &Harness{Target: t, workspace: workspace{redactor: newRedactor(t)}}
+	h.redactor.HideQuery(request.Path)
+	return request.Method + " " + h.shownPath(Request{Request: request})
+}
+
 // checkUnderstood fails for a reply that says that the request was declared
 // wrongly. Once a request has succeeded, any later reply to it is evidence.
 func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
 	h := in.harness
 	h.mu.Lock()
-	known := h.accepted[e.Role] || e.Accepted()
-	h.accepted[e.Role] = known
+	known := h.understood[e.Role] || e.Accepted()
+	h.understood[e.Role] = known
 	h.mu.Unlock()
 	if known || !misdeclared(e.Status) {
 		return nil
@@ -189,34 +203,4 @@ func misdeclared(status int) bool {
 		return false
 	}
 	return status >= 300 && status < 500
-}
-
-// Done is closed when the exchange has ended.
-func (p *Pending) Done() <-chan struct{} { return p.done }
-
-// Ended reports whether the exchange has ended.
-func (p *Pending) Ended() bool { return closed(p.done) }
-
-// Status is 0 until the headers have arrived.
-func (p *Pending) Status() int { return int(p.status.Load()) }
-
-// Bytes is how much of the body has been read.
-func (p *Pending) Bytes() int64 { return p.bytes.Load() }
-
-// Await waits for the outcome, giving up at the bound.
-func (p *Pending) Await(bound time.Duration) *evidence.Observation {
-	p.harness.Pause(bound, p.done)
-	p.cancel(nil)
-	<-p.done
-	return p.result
-}
-
-// ReadOn lifts Request.ReadOnly.
-func (p *Pending) ReadOn() { close(p.resume) }
-
-// HangUp closes the connection of a live stream, as a client that leaves does.
-func (p *Pending) HangUp() *evidence.Observation {
-	p.cancel(errHungUp)
-	<-p.done
-	return p.result
 }

@@ -2,12 +2,16 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +24,8 @@ const (
 	maxCallBytes = 1 << 20
 	// Past this many in one step, only the calls that are effects are still recorded.
 	maxKeptCalls = 8
+	// streamPace is the pause between the parts of a streamed reply.
+	streamPace = 10 * time.Millisecond
 )
 
 // Stub is the dependency at ${UPSTREAM_URL}, which the driver can slow, fail and count calls to.
@@ -31,6 +37,8 @@ type Stub struct {
 
 	mu      sync.Mutex
 	delay   time.Duration
+	except  map[string]bool
+	routes  map[string]bool
 	down    bool
 	delayed int
 	calls   map[evidence.Step]int
@@ -39,7 +47,7 @@ type Stub struct {
 }
 
 func newStub(h *Harness) *Stub {
-	s := &Stub{harness: h, calls: map[evidence.Step]int{}, effects: map[int]int{}}
+	s := &Stub{harness: h, calls: map[evidence.Step]int{}, effects: map[int]int{}, routes: map[string]bool{}}
 	s.server = http.Server{Handler: http.HandlerFunc(s.answer), ErrorLog: log.New(io.Discard, "", 0)}
 	return s
 }
@@ -64,6 +72,9 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	s.mu.Lock()
 	s.down = s.down || s.byHand && route == "POST /-/fail"
 	delay, down := s.delay, s.down
+	if s.routes[route] = true; s.except[route] {
+		delay = 0
+	}
 	if s.calls[o.Step]++; !s.byHand && (s.calls[o.Step] <= maxKeptCalls || o.Call.Effect) {
 		h.Keep(o)
 	}
@@ -85,7 +96,21 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	h.Pause(delay, req.Context().Done())
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(response.Status)
+	if response.Stream {
+		s.stream(req.Context(), w, cmp.Or(response.Body, "{}\n"))
+		return
+	}
 	_, _ = io.WriteString(w, response.Body)
+}
+
+// stream repeats a part until the caller leaves.
+func (s *Stub) stream(ctx context.Context, w http.ResponseWriter, part string) {
+	for ctx.Err() == nil && s.harness.Err() == nil {
+		if _, err := io.WriteString(w, part); err != nil || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		s.harness.Pause(streamPace, ctx.Done())
+	}
 }
 
 func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
@@ -99,10 +124,25 @@ func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
 		}
 	}
 	call.Effect = h.Target.Write != nil && h.Target.Write.Effect == route
-	if key := cmp.Or(req.Header.Get("Idempotency-Key"), req.Header.Get("X-Idempotency-Key")); key != "" {
-		call.Forwarded = fmt.Sprintf("%.4x", sha256.Sum256([]byte(key)))
-	}
+	call.Forwarded = forwarded(req.Header, h.salt)
 	return call
+}
+
+// carriesNoKey matches the headers of transport and content, and those that name a time, a signature or a credential.
+var carriesNoKey = regexp.MustCompile(`(?i)^(accept|content|sec|proxy|x-forwarded)(-|$)` +
+	`|^(host|user-agent|connection|keep-alive|transfer-encoding|te|trailer|expect|upgrade|via|forwarded|origin|referer|cache-control|pragma)$` +
+	`|\b(date|time|ts|expires|sig|hmac|md5|sha\d+|auth)\b|timestamp|timeout|datetime|signature|digest|checksum|cookie|authorization`)
+
+// forwarded hashes each header that could carry an idempotency key, since every provider has its own name for that.
+func forwarded(header http.Header, salt string) string {
+	var digests []string
+	for name, values := range header {
+		if value := strings.Join(values, ","); value != "" && !carriesNoKey.MatchString(name) {
+			digests = append(digests, fmt.Sprintf("%.4x", sha256.Sum256([]byte(salt+name+":"+value))))
+		}
+	}
+	slices.Sort(digests)
+	return strings.Join(digests, " ")
 }
 
 // ByHand sets the stub up for a person: it has the target's delay from the
@@ -116,11 +156,18 @@ func (s *Stub) ByHand() {
 	}
 }
 
-// SetDelay makes the calls that arrive from now on take that long.
-func (s *Stub) SetDelay(delay time.Duration) {
+// SetDelay makes the calls that arrive from now on take that long, except on the given routes.
+func (s *Stub) SetDelay(delay time.Duration, except map[string]bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.delay, s.delayed = delay, 0
+	s.delay, s.except, s.delayed = delay, maps.Clone(except), 0
+}
+
+// Routes lists the routes that have been called so far, as "GET /price".
+func (s *Stub) Routes() map[string]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.routes)
 }
 
 // Delayed counts the calls that have arrived under the current delay.

@@ -35,23 +35,52 @@ type workspace struct {
 
 // open must be followed by close, even if it fails.
 func (w *workspace) open(t *target.Target) (err error) {
-	w.dir, w.mark, w.redactor = t.Dir, proc.NewMark(), observe.NewRedactor()
+	w.dir, w.mark, w.redactor = t.Dir, proc.NewMark(), newRedactor(t)
 	if w.scratch, err = scratch.New(); err != nil {
 		return err
 	}
 	w.redactor.Hide(w.scratch.Path, "$SCRATCH")
+	return nil
+}
+
+func newRedactor(t *target.Target) *observe.Redactor {
+	var public []string
+	for _, v := range t.Vars {
+		if v.Public {
+			public = append(public, v.Value)
+		}
+	}
+	redactor := observe.NewRedactor(public...)
 	if len(t.Dir) > 1 {
-		w.redactor.Hide(t.Dir, ".")
+		redactor.Hide(t.Dir, ".")
 	}
 	for _, v := range t.Vars {
-		w.redactor.Secret(v.Name, v.Value)
+		if !v.Public {
+			redactor.Secret(v.Name, v.Value)
+		}
 	}
 	for _, settings := range append(t.AllHeaders(), t.Env) {
 		for name, value := range settings {
-			w.redactor.HideSetting(name, value)
+			redactor.HideSetting(name, value)
 		}
 	}
-	return nil
+	return redactor
+}
+
+// processFolder makes a process's TMPDIR, and names the file for its output.
+func (w *workspace) processFolder() (tmp, output string, err error) {
+	dir, err := os.MkdirTemp(w.scratch.Path, "")
+	if err != nil {
+		return "", "", err
+	}
+	tmp = filepath.Join(dir, "tmp")
+	if err := os.Mkdir(tmp, 0o700); err != nil {
+		return "", "", err
+	}
+	// The kernel names open files by their real paths.
+	tmp, err = filepath.EvalSymlinks(tmp)
+	w.redactor.Hide(tmp, "$TMPDIR")
+	return tmp, filepath.Join(dir, "output"), err
 }
 
 func (w *workspace) close() error {
@@ -107,7 +136,7 @@ func (w *workspace) run(ctx context.Context, h helper) (secret string, err error
 
 // outputEnd ends an error message. It masks before it cuts, since half a secret cannot be recognised.
 func (w *workspace) outputEnd(path string) string {
-	tail := strings.TrimSpace(proc.LastLines(w.redactor.Text(readEnds(path)), tailLines))
+	tail := strings.TrimSpace(proc.LastLines(w.redactor.Output(readEnds(path)), tailLines))
 	if tail == "" {
 		return "; there is no output to show"
 	}

@@ -2,10 +2,6 @@ package observe
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,28 +20,4 @@ func Sessions(ctx context.Context, conn *pgx.Conn, condition, arg string) (*evid
 		list[i].Query = MaskLiterals(list[i].Query)
 	}
 	return &evidence.Sessions{List: list}, err
-}
-
-const maxRows = 100_000
-
-// Rows counts and hashes what a query selects for a key. The rows are not kept.
-func Rows(ctx context.Context, conn *pgx.Conn, query, key string) (count int, digest string, err error) {
-	// As untyped text, the key suits a uuid column as well as a text one.
-	result := conn.PgConn().ExecParams(ctx, query, [][]byte{[]byte(key)}, nil, nil, nil)
-	var hashes []string
-	for len(hashes) <= maxRows && result.NextRow() {
-		hashes = append(hashes, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", result.Values()))))
-	}
-	if _, err := result.Close(); err != nil {
-		return 0, "", err
-	}
-	switch {
-	case len(hashes) > maxRows:
-		return 0, "", fmt.Errorf("it selects more than %d rows", maxRows)
-	case len(hashes) == 0:
-		return 0, "", nil
-	}
-	slices.Sort(hashes)
-	// Salted with the key, which no bundle holds, so that the rows cannot be guessed from it.
-	return len(hashes), fmt.Sprintf("%.8x", sha256.Sum256([]byte(key+strings.Join(hashes, "")))), nil
 }

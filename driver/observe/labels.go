@@ -2,6 +2,8 @@ package observe
 
 import (
 	"bytes"
+	"regexp"
+	"strings"
 
 	"github.com/google/pprof/profile"
 )
@@ -35,4 +37,18 @@ func profileWithoutLabels(data []byte) ([]byte, bool) {
 	var out bytes.Buffer
 	_ = p.Write(&out) // a buffer takes everything
 	return out.Bytes(), true
+}
+
+// loggedLabels matches a labelled header up to the end of its line, which is escaped in a JSON log.
+var (
+	loggedLabels  = regexp.MustCompile(`(?m)(goroutine \d+ (?:\w+=\w+ )*\[[^\]{\n]*?)(?: labels:\{.*?\}\]|\] \{.*?\}):(\r?$|\\n)`)
+	countedLabels = regexp.MustCompile(`(?m)(# labels: )\{.*?\}(\r?$|\\n)`)
+)
+
+// outputWithoutLabels drops the labels from the dumps in a process's output, and keeps every line in its place.
+func outputWithoutLabels(output string) string {
+	if !strings.Contains(output, "goroutine ") {
+		return output
+	}
+	return countedLabels.ReplaceAllString(loggedLabels.ReplaceAllString(output, "$1]:$2"), "$1{}$2")
 }

@@ -135,7 +135,7 @@ func TestAConversationSaysHowItEnded(t *testing.T) {
 	defer server.Close()
 	converse := func(ctx context.Context, path string) (evidence.Exchange, error) {
 		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, server.URL+path, nil)
-		c, err := Converse(req)
+		c, err := Converse(req, Sending{})
 		if err == nil {
 			_, err = io.Copy(io.Discard, c)
 		}

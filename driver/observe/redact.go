@@ -2,6 +2,7 @@ package observe
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/diaglab/diaglab/driver/mask"
@@ -12,8 +13,8 @@ import (
 type Redactor struct{ mask.Masker }
 
 // NewRedactor hides this machine's names, and the values of diaglab's
-// environment, which its children inherit.
-func NewRedactor() *Redactor {
+// environment, which its children inherit, except for the public ones.
+func NewRedactor(public ...string) *Redactor {
 	r := &Redactor{}
 	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 {
 		r.Hide(home, "~")
@@ -22,13 +23,14 @@ func NewRedactor() *Redactor {
 		r.Hide(name, "[name]")
 	}
 	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		r.HideSetting(name, value)
+		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(public, value) {
+			r.HideSetting(name, value)
+		}
 	}
 	return r
 }
 
-// Names masks known values in the names of an observation's files and processes.
+// Names masks known values in the names of an observation's files, processes and columns.
 // Labels are left alone here, since masking by them could give two files one name.
 func (r *Redactor) Names(o *evidence.Observation) {
 	switch {
@@ -42,6 +44,10 @@ func (r *Redactor) Names(o *evidence.Observation) {
 		for i, name := range o.Files.Names {
 			o.Files.Names[i] = r.Known(name)
 		}
+	case o.Rows != nil:
+		for i, c := range o.Rows.Columns {
+			o.Rows.Columns[i].Name = r.Known(c.Name)
+		}
 	case o.Processes != nil:
 		for i, p := range o.Processes.List {
 			o.Processes.List[i].Name = r.Known(p.Name)
@@ -49,9 +55,12 @@ func (r *Redactor) Names(o *evidence.Observation) {
 	}
 }
 
+// Output masks what a process printed. Goroutine labels go too, since they may hold anything.
+func (r *Redactor) Output(output string) string { return r.Text(outputWithoutLabels(output)) }
+
 // Log masks a service's output and notes the handed-out secrets in it.
 func (r *Redactor) Log(output string) *evidence.Log {
-	log := &evidence.Log{Text: []byte(r.Text(output))}
+	log := &evidence.Log{Text: []byte(r.Output(output))}
 	for _, leak := range r.Leaks(output) {
 		log.Secrets = append(log.Secrets, evidence.Secret{Name: leak.Name, Line: leak.Line})
 	}

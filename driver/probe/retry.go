@@ -24,6 +24,7 @@ const (
 // same time, and with another body.
 func retry(h *harness.Harness) {
 	in := h.Start()
+	locate(h, in)
 	if before := h.DB.Rows(1); before.Rows != nil && before.Rows.Count > 0 {
 		h.Fail(errors.New("write.rows selects rows before anything was written: select the rows themselves, not a count, and filter by $1"))
 	}
@@ -44,6 +45,15 @@ func retry(h *harness.Harness) {
 			h.Pause(arrivalBound, nil)
 		}
 		countWhenIdle(h, 2)
+	}
+}
+
+// locate makes one write, if that is needed to learn where writes are stored.
+func locate(h *harness.Harness, in *harness.Instance) {
+	const key = 8
+	if h.Target.Write != nil && !h.DB.Located() {
+		in.Ask(write(h.Target, key), h.Target.Write.Timeout)
+		h.DB.Locate(key)
 	}
 }
 
@@ -178,7 +188,7 @@ func recount(h *harness.Harness, earlier *evidence.Observation) {
 	if earlier.Rows == nil {
 		return
 	}
-	if again := h.DB.Rows(earlier.Rows.Key); again.Rows != nil && *again.Rows != *earlier.Rows {
+	if again := h.DB.Rows(earlier.Rows.Key); again.Rows != nil && !again.Rows.Same(earlier.Rows) {
 		again.Step, again.Round = earlier.Step, earlier.Round
 		h.Keep(again)
 	}

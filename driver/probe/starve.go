@@ -99,12 +99,12 @@ func replay(h *harness.Harness, in *harness.Instance, rest *evidence.Observation
 	w.Step(evidence.StepSlow, round)
 	if t.Upstream != nil {
 		delay := t.Upstream.Delay * time.Duration(round)
-		w.Stub.SetDelay(delay)
+		w.Stub.SetDelay(delay, nil)
 		w.Note(0, evidence.UpstreamSlow, delay)
 	}
 	idle := sockets(w.in.Descriptors())
 	w.deadline = time.Now().Add(t.Slow.Timeout)
-	for range t.Slow.Concurrency {
+	for range cmp.Or(t.Slow.Concurrency, 2) {
 		w.slow = append(w.slow, w.in.Send(slow(t)))
 	}
 	w.awaitUnderWay(idle)
@@ -112,8 +112,8 @@ func replay(h *harness.Harness, in *harness.Instance, rest *evidence.Observation
 	w.Keep(w.in.CPU())
 	for pause := firstRecheck; ; pause *= 2 {
 		// Only the slow requests' calls are slow: one that health makes itself is not.
-		if w.Stub.Delayed() >= t.Slow.Concurrency {
-			w.Stub.SetDelay(0)
+		if w.Stub.Delayed() >= cmp.Or(t.Slow.Concurrency, 2) {
+			w.Stub.SetDelay(0, nil)
 		}
 		w.askHealth()
 		if t.FixedSequence || !w.health.HTTP.OK() || w.Until(pause, w.over) || w.Err() != nil {
@@ -122,7 +122,7 @@ func replay(h *harness.Harness, in *harness.Instance, rest *evidence.Observation
 		w.before = w.in.StacksWithin(bound)
 	}
 	w.collect()
-	w.Stub.SetDelay(0)
+	w.Stub.SetDelay(0, nil)
 	return w
 }
 
@@ -131,7 +131,9 @@ func replay(h *harness.Harness, in *harness.Instance, rest *evidence.Observation
 func (w *window) awaitUnderWay(idleSockets int) {
 	t := w.Target
 	if w.rest == nil || w.rest.Stacks == nil {
-		w.Until(underWayBound, func() bool { return sockets(w.in.Descriptors()) >= idleSockets+t.Slow.Concurrency || w.closed() })
+		w.Until(underWayBound, func() bool {
+			return sockets(w.in.Descriptors()) >= idleSockets+cmp.Or(t.Slow.Concurrency, 2) || w.closed()
+		})
 		return
 	}
 	previous, began, steady := -1, time.Now(), false
@@ -144,8 +146,8 @@ func (w *window) awaitUnderWay(idleSockets int) {
 		}
 		turnedAway := countEnded(w.slow, func(*harness.Pending) bool { return !t.FixedSequence })
 		// Beside computing workers a dump is slow, so one is enough if it shows the work handed over.
-		handedOver := min(len(busy.Handlers().Parked()), len(busy.Without(busy.Handlers()).Doing(stacks.Computing))) >= t.Slow.Concurrency
-		steady, previous = handedOver || len(busy) == previous && len(arrived)+turnedAway >= t.Slow.Concurrency, len(busy)
+		handedOver := min(len(busy.Handlers().Parked()), len(busy.Without(busy.Handlers()).Doing(stacks.Computing))) >= cmp.Or(t.Slow.Concurrency, 2)
+		steady, previous = handedOver || len(busy) == previous && len(arrived)+turnedAway >= cmp.Or(t.Slow.Concurrency, 2), len(busy)
 		return steady || w.closed()
 	})
 	w.unseen = time.Since(began) > underWayBound && (!steady || w.closed())

@@ -26,6 +26,7 @@ func hasWorkToStop(t *target.Target) bool {
 // stop sends SIGTERM while work is under way, and sees what becomes of the work.
 func stop(h *harness.Harness) {
 	t, in := h.Target, h.Start()
+	locate(h, in)
 	h.Step(evidence.StepWork, 0)
 	h.Keep(in.Processes())
 	var stream *harness.Pending
@@ -110,7 +111,7 @@ func startWrite(h *harness.Harness, in *harness.Instance, key int) *harness.Pend
 
 func startSlow(h *harness.Harness, in *harness.Instance) *harness.Pending {
 	if upstream := h.Target.Upstream; upstream != nil {
-		h.Stub.SetDelay(upstream.Delay)
+		h.Stub.SetDelay(upstream.Delay, nil)
 	}
 	rest, idle := in.Stacks(), in.Descriptors()
 	request := in.Send(slow(h.Target))

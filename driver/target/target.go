@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -31,9 +32,18 @@ type Target struct {
 	// Schema is SQL, applied before Setup.
 	Schema string
 	Setup  [][]string
+	// Services are commands, by name, that run beside the service from before Setup to the end.
+	Services map[string][]string
 
 	Vars    []Var
 	Headers map[string]string
+
+	// Instances is 1 for a service that cannot run twice at once, else 2.
+	Instances int
+	// HealthTimeout is the longest that health may take to answer.
+	HealthTimeout time.Duration
+	// StopSignal asks the service to stop. Zero means SIGTERM.
+	StopSignal syscall.Signal
 
 	Health   Request
 	Ready    *Request
@@ -80,8 +90,7 @@ func (t *Target) Features() []evidence.Feature {
 	return features
 }
 
-// AllHeaders lists the common headers and those of each request.
-func (t *Target) AllHeaders() []map[string]string {
+func (t *Target) requests() []*Request {
 	requests := []*Request{&t.Health, t.Ready, t.Traffic}
 	if t.Slow != nil {
 		requests = append(requests, &t.Slow.Request)
@@ -92,11 +101,14 @@ func (t *Target) AllHeaders() []map[string]string {
 	if t.Stream != nil {
 		requests = append(requests, &t.Stream.Request)
 	}
+	return slices.DeleteFunc(requests, func(r *Request) bool { return r == nil })
+}
+
+// AllHeaders lists the common headers and those of each request.
+func (t *Target) AllHeaders() []map[string]string {
 	all := []map[string]string{t.Headers}
-	for _, request := range requests {
-		if request != nil {
-			all = append(all, request.Headers)
-		}
+	for _, request := range t.requests() {
+		all = append(all, request.Headers)
 	}
 	return all
 }
@@ -126,12 +138,14 @@ const (
 	OwnDatabase
 )
 
-// Var is a secret placeholder: a fixed Value, or the output of a Command that
+// Var is a placeholder: a fixed Value, or the output of a Command that
 // runs once the service is healthy.
 type Var struct {
 	Name    string
 	Value   string
 	Command []string
+	// Public marks a value that is no secret, and so is not masked.
+	Public bool
 }
 
 // Request is one HTTP request to the service's ${PORT}.
@@ -140,6 +154,8 @@ type Request struct {
 	Path    string
 	Headers map[string]string
 	Body    string
+	// WebSocket adds the headers of a WebSocket handshake.
+	WebSocket bool
 }
 
 // Mentions reports whether a text is anywhere in the request, or in the headers common to all.
@@ -150,6 +166,7 @@ func (r Request) Mentions(text string, common map[string]string) bool {
 // Slow is a request that takes long enough to observe the service meanwhile.
 type Slow struct {
 	Request
+	// Concurrency is 0 if the probe may choose the load.
 	Concurrency int
 	// Timeout is how long the driver waits for the replies.
 	Timeout time.Duration
@@ -160,6 +177,7 @@ type Write struct {
 	Request
 	ChangedBody string
 	// Table is locked to hold the write. Rows selects what it stored, with the key as $1.
+	// The harness can find either if it is empty.
 	Table string
 	Rows  string
 	// Effect is the call to the dependency, as "POST /notify", that must happen once.
@@ -170,6 +188,8 @@ type Write struct {
 	Hold time.Duration
 	// GiveUp is how long the driver waits for the reply to a held write.
 	GiveUp time.Duration
+	// Timeout is how long a write may take to finish, retries included.
+	Timeout time.Duration
 }
 
 // Stream is a request whose reply goes on until the client leaves.
@@ -193,6 +213,8 @@ type Upstream struct {
 type Response struct {
 	Status int
 	Body   string
+	// Stream sends the body again and again until the caller leaves.
+	Stream bool
 }
 
 // Limit is a setting that can be given in a file, a variable and a flag, and a
@@ -204,25 +226,4 @@ type Limit struct {
 	Content  string
 	Variable string
 	Flag     string
-}
-
-// Expand replaces each ${NAME} for which lookup has a value. Everything else,
-// such as a shell's $1, stays as it is, and values are not expanded again.
-func Expand(s string, lookup func(name string) (string, bool)) string {
-	var b strings.Builder
-	for {
-		before, rest, opened := strings.Cut(s, "${")
-		name, after, closed := strings.Cut(rest, "}")
-		if !opened || !closed {
-			return b.String() + s
-		}
-		b.WriteString(before)
-		if value, ok := lookup(name); ok {
-			b.WriteString(value)
-			s = after
-		} else {
-			b.WriteString("${")
-			s = rest
-		}
-	}
 }

@@ -114,7 +114,7 @@ var changedRows = measure.Measure{Name: "the rows after the other body", Take: f
 	switch {
 	case before == nil || after == nil:
 		return measure.Unseen, ""
-	case *before.Rows == *after.Rows:
+	case before.Rows.Same(after.Rows):
 		return "unchanged", ""
 	}
 	return "changed", ""

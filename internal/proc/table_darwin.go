@@ -39,3 +39,14 @@ func query(name string, args ...int) []entry {
 	}
 	return live
 }
+
+// statusesAround describes at least the tree and its children.
+func statusesAround([]int) []Status {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // a failure leaves the list empty
+	statuses := make([]Status, len(infos))
+	for i := range infos {
+		p := &infos[i].Proc
+		statuses[i] = Status{PID: int(p.P_pid), Parent: int(infos[i].Eproc.Ppid), Name: unix.ByteSliceToString(p.P_comm[:]), Zombie: p.P_stat == stateZombie}
+	}
+	return statuses
+}

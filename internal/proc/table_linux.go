@@ -21,20 +21,44 @@ const (
 
 // inspect reports false for a process that is gone or a zombie.
 func inspect(pid int) (entry, bool) {
+	s, started, ok := readStat(pid)
+	return entry{pid: pid, parent: s.Parent, started: started}, ok && !s.Zombie
+}
+
+func readStat(pid int) (s Status, started int64, ok bool) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	nameEnd := bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[nameEnd+1:]))
 	if err != nil || len(fields) <= statStarted {
-		return entry{}, false
+		return s, 0, false
 	}
+	s = Status{PID: pid, Name: string(stat[bytes.IndexByte(stat, '(')+1 : nameEnd])}
+	s.Parent, _ = strconv.Atoi(fields[statParent])
+	s.Threads, _ = strconv.Atoi(fields[statThreads])
 	// The first thread can be a zombie while others still hold the process's files and ports.
-	threads, _ := strconv.Atoi(fields[statThreads])
-	if state := fields[statState]; (state == "Z" || state == "X") && threads <= 1 {
-		return entry{}, false
+	s.Zombie = (fields[statState] == "Z" || fields[statState] == "X") && s.Threads <= 1
+	started, _ = strconv.ParseInt(fields[statStarted], 10, 64)
+	return s, started, true
+}
+
+// statusesAround describes at least the tree and its children.
+func statusesAround(tree []int) []Status {
+	pids := slices.Clone(tree)
+	if kernelListsChildren() {
+		for _, pid := range tree {
+			pids = append(pids, listedChildren(pid)...)
+		}
+	} else {
+		pids = allPIDs()
 	}
-	e := entry{pid: pid}
-	e.parent, _ = strconv.Atoi(fields[statParent])
-	e.started, _ = strconv.ParseInt(fields[statStarted], 10, 64)
-	return e, true
+	slices.Sort(pids)
+	var statuses []Status
+	for _, pid := range slices.Compact(pids) {
+		if s, _, ok := readStat(pid); ok {
+			statuses = append(statuses, s)
+		}
+	}
+	return statuses
 }
 
 func allPIDs() []int { return numberedIn("/proc") }

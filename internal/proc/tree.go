@@ -73,3 +73,21 @@ func pidsOf(entries []entry) []int {
 	}
 	return pids
 }
+
+// Status describes one process. Threads is 0 on macOS.
+type Status struct {
+	PID, Parent int
+	Name        string
+	Threads     int
+	Zombie      bool
+}
+
+// Statuses describes the processes of a tree, and their children that have ended and are not yet reaped.
+func Statuses(tree []int) []Status {
+	return slices.DeleteFunc(statusesAround(tree), func(s Status) bool {
+		if s.Zombie {
+			return !slices.Contains(tree, s.Parent)
+		}
+		return !slices.Contains(tree, s.PID)
+	})
+}

@@ -41,6 +41,9 @@ var starter []byte
 // File is a service and what to make of its findings.
 type File struct {
 	Target *target.Target
+	// Slow and Streams list all the requests of their kind. Target has the first of each.
+	Slow    []*target.Slow
+	Streams []*target.Stream
 	// Accept has the reason for each cause that does not fail the check.
 	Accept map[diagnosis.Cause]string
 	// SpeaksOfStopping is set if the file has a key of the stop probe's own.

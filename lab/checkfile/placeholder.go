@@ -41,14 +41,19 @@ func (v value) template(text string, where scope) string {
 }
 
 // checkPlaceholders refuses a name that will have no value where it stands, and returns the names in use.
-func (r *reader) checkPlaceholders(vars []target.Var) map[string]bool {
+func (r *reader) checkPlaceholders(t *target.Target) map[string]bool {
 	earliest := map[string]scope{}
 	known := slices.Clone(builtIn)
-	for _, name := range builtIn {
+	for _, u := range r.uses {
+		known = append(known, t.PortsIn(u.text)...)
+	}
+	slices.Sort(known[len(builtIn):])
+	known = slices.Compact(known)
+	for _, name := range known {
 		earliest[name] = inProcess
 	}
 	earliest["KEY"] = inRequest
-	for _, v := range vars {
+	for _, v := range t.Vars {
 		if known, earliest[v.Name] = append(known, v.Name), inProcess; v.Command != nil {
 			earliest[v.Name] = inSignIn
 		}

@@ -7,7 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/harness"
@@ -19,10 +22,11 @@ var (
 	topKeys = []string{
 		"start", "build", "start_timeout", "env", "pprof", "schema", "setup", "vars", "headers", "health", "slow", "write", "stream",
 		"upstream", "grace", "removed_on_exit", "ready", "traffic", "routing_delay", "pre_stop", "accept",
+		"services", "stop_signal", "health_timeout", "instances",
 	}
 	requestKeys  = []string{"request", "headers", "body"}
 	slowKeys     = append(slices.Clip(requestKeys), "concurrency", "timeout")
-	writeKeys    = append(slices.Clip(requestKeys), "changed_body", "table", "rows", "effect", "instances")
+	writeKeys    = append(slices.Clip(requestKeys), "changed_body", "table", "rows", "effect", "instances", "timeout")
 	streamKeys   = append(slices.Clip(requestKeys), "rounds", "settle")
 	upstreamKeys = []string{"optional", "responses"}
 
@@ -42,26 +46,33 @@ const (
 )
 
 func read(top section, dir string) *File {
+	slow, streams := each(top.get("slow"), value.slow), each(top.get("stream"), value.stream)
+	instances := top.get("instances").number(2, 1, 2)
 	t := &target.Target{
-		Dir:          dir,
-		Start:        top.need("start", `[./app, -listen, "127.0.0.1:${PORT}"]`).startCommand(),
-		Health:       top.need("health", "GET /healthz").plainRequest(),
-		Build:        top.get("build").command(beforeAnything),
-		StartTimeout: top.get("start_timeout").duration(30*time.Second, time.Millisecond),
-		Env:          top.get("env").environment(),
-		Pprof:        top.get("pprof").pprofURL(),
-		Schema:       top.get("schema").schema(dir),
-		Setup:        top.get("setup").commands(),
-		Vars:         top.get("vars").vars(),
-		Headers:      top.get("headers").headers(),
-		Ready:        top.get("ready").optionalRequest(),
-		Traffic:      top.get("traffic").optionalRequest(),
-		Slow:         top.get("slow").slow(),
-		Write:        top.get("write").write(),
-		Stream:       top.get("stream").stream(),
-		Grace:        top.get("grace").duration(10*time.Second, 100*time.Millisecond),
-		RoutingDelay: top.get("routing_delay").duration(300*time.Millisecond, 0),
-		PreStop:      top.get("pre_stop").duration(0, 0),
+		Dir:           dir,
+		Start:         top.need("start", `[./app, -listen, "127.0.0.1:${PORT}"]`).startCommand(),
+		Health:        top.need("health", "GET /healthz").plainRequest(),
+		Build:         top.get("build").command(beforeAnything),
+		StartTimeout:  top.get("start_timeout").duration(30*time.Second, time.Millisecond),
+		Env:           top.get("env").environment(),
+		Pprof:         top.get("pprof").pprofURL(),
+		Schema:        top.get("schema").schema(dir),
+		Setup:         top.get("setup").commands(),
+		Services:      top.get("services").services(),
+		Instances:     instances,
+		HealthTimeout: top.get("health_timeout").duration(time.Second, time.Millisecond),
+		StopSignal:    top.get("stop_signal").signal(),
+		Upstream:      top.get("upstream").upstream(),
+		Vars:          top.get("vars").vars(),
+		Headers:       top.get("headers").headers(),
+		Ready:         top.get("ready").optionalRequest(),
+		Traffic:       top.get("traffic").optionalRequest(),
+		Slow:          cmp.Or(slow...),
+		Write:         top.get("write").write(instances),
+		Stream:        cmp.Or(streams...),
+		Grace:         top.get("grace").duration(10*time.Second, 100*time.Millisecond),
+		RoutingDelay:  top.get("routing_delay").duration(300*time.Millisecond, 0),
+		PreStop:       top.get("pre_stop").duration(0, 0),
 	}
 	t.Parting = min(t.Grace, parting)
 	for _, pattern := range top.get("removed_on_exit").list() {
@@ -71,45 +82,49 @@ func read(top section, dir string) *File {
 		t.RemovedOnExit = append(t.RemovedOnExit, pattern.template(pattern.text(), inProcess))
 	}
 
-	used := top.checkPlaceholders(t.Vars)
+	used := top.checkPlaceholders(t)
 	if t.Schema != "" || t.Write != nil || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
 		t.Database = target.OwnDatabase
-	}
-	if upstream := top.get("upstream"); upstream.present() || used["UPSTREAM_URL"] {
-		t.Upstream = upstream.upstream()
 	}
 	if t.Write != nil && !t.Write.Mentions("${KEY}", t.Headers) {
 		top.get("write").fail("the request never sends ${KEY}, so its rows cannot be found; put it in the body, the path or a header")
 	}
 	return &File{
-		Target: t, Accept: top.get("accept").accept(),
+		Target: t, Slow: slow, Streams: streams, Accept: top.get("accept").accept(),
 		SpeaksOfStopping: t.Write != nil || top.get("grace").present() || len(t.RemovedOnExit) > 0,
 	}
 }
 
-func (v value) slow() *target.Slow {
-	if !v.present() {
-		return nil
+// each reads one request, or a list of them.
+func each[T any](v value, read func(value) T) []T {
+	var all []T
+	for _, item := range v.list() {
+		all = append(all, read(item))
 	}
+	return all
+}
+
+func (v value) slow() *target.Slow {
 	request, s := v.request(slowKeys)
 	return &target.Slow{
-		Request: request, Concurrency: s.get("concurrency").number(2, 1, 1000),
+		Request: request, Concurrency: s.get("concurrency").number(0, 1, 1000),
 		Timeout: s.get("timeout").duration(10*time.Second, 100*time.Millisecond),
 	}
 }
 
-func (v value) write() *target.Write {
+func (v value) write(instances int) *target.Write {
 	if !v.present() {
 		return nil
 	}
 	request, s := v.request(writeKeys)
-	changed, rows := s.get("changed_body"), s.need("rows", "select * from orders where key = $1")
+	changed, rows := s.get("changed_body"), s.get("rows")
 	w := &target.Write{
 		Request: request, ChangedBody: changed.template(changed.body(), inRequest),
-		Table: strings.TrimSpace(s.need("table", "orders").text()), Rows: rows.text(),
-		Instances: s.get("instances").number(2, 1, 2), GiveUp: giveUp,
+		Table: strings.TrimSpace(s.get("table").text()), Rows: rows.text(),
+		Instances: s.get("instances").number(instances, 1, 2), GiveUp: giveUp,
+		Timeout: s.get("timeout").duration(5*time.Second, 100*time.Millisecond),
 	}
-	if !strings.Contains(w.Rows, "$1") {
+	if rows.present() && !strings.Contains(w.Rows, "$1") {
 		rows.fail("the query must select by the key, written $1, as in  select * from orders where key = $1")
 	}
 	if changed.present() && w.ChangedBody == w.Body {
@@ -122,9 +137,6 @@ func (v value) write() *target.Write {
 }
 
 func (v value) stream() *target.Stream {
-	if !v.present() {
-		return nil
-	}
 	request, s := v.request(streamKeys)
 	return &target.Stream{Request: request, Rounds: s.get("rounds").number(6, 3, 200), Settle: s.get("settle").duration(2*time.Second, 10*time.Millisecond)}
 }
@@ -133,12 +145,36 @@ func (v value) upstream() *target.Upstream {
 	s := v.section(upstreamKeys)
 	u := &target.Upstream{Optional: s.get("optional").boolean(), Responses: map[string]target.Response{}, Delay: upstreamDelay}
 	for _, e := range s.get("responses").entries(`{"GET /price": {status: 200, body: "{}"}}`) {
-		response := e.value.section([]string{"status", "body"})
+		response := e.value.section([]string{"status", "body", "stream"})
 		u.Responses[e.key.route(http.MethodGet)] = target.Response{
 			Status: response.get("status").number(http.StatusOK, 200, 599), Body: response.get("body").body(),
+			Stream: response.get("stream").boolean(),
 		}
 	}
 	return u
+}
+
+func (v value) services() map[string][]string {
+	services := map[string][]string{}
+	for _, e := range v.entries(`{redis: [redis-server, --port, "${PORT_REDIS}"]}`) {
+		if !e.value.present() {
+			e.value.fail("the command is empty")
+		}
+		services[e.name()] = e.value.command(inProcess)
+	}
+	return services
+}
+
+func (v value) signal() syscall.Signal {
+	if !v.present() {
+		return 0
+	}
+	names := []string{"TERM", "QUIT", "INT", "HUP", "USR1", "USR2", "WINCH"}
+	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(v.text())), "SIG")
+	if !slices.Contains(names, name) {
+		v.fail("%q is not a signal that asks a service to stop; use one of %s", v.text(), strings.Join(names, ", "))
+	}
+	return unix.SignalNum("SIG" + name)
 }
 
 func (v value) environment() map[string]string {
@@ -158,9 +194,10 @@ func (v value) environment() map[string]string {
 func (v value) vars() []target.Var {
 	var vars []target.Var
 	for _, e := range v.entries("{TOKEN: {command: [./login.sh]}}") {
-		source := e.value.section([]string{"command", "env"})
+		source := e.value.section([]string{"command", "env", "secret"})
 		command, env := source.get("command"), source.get("env")
 		variable := target.Var{Name: e.name(), Command: command.command(inSignIn), Value: os.Getenv(env.text())}
+		variable.Public = source.get("secret").present() && !source.get("secret").boolean()
 		switch {
 		case !isName(e.name()) || slices.Contains(builtIn, e.name()):
 			e.key.fail("choose another name than %q: letters, digits and _, and none that diaglab fills in itself", e.name())

@@ -14,6 +14,9 @@ import (
 
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
 
+// webSocket stands in the place of a method, in a stream alone.
+const webSocket = "WS"
+
 // request reads "GET /path", or a section that has that under request.
 func (v value) request(keys []string) (target.Request, section) {
 	s, line := section{value: v}, v
@@ -24,6 +27,12 @@ func (v value) request(keys []string) (target.Request, section) {
 	body := s.get("body")
 	request := target.Request{Headers: s.get("headers").headers(), Body: body.template(body.body(), inRequest)}
 	request.Method, request.Path = line.methodAndPath(http.MethodGet)
+	if request.Method == webSocket {
+		request.Method, request.WebSocket = http.MethodGet, true
+		if body.present() {
+			body.fail("a WebSocket handshake has no body; remove it")
+		}
+	}
 	if body.present() && !strings.Contains(strings.TrimSpace(line.text()), " ") {
 		line.fail("a request with a body needs its method, as in  POST %s", mask.Query(request.Path))
 	}
@@ -58,7 +67,9 @@ func (v value) methodAndPath(method string) (_, path string) {
 	switch {
 	case strings.Contains(path, "://") && !strings.HasPrefix(path, "/"):
 		v.fail("give the path alone, as in  GET /healthz; requests go only to the service that diaglab started")
-	case !slices.Contains(methods, method):
+	case method == webSocket && !strings.HasPrefix(v.path, "stream"):
+		v.fail("only a stream can be a WebSocket")
+	case method != webSocket && !slices.Contains(methods, method):
 		v.fail("%q is not a method; use one of %s", method, strings.Join(methods, ", "))
 	case !strings.HasPrefix(path, "/") || err != nil:
 		v.fail("%q is not a method and a path, such as  GET /healthz (percent-encode any space or %%)", mask.Query(v.text()))

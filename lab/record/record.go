@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -41,9 +42,11 @@ type Run struct {
 	Profile string         `json:"profile,omitempty"`
 	Variant string         `json:"variant,omitempty"`
 	Probe   evidence.Probe `json:"probe"`
-	Symptom string         `json:"symptom,omitempty"`
-	Status  Status         `json:"status"`
-	Passed  bool           `json:"passed"`
+	// Request says which slow request or stream was used, if the file has several.
+	Request string `json:"request,omitempty"`
+	Symptom string `json:"symptom,omitempty"`
+	Status  Status `json:"status"`
+	Passed  bool   `json:"passed"`
 	// Dir is left out of RunFile, so that the folder can be moved and passed on.
 	Dir string `json:"dir,omitempty"`
 	// Binary is the SHA-256 of the diaglab that ran.
@@ -68,10 +71,10 @@ type Expectation struct {
 	Passed bool   `json:"passed"`
 }
 
-// Title names the run: "B buggy", or the probe for a user's service.
+// Title names the run: "B buggy", or the probe and its request for a user's service.
 func (r *Run) Title() string {
 	if r.Profile == "" {
-		return string(r.Probe)
+		return strings.TrimSpace(string(r.Probe) + " " + r.Request)
 	}
 	return r.Profile + " " + r.Variant
 }

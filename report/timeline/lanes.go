@@ -89,7 +89,7 @@ func (l layout) actions() *Lane {
 
 var roleNames = map[evidence.Role]string{
 	evidence.RoleHealth: "Health", evidence.RoleReady: "Readiness", evidence.RoleSlow: "Slow request", evidence.RoleWrite: "Write",
-	evidence.RoleStream: "Stream", evidence.RoleTraffic: "Traffic", evidence.RoleLimit: "Item requests",
+	evidence.RoleStream: "Stream", evidence.RoleTraffic: "Traffic", evidence.RoleLimit: "Item requests", evidence.RoleUpload: "Upload",
 }
 
 // requests gives each role a lane on each instance.

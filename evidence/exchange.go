@@ -1,0 +1,77 @@
+package evidence
+
+// Role is the purpose of a request.
+type Role string
+
+// The requests that a target may declare.
+const (
+	RoleHealth  Role = "health"
+	RoleReady   Role = "ready"
+	RoleSlow    Role = "slow"
+	RoleWrite   Role = "write"
+	RoleStream  Role = "stream"
+	RoleTraffic Role = "traffic"
+	RoleLimit   Role = "limit"
+	RoleUpload  Role = "upload"
+)
+
+// Outcome is how an exchange ended.
+type Outcome string
+
+// The outcomes. Status is set whenever headers arrived, whatever came after.
+const (
+	Replied Outcome = "replied" // the whole reply arrived
+	Refused Outcome = "refused" // nothing was listening
+	Dropped Outcome = "dropped" // the service closed or reset the connection first
+	GaveUp  Outcome = "gave-up" // the driver stopped waiting
+	HungUp  Outcome = "hung-up" // the driver closed a live stream on purpose
+)
+
+// Exchange is one HTTP request, on a new connection unless Reused is set.
+type Exchange struct {
+	Role   Role   `json:"role"`
+	Method string `json:"method"`
+	// Path and Sent are as declared, with ${KEY} and secrets unexpanded.
+	Path string `json:"path"`
+	Sent string `json:"sent,omitempty"`
+	// Key says which of the probe's idempotency keys was sent, from 1.
+	Key int `json:"key,omitempty"`
+	// Size is the amount that a RoleLimit request asked for.
+	Size    int     `json:"size,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	Status  int     `json:"status,omitempty"`
+	Bytes   int64   `json:"bytes,omitempty"`
+	Digest  string  `json:"digest,omitempty"`
+	// RetryAfter is the header of that name, in seconds.
+	RetryAfter int `json:"retry_after,omitempty"`
+	// RateLimited marks a 429 or 503 whose headers say that a quota is used up.
+	RateLimited bool `json:"rate_limited,omitempty"`
+	// FollowUp marks a request that was added to the probe's sequence to settle a doubt.
+	FollowUp bool `json:"follow_up,omitempty"`
+	// KeepAlive marks a request that asked to keep its connection, and Reused one that was sent on a kept connection.
+	KeepAlive bool `json:"keep_alive,omitempty"`
+	Reused    bool `json:"reused,omitempty"`
+	// Body is the start of the reply, for targets that allow it to be kept.
+	Body string `json:"body,omitempty"`
+}
+
+// Accepted reports whether the service answered with a 2xx status or
+// switched protocols. As in Kubernetes, a 3xx passes a health or readiness check.
+func (e *Exchange) Accepted() bool {
+	return e.Status/100 == 2 || e.Status == 101 || e.Status/100 == 3 && (e.Role == RoleHealth || e.Role == RoleReady)
+}
+
+// OK reports whether an accepted reply arrived whole.
+func (e *Exchange) OK() bool { return e.Accepted() && e.Outcome == Replied }
+
+// Call is one request that the service sent to the driver's stub dependency.
+type Call struct {
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	// Effect marks the call that must happen once for each write.
+	Effect bool `json:"effect,omitempty"`
+	// Key is the probe's key that the call mentions, if any.
+	Key int `json:"key,omitempty"`
+	// Forwarded has a digest of each header that could carry an idempotency key, sorted and joined by spaces.
+	Forwarded string `json:"forwarded,omitempty"`
+}
