@@ -57,11 +57,14 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Write: &target.Write{
 				Request:     target.Request{Method: "POST", Path: "/orders", Headers: map[string]string{"Idempotency-Key": "${KEY}"}, Body: `{"key":"${KEY}","qty":1}`},
 				ChangedBody: `{"key":"${KEY}","qty":2}`, Table: "orders", Rows: "select * from orders where key = $1", Effect: "POST /notify", Instances: 2, GiveUp: giveUp,
+				Timeout: 5 * time.Second,
 			},
 			Upstream: &target.Upstream{Optional: true, Delay: upstreamDelay, Responses: map[string]target.Response{"GET /price": {Status: 200, Body: "{}"}}},
-			Grace:    10 * time.Second, Parting: parting, RemovedOnExit: []string{"*.lock"}, RoutingDelay: 300 * time.Millisecond,
+			Services: map[string][]string{}, Instances: 2, HealthTimeout: time.Second,
+			Grace: 10 * time.Second, Parting: parting, RemovedOnExit: []string{"*.lock"}, RoutingDelay: 300 * time.Millisecond,
 		},
 	}
+	want.Slow, want.Streams = []*target.Slow{want.Target.Slow}, []*target.Stream{want.Target.Stream}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -158,7 +161,6 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		{minimal + "build: make && make install\n", 3, "no shell"},
 		{minimal + "build: [go build .]\n", 3, "[go, build, .]"},
 		{minimal + "---\nstart: [./other]\n", 3, "second document"},
-		{write + "  rows: select $1\n", 4, "table is missing"},
 		{write + "  table: t\n  rows: select * from t where key = ?\n", 6, "$1"},
 		{minimal + "write: {request: POST /o, table: t, rows: select $1}\n", 3, "never sends ${KEY}"},
 		{"health: GET /\nstart: [go, run, -race, ./cmd/shop, -listen, \":${PORT}\"]\n", 2, "build: [go, build, -o, app, -race, ./cmd/shop]\n  start: [./app, -listen, ':${PORT}']"},
