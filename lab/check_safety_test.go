@@ -73,7 +73,6 @@ func (s testServices) followsNoRedirect(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
 	defer elsewhere.Close()
 	sideBySide(t, []mistake{
-		{"302 /health", evidence.Starve, "follows no redirect"},
 		{"307 /write", evidence.Retry, "follows no redirect"},
 		{"301 /stream", evidence.Cancel, "follows no redirect"},
 		{"302 /debug", evidence.Starve, "pprof"},
@@ -81,6 +80,10 @@ func (s testServices) followsNoRedirect(t *testing.T) {
 	}, func(t *testing.T, m mistake) {
 		expectMistake(t, s.load(t, "awkward", m.bug, map[string]string{"ELSEWHERE": elsewhere.URL}), m)
 	})
+	file := s.load(t, "awkward", "302 /health", map[string]string{"ELSEWHERE": elsewhere.URL})
+	if _, err := shared.Check(t.Context(), file, lab.CheckOptions{Probes: []evidence.Probe{evidence.Starve}}); err != nil {
+		t.Errorf("a redirect did not pass for health: %v", err)
+	}
 	if n := reached.Load(); n > 0 {
 		t.Errorf("the other server got %d requests", n)
 	}

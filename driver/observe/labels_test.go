@@ -41,3 +41,17 @@ func TestCountedFormsLoseTheirLabels(t *testing.T) {
 		t.Errorf("protobuf: %v\n%v", err, p)
 	}
 }
+
+func TestADumpInALogLosesItsLabelsAndNothingElse(t *testing.T) {
+	for output, want := range map[string]string{
+		`goroutine 7 [running labels:{"user": "ann"}]:`:                      "goroutine 7 [running]:",
+		`web | goroutine 7 gp=0x1 m=nil [select, 2 minutes] {a: "ann}: ]"}:`: "web | goroutine 7 gp=0x1 m=nil [select, 2 minutes]:",
+		`{"stack":"goroutine 7 [running] {user: ann}:\nmain.f()"}`:           `{"stack":"goroutine 7 [running]:\nmain.f()"}`,
+		"goroutine profile: total 1\n# labels: {\"user\":\"ann\"}":           "goroutine profile: total 1\n# labels: {}",
+		"goroutine 7 [of 9] sent {3} mails":                                  "goroutine 7 [of 9] sent {3} mails",
+	} {
+		if got := string(NewRedactor().Log(output + "\n").Text); got != want+"\n" {
+			t.Errorf("%s\n got %swant %s", output, got, want)
+		}
+	}
+}
