@@ -36,7 +36,7 @@ func TestCheck(t *testing.T) {
 		"privacy": services.keepsBundlesPrivate, "ambient": services.passesNoAmbientDatabase,
 		"corners": services.tellsNearMissesApart, "accept": services.acceptsNoMoreThanTheFinding,
 		"sign-in": services.boundsAndHidesTheSignIn, "daemon": services.endsADaemon,
-		"shop": checksTheShop,
+		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
 	} {
 		all.Go(func() { t.Run(name, test) })
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
+	"github.com/diaglab/diaglab/internal/testneed"
 	"github.com/diaglab/diaglab/lab"
 )
 
@@ -40,6 +41,9 @@ func (p *place) shell(script string) string {
 }
 
 func TestThePrintedCommandsShowTheFaultByHand(t *testing.T) {
+	for _, program := range []string{"curl", "psql", "lsof", "pgrep"} {
+		testneed.Program(t, program)
+	}
 	for profile, want := range map[string]string{
 		"B": `(?s)504.*\(0 rows\).*504.*k1 .*k1 .*\(2 rows\)`,
 		"C": `(?s)200 after.*200 after.*503 after.*spool-\d+/data`,
@@ -64,6 +68,7 @@ func TestThePrintedCommandsShowTheFaultByHand(t *testing.T) {
 }
 
 func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
+	testneed.Program(t, "curl")
 	t.Parallel()
 	p := newPlace(t)
 	r, _ := serve(p, "--profile", "A5", "--hold", "1s")
@@ -101,6 +106,7 @@ func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
 }
 
 func TestCaptureMasksSQLLiterals(t *testing.T) {
+	testneed.Program(t, "psql")
 	t.Parallel()
 	p := newPlace(t)
 	serve(p, "--profile", "F")

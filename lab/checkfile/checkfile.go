@@ -161,6 +161,8 @@ func lineFix(line string) string {
 		return "type plain quotes, not curly ones"
 	case strings.Contains(rest, "${") && strings.IndexAny(rest, "[{") == 0 && strings.Count(rest, "[") == strings.Count(rest, "]"):
 		return `inside [ ] or { }, put a value with a placeholder in quotes: "${PORT}"`
+	case strings.Contains(rest, "?") && strings.IndexAny(rest, "[{") == 0 && strings.Count(rest, "[") == strings.Count(rest, "]"):
+		return `inside [ ] or { }, put a request with a query in quotes: "GET /report?year=2020"`
 	case strings.Count(rest, "[") > strings.Count(rest, "]"), strings.Count(rest, "{") > strings.Count(rest, "}"):
 		return "close the bracket that this line opens"
 	case strings.Count(rest, `"`)%2 == 1, strings.Count(rest, "'")%2 == 1:

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,8 +60,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 				ChangedBody: `{"key":"${KEY}","qty":2}`, Table: "orders", Rows: "select * from orders where key = $1", Effect: "POST /notify", Instances: 2, GiveUp: giveUp,
 				Timeout: 5 * time.Second,
 			},
-			Upstream: &target.Upstream{Optional: true, Delay: upstreamDelay, Responses: map[string]target.Response{"GET /price": {Status: 200, Body: "{}"}}},
-			Services: map[string][]string{}, Instances: 2, HealthTimeout: time.Second,
+			Upstream:   &target.Upstream{Optional: true, Delay: upstreamDelay, Responses: map[string]target.Response{"GET /price": {Status: 200, Body: "{}"}}},
+			Services:   map[string][]string{"redis": {"redis-server", "--port", "${PORT_REDIS}", "--save", ""}},
+			StopSignal: syscall.SIGTERM, Instances: 2, HealthTimeout: time.Second,
 			Grace: 10 * time.Second, Parting: parting, RemovedOnExit: []string{"*.lock"}, RoutingDelay: 300 * time.Millisecond,
 		},
 	}
@@ -101,7 +103,9 @@ func TestWaysOfTypingGiveOneResult(t *testing.T) {
 		`["*.lock"]`:                            `"*.lock"`,
 		`'{"key":"${KEY}","qty":1}'`:            `{"key": "${KEY}", "qty": 1}`,
 		"grace: 10s":                            "grace: 10 S",
-		"optional: true":                        "optional: Yes",
+		"stop_signal: TERM":                     "stop_signal: SigTerm",
+		"stream: {request: GET /export, rounds: 6, settle: 2s}": "stream: [GET /export]",
+		"optional: true": "optional: Yes",
 		`"http://127.0.0.1:${ADMIN_PORT}/debug/pprof"`: "localhost:${ADMIN_PORT}/debug/pprof",
 		"slow: {request: GET /report, concurrency: 2}": "x-common: &common {concurrency: '2'}\nslow: {<<: *common, request: GET /report}",
 	} {
@@ -161,6 +165,22 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		{minimal + "build: make && make install\n", 3, "no shell"},
 		{minimal + "build: [go build .]\n", 3, "[go, build, .]"},
 		{minimal + "---\nstart: [./other]\n", 3, "second document"},
+		{write + "  timeout: 5\n", 5, "with its unit"},
+		{minimal + "health_timeout: 0s\n", 3, "must be from"},
+		{minimal + "instances: 3\n", 3, "from 1 to 2"},
+		{minimal + "stop_signal: KILL\n", 3, "one of TERM, QUIT"},
+		{minimal + "services: [redis-server]\n", 3, "{redis: [redis-server"},
+		{minimal + "services:\n  redis:\n", 4, "services.redis: the command is empty"},
+		{minimal + "services: {redis: [redis-server, \"${KEY}\"]}\n", 3, "no value yet"},
+		{minimal + "services: {redis: [redis-server, \"${PORT_REDIS}\"]}\nenv: {A: $PORT_REDIS}\n", 4, "as ${PORT_REDIS}"},
+		{minimal + "build: [make, \"${PORT_A}\"]\n", 3, "no value yet"},
+		{minimal + "vars: {T: {command: [./seed], secret: maybe}}\n", 3, "true or false"},
+		{minimal + "upstream: {responses: {GET /a: {stream: 10ms}}}\n", 3, "true or false"},
+		{minimal + "slow:\n  - GET /a\n  - {request: GET /b, rounds: 3}\n", 5, "under stream"},
+		{minimal + "slow:\n  - GET /a\n  -\n", 5, "a method and a path"},
+		{minimal + "slow: [GET /a?b=c, GET /d]\n", 3, "with a query in quotes"},
+		{minimal + "slow: WS /feed\n", 3, "only a stream"},
+		{minimal + "stream: {request: WS /feed, body: hello}\n", 3, "no body"},
 		{write + "  table: t\n  rows: select * from t where key = ?\n", 6, "$1"},
 		{minimal + "write: {request: POST /o, table: t, rows: select $1}\n", 3, "never sends ${KEY}"},
 		{"health: GET /\nstart: [go, run, -race, ./cmd/shop, -listen, \":${PORT}\"]\n", 2, "build: [go, build, -o, app, -race, ./cmd/shop]\n  start: [./app, -listen, ':${PORT}']"},
@@ -190,6 +210,8 @@ func FuzzParse(f *testing.F) {
 	f.Add(strings.Replace(everyKey(), "schema: schema.sql", "", 1))
 	f.Add(minimal + "a: &a {<<: *a}\nslow: *a\nwrite: {body: [*a]}\n")
 	f.Add("start: go run .\nhealth: {request: /, body: {a: [1]}}\nsetup: [a b, [c]]\n")
+	f.Add(realistic)
+	f.Add(minimal + "slow: [[GET /a], ~]\nstream: []\nservices: {a: ~, b: c d}\nstop_signal: SIG\n")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := Parse([]byte(text), dir)

@@ -7,6 +7,7 @@ build: [go, build, -o, app, .]                # once; remove it if there is noth
 start: [./app, -listen, "127.0.0.1:${PORT}"]  # PORT is in its environment too
 health: GET /healthz
 # start_timeout: 30s
+# instances: 2                                # 1 if it cannot run twice at once
 
 # Stacks let diaglab name the function at fault. Serve net/http/pprof on ADMIN_PORT.
 # pprof: "http://127.0.0.1:${ADMIN_PORT}/debug/pprof"
@@ -16,12 +17,16 @@ health: GET /healthz
 # schema: schema.sql
 # setup: [[./migrate, up], [./seed]]
 
+# Other servers that it needs, started afresh for each probe. Any PORT_NAME is a free port.
+# services: {redis: [redis-server, --port, "${PORT_REDIS}", --save, ""]}
+
 # To sign in. The command runs once the service is healthy, and prints the value.
 # vars: {TOKEN: {command: [./login.sh]}}
 # headers: {Authorization: "Bearer ${TOKEN}"}
 
-# starve: does health answer among slow requests? Send enough to fill the workers.
+# starve: does health answer among slow requests? It takes one request or a list.
 # slow: {request: GET /report, concurrency: 2}
+# health_timeout: 1s
 
 # retry: is a repeated write stored once? KEY is a UUID.
 # write:
@@ -29,15 +34,17 @@ health: GET /healthz
 #   headers: {Idempotency-Key: "${KEY}"}
 #   body: '{"key":"${KEY}","qty":1}'
 #   changed_body: '{"key":"${KEY}","qty":2}'
-#   table: orders                             # locked to hold the write
-#   rows: select * from orders where key = $1 # counted and hashed, not stored
+#   table: orders                             # locked to hold the write; found by KEY if left out
+#   rows: select * from orders where key = $1 # counted and hashed, not stored; likewise optional
 #   effect: POST /notify                      # a call to the stub that must happen once
+#   timeout: 5s                               # for a write to finish, retries included
 
-# cancel: is everything given back when a client hangs up?
+# cancel: is everything given back when a client hangs up? A list works too, as does WS /path.
 # stream: {request: GET /export, rounds: 6, settle: 2s}
 
-# stop: is accepted work finished after SIGTERM? It uses slow, write and stream.
+# stop: is accepted work finished after the stop signal? It uses slow, write and stream.
 # grace: 10s
+# stop_signal: TERM
 # removed_on_exit: ["*.lock"]
 
 # rollout: does any request fail while one instance replaces another?
