@@ -1,83 +1,136 @@
-// Package classify names the cause behind a bundle of observations.
+// Package classify names the cause behind a bundle of observations: it derives
+// the facts, tests the promises, and has the rules narrow the cause of each that is broken.
 //
-// Its rules read mechanisms: wait states, well-known frames, counts and order.
-// They never read the service's own names or counters, and the package uses no
-// network, process or clock. Missing evidence is never taken for health.
+// It uses no network, process or clock. Missing evidence is never taken for health.
 package classify
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 )
 
-var readers = map[evidence.Probe]func(*evidence.Bundle) diagnosis.Diagnosis{
-	evidence.Starve:  readStarve,
-	evidence.Retry:   readRetry,
-	evidence.Cancel:  readCancel,
-	evidence.Stop:    readStop,
-	evidence.Rollout: readRollout,
-	evidence.Config:  readConfig,
-}
-
 // Bundle diagnoses the observations of one run.
 func Bundle(b *evidence.Bundle) diagnosis.Diagnosis {
-	d := read(b)
-	// A secret in a log is proved by the log alone, whatever else the run showed.
-	if leak := secretInLog(b.Observations); leak != nil {
-		if d.Verdict != diagnosis.Fault {
-			unproved, missedWindow := doubtIn(&d), d.MissedWindow
-			d = diagnosis.Diagnosis{Verdict: diagnosis.Fault, Unproved: unproved, MissedWindow: missedWindow}
-		}
-		d.Findings = append(d.Findings, leak.finding())
-	}
-	return d
-}
-
-func read(b *evidence.Bundle) diagnosis.Diagnosis {
-	reader, known := readers[b.Probe]
-	switch {
-	case b.Probe == evidence.Capture:
+	if b.Probe == evidence.Capture {
 		return Capture(b).Diagnosis
-	case !b.Complete:
-		return undecided("Run the probe again.", "The run did not finish: %s", b.Interruption)
-	case b.Probe == evidence.NoProbe:
-		return undecided("Declare slow, write, stream or traffic.", "The service starts and answers health, but no probe ran.")
-	case !known:
-		return undecided("Use a newer release.", "This release knows no probe %q.", b.Probe)
 	}
-	gaps := b.Observations.Of(evidence.KindGap)
-	if gap := gaps.Where(func(o *evidence.Observation) bool { return o.Gap.MissedWindow }).First(); gap != nil {
-		return missed("The window for %s was missed: %s.", gap.Gap.What, gap.Gap.Why)
-	}
-	d := reader(b)
-	if gap := gaps.First(); gap != nil && d.Verdict == diagnosis.Inconclusive {
-		d.Summary += fmt.Sprintf(" In %s, %s.", gap.ID, gap.Describe())
-	}
-	return d
+	return diagnose(b, rules.All)
 }
 
-// rule returns a finding, or nil if the facts do not prove its cause.
-type rule[Facts any] func(Facts) *claim
-
-// firstOf applies rules whose causes exclude or explain those after them.
-func firstOf[Facts any](facts Facts, rules ...rule[Facts]) *claim {
-	for _, rule := range rules {
-		if c := rule(facts); c != nil {
-			return c
-		}
-	}
-	return nil
+// judgement is a diagnosis being made.
+type judgement struct {
+	diagnosis.Diagnosis
+	facts *facts.Facts
+	// open is the breaches that no finding accounts for yet.
+	open  []*promises.Breach
+	doubt *facts.Doubt
+	// proof gathers what shows the probe's own promises kept.
+	proof diagnosis.Finding
 }
 
-// allOf applies rules whose causes can stand side by side.
-func allOf[Facts any](facts Facts, rules ...rule[Facts]) []*claim {
-	var claims []*claim
-	for _, rule := range rules {
-		if c := rule(facts); c != nil {
-			claims = append(claims, c)
+func diagnose(b *evidence.Bundle, all []*rules.Rule) diagnosis.Diagnosis {
+	j := &judgement{facts: facts.Of(b), Diagnosis: diagnosis.Diagnosis{Findings: []diagnosis.Finding{}}}
+	j.doubt = j.facts.Doubt
+	for _, p := range promises.All {
+		if p.Probe == b.Probe || p.Probe == "" {
+			j.test(p)
 		}
 	}
-	return claims
+	for _, rule := range all {
+		j.narrow(rule)
+	}
+	for _, breach := range j.open {
+		j.report(breach.Finding)
+		j.Next = cmp.Or(j.Next, breach.Next)
+	}
+	j.conclude(all)
+	return j.Diagnosis
+}
+
+func (j *judgement) test(p promises.Promise) {
+	t := &promises.Test{Facts: j.facts}
+	if p.Probe == "" || j.facts.Doubt == nil {
+		p.Check(t)
+	} else {
+		t.Doubt = j.facts.Doubt
+	}
+	j.open, j.doubt = append(j.open, t.Breaches...), cmp.Or(j.doubt, t.Doubt)
+
+	seen := diagnosis.Found("", "")
+	switch {
+	case len(t.Breaches) > 0:
+		for _, breach := range t.Breaches {
+			merge(seen, breach.Finding)
+		}
+	case t.Doubt != nil:
+		seen.Summary = t.Doubt.Why
+	case t.Proof == nil:
+		seen.Summary = "Nothing in this run put it to the test."
+	default:
+		if seen = t.Proof; p.Probe != "" {
+			merge(&j.proof, seen)
+		}
+	}
+	j.Promises = append(j.Promises, diagnosis.Promise{Name: p.Name, Status: t.Status(), Summary: seen.Summary, Evidence: seen.Evidence})
+}
+
+// narrow gives a rule its turn, if one of its symptoms is still unexplained.
+func (j *judgement) narrow(rule *rules.Rule) {
+	pass := &rules.Pass{Facts: j.facts, Rule: rule, Open: j.open, Explained: slices.Clone(rule.Explains)}
+	explained := func(b *promises.Breach) bool { return slices.Contains(pass.Explained, b.Symptom) }
+	if !slices.ContainsFunc(j.open, explained) {
+		return
+	}
+	if f := rule.Prove(pass); f != nil {
+		j.report(f)
+		j.open = slices.DeleteFunc(j.open, explained)
+	} else {
+		j.doubt = cmp.Or(j.doubt, pass.Doubt)
+	}
+}
+
+// report keeps to one finding for each cause.
+func (j *judgement) report(f *diagnosis.Finding) {
+	if i := slices.Index(j.Causes(), f.Cause); i >= 0 {
+		merge(&j.Findings[i], f)
+		return
+	}
+	f.Repair = rules.For(f.Cause).Repair
+	j.Findings = append(j.Findings, *f)
+}
+
+func merge(into, f *diagnosis.Finding) {
+	into.Cite(f.Evidence...)
+	into.Summary, into.Location = strings.TrimSpace(into.Summary+" "+f.Summary), cmp.Or(into.Location, f.Location)
+}
+
+// conclude puts findings before a doubt, and a doubt before the proof of health.
+func (j *judgement) conclude(all []*rules.Rule) {
+	j.MissedWindow = j.doubt != nil && j.doubt.MissedWindow
+	switch {
+	case len(j.Findings) > 0:
+		if j.Verdict = diagnosis.Fault; j.doubt != nil {
+			j.Unproved = j.doubt.Why + " " + j.doubt.Next
+		}
+	case j.doubt != nil:
+		j.Verdict, j.Summary, j.Next = diagnosis.Inconclusive, j.doubt.Why, j.doubt.Next
+		if gap := j.facts.Observations.Of(evidence.KindGap).First(); gap != nil && !gap.Gap.MissedWindow {
+			j.Summary += fmt.Sprintf(" In %s, %s.", gap.ID, gap.Describe())
+		}
+	default:
+		for _, rule := range all {
+			if absent := rule.Absent; absent.Probe == j.facts.Probe {
+				j.proof.Not(rule.Cause, absent.Because, absent.Shown(&rules.Pass{Facts: j.facts})...)
+			}
+		}
+		j.Verdict, j.Summary, j.Evidence, j.RuledOut = diagnosis.Healthy, j.proof.Summary, j.proof.Evidence, j.proof.RuledOut
+	}
 }

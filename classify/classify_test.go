@@ -14,6 +14,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -51,7 +52,7 @@ func TestBundlesOfFormat1OpenWholeAndKeepTheirDiagnosis(t *testing.T) {
 }
 
 func TestReferenceBundles(t *testing.T) {
-	for profile, cause := range map[string]diagnosis.Cause{"A": diagnosis.BlockingOnExecutor, "B": diagnosis.DuplicateWrite, "C": diagnosis.LeaseNotReleased} {
+	for profile, cause := range map[string]diagnosis.Cause{"A": rules.BlockingOnExecutor, "B": rules.DuplicateWrite, "C": rules.LeaseNotReleased} {
 		for variant, want := range map[string][]diagnosis.Cause{"buggy": {cause}, "fixed": {}} {
 			b, err := evidence.Load("../evidence/reference/" + profile + "-" + variant)
 			if err != nil {

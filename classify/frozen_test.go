@@ -76,3 +76,17 @@ func TestTheCatalogueKeepsItsDiagnoses(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestWithNoRulesNoBuggyTwinIsHealthy(t *testing.T) {
+	for _, r := range catalogue(t) {
+		want := diagnosis.Healthy
+		if strings.HasSuffix(r.name, "-buggy") {
+			want = diagnosis.Fault
+		}
+		d := classify.Diagnose(r.Bundle, nil)
+		broken := slices.ContainsFunc(d.Promises, func(p diagnosis.Promise) bool { return p.Status == diagnosis.Broken && len(p.Evidence) > 0 })
+		if d.Verdict != want || broken != (want == diagnosis.Fault) {
+			t.Errorf("%s is %s: %+v", r.name, d.Verdict, d.Promises)
+		}
+	}
+}

@@ -189,3 +189,8 @@ func Plural(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Series gives counts as "10 -> 20 -> 35".
+func Series(counts []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(counts), "[]"), " ", " -> ")
+}

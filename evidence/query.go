@@ -78,3 +78,22 @@ func (all Observations) Last() *Observation {
 func (all Observations) ByID(id string) *Observation {
 	return all.Where(func(o *Observation) bool { return o.ID == id }).First()
 }
+
+// Succeeded keeps the exchanges that got a whole reply of success.
+func (all Observations) Succeeded() Observations { return all.Where((*Observation).Succeeded) }
+
+// Failed keeps the other exchanges.
+func (all Observations) Failed() Observations {
+	return all.Where(func(o *Observation) bool { return o.HTTP != nil && !o.Succeeded() })
+}
+
+// Succeeded reports whether the observation is an exchange that got a whole reply of success.
+func (o *Observation) Succeeded() bool { return o != nil && o.HTTP != nil && o.HTTP.OK() }
+
+// If passes an observation on only if it shows what it is cited for.
+func (o *Observation) If(shows bool) *Observation {
+	if shows {
+		return o
+	}
+	return nil
+}

@@ -2,6 +2,7 @@ package exercise
 
 import (
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/fault"
 )
@@ -30,7 +31,7 @@ func Brief(family *fault.Family) Briefing {
 	b := briefings[family.Probe]
 	b.Symptom = family.Symptom
 	for _, f := range family.Faults {
-		b.Choices = append(b.Choices, Choice{string(f.Cause), f.Gist})
+		b.Choices = append(b.Choices, Choice{string(f.Cause), rules.For(f.Cause).Doc})
 	}
 	b.Choices = append(b.Choices, Choice{Healthy, "Nothing is wrong with this service."})
 	return b

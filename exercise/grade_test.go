@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
+	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/faults"
 )
 
@@ -87,10 +87,10 @@ func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
 
 func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 	type seen = evidence.Observations
-	const rows, stacks, descriptors, files = evidence.KindRows, evidence.KindStacks, evidence.KindDescriptors, evidence.KindFiles
+	const rows, dumps, descriptors, files = evidence.KindRows, evidence.KindStacks, evidence.KindDescriptors, evidence.KindFiles
 	inRound := func(n int) func(seen) seen {
 		return func(all seen) seen {
-			return all.In(evidence.StepRound).Round(n).Of(evidence.KindHTTP, stacks, descriptors, files)
+			return all.In(evidence.StepRound).Round(n).Of(evidence.KindHTTP, dumps, descriptors, files)
 		}
 	}
 	for _, c := range []struct {
@@ -107,11 +107,13 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 		}, 100},
 		{"A buggy", "the first dump with health queued, and the one at rest", func(all seen) seen {
 			health := all.In(evidence.StepSlow).Requests(evidence.RoleHealth).Last()
-			rest, window := all.Of(stacks).First(), all.Of(stacks).Between(health.At, health.End)
-			parked := func(o *evidence.Observation) int { return len(change.Busy(rest.Stacks.Dump, o.Stacks.Dump).Parked()) }
+			rest, window := all.Of(dumps).First(), all.Of(dumps).Between(health.At, health.End)
+			parked := func(o *evidence.Observation) int {
+				return stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump).Parked().Count()
+			}
 			return seen{health, rest, window.Where(func(o *evidence.Observation) bool { return parked(o) == parked(window.Last()) }).First()}
 		}, 100},
-		{"A buggy", "the dumps from outside the window", func(all seen) seen { return all.In(evidence.StepRest, evidence.StepAfter).Of(stacks) }, 40},
+		{"A buggy", "the dumps from outside the window", func(all seen) seen { return all.In(evidence.StepRest, evidence.StepAfter).Of(dumps) }, 40},
 		{"B2 buggy", "the calls for key 3", func(all seen) seen { return all.Key(3).Of(evidence.KindCall, rows) }, 100},
 		{"B2 buggy", "one call where two are needed", func(all seen) seen {
 			return seen{all.Key(3).Of(evidence.KindCall).First(), all.Key(3).Of(rows).Last()}

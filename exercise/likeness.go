@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
 )
 
 // likeness finds the observations that are as good as one that the classifier
@@ -29,7 +29,7 @@ func (l likeness) others(cited *evidence.Observation, line int) []string {
 
 func (l likeness) sameOccasion(cited, o *evidence.Observation) bool {
 	switch {
-	case l.cause == diagnosis.EffectBeforeDedup:
+	case l.cause == rules.EffectBeforeDedup:
 		// Every kind of repeat shows it, though a single write does not.
 		return o.Step != evidence.StepChanged && (o.Rows == nil || o.Step != evidence.StepRepeat || o.Round > 1)
 	case cited.Step == evidence.StepRound:
@@ -105,8 +105,8 @@ func doing(g *stacks.Group) occupation {
 
 func busy(rest *stacks.Dump, dump *evidence.Observation) map[occupation]bool {
 	set := map[occupation]bool{}
-	for _, g := range change.Busy(rest, dump.Stacks.Dump) {
-		set[doing(g.Group)] = true
+	for _, g := range stacks.Busy(rest, dump.Stacks.Dump) {
+		set[doing(g)] = true
 	}
 	return set
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
 func TestEveryCauseHasOneFault(t *testing.T) {
-	causes := []diagnosis.Cause{diagnosis.HealthStarved, diagnosis.LeakAfterDisconnect}
+	causes := []diagnosis.Cause{rules.HealthStarved, rules.LeakAfterDisconnect}
 	for _, e := range faults.All() {
 		causes = append(causes, e.Cause)
 		for _, name := range []string{strings.ToLower(e.Profile), strings.ToUpper(string(e.Cause))} {
@@ -21,15 +22,15 @@ func TestEveryCauseHasOneFault(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(causes); !slices.Equal(causes, diagnosis.Causes()) {
-		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, diagnosis.Causes())
+	if slices.Sort(causes); !slices.Equal(causes, rules.Causes()) {
+		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, rules.Causes())
 	}
 }
 
 func TestEveryLessonIsWholeAndQuotesTheRealSource(t *testing.T) {
 	for _, e := range faults.All() {
 		l, err := e.Explain()
-		if err != nil || slices.Contains([]string{e.Gist, l.Symptom, l.Decides, l.Tempting, l.Bug, l.Repair, l.Limits}, "") || len(l.Look) == 0 {
+		if err != nil || slices.Contains([]string{rules.For(e.Cause).Doc, l.Symptom, l.Decides, l.Tempting, l.Bug, l.Repair, l.Limits}, "") || len(l.Look) == 0 {
 			t.Errorf("%s: %v: %+v", e.Profile, err, l)
 		}
 		if l.Buggy == l.Fixed {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -36,7 +37,7 @@ func (e Entry) Explain() (Lesson, error) {
 	fixed, fixedErr := e.Family.Listing(e.Fixed)
 	l := Lesson{
 		Profile: e.Profile, Cause: e.Cause, Symptom: e.Family.Symptom, Decides: e.Lesson.Decides, Look: e.Lesson.Look,
-		Tempting: e.Lesson.Tempting, Bug: e.Lesson.Bug, Buggy: buggy, Repair: e.Cause.Repair(), Fixed: fixed, Limits: e.Lesson.Limits,
+		Tempting: e.Lesson.Tempting, Bug: e.Lesson.Bug, Buggy: buggy, Repair: rules.For(e.Cause).Repair, Fixed: fixed, Limits: e.Lesson.Limits,
 	}
 	for _, name := range e.Lesson.Reports {
 		// GitHub sends an issue's address on to the pull request of that number.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/classify"
-	"github.com/diaglab/diaglab/classify/suspects"
+	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/capture"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
@@ -15,16 +15,16 @@ import (
 
 // Capture snapshots a running process into a folder under out that only its
 // owner can read, and classifies it.
-func Capture(ctx context.Context, options capture.Options, out string, progress func(snapshot int)) (*record.Run, suspects.Analysis, error) {
+func Capture(ctx context.Context, options capture.Options, out string, progress func(snapshot int)) (*record.Run, diagnosis.Analysis, error) {
 	dir, err := record.NewDir(out, "capture", evidence.Private)
 	if err != nil {
-		return nil, suspects.Analysis{}, err
+		return nil, diagnosis.Analysis{}, err
 	}
 	run := &record.Run{Probe: evidence.Capture, Began: time.Now(), Dir: dir}
 	bundle, err := capture.Take(ctx, options, progress)
 	if len(bundle.Observations) == 0 {
 		os.Remove(dir)
-		return nil, suspects.Analysis{}, err
+		return nil, diagnosis.Analysis{}, err
 	}
 	err = cmp.Or(err, run.SaveEvidence(bundle, evidence.Private))
 	analysis := classify.Capture(bundle)

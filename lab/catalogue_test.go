@@ -16,6 +16,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -212,7 +213,7 @@ func TestMissingEvidenceIsNeverHealthOrAnotherCause(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		allowed := []string{r.Answer(), string(diagnosis.Inconclusive)}
 		if r.Variant == fault.Buggy {
-			allowed = append(allowed, string(diagnosis.HealthStarved), string(diagnosis.LeakAfterDisconnect))
+			allowed = append(allowed, string(rules.HealthStarved), string(rules.LeakAfterDisconnect), string(rules.RolloutDropsRequests))
 		}
 		check := func(what string, drop func(*evidence.Observation) bool) {
 			if d := classify.Bundle(without(r.bundle, drop)); !slices.Contains(allowed, lab.Answer(d)) {
@@ -237,7 +238,7 @@ func TestMissingEvidenceIsNeverHealthOrAnotherCause(t *testing.T) {
 }
 
 func TestWithoutStacksTheCauseIsTheBroaderOne(t *testing.T) {
-	broader := map[string]diagnosis.Cause{"A": diagnosis.HealthStarved, "C": diagnosis.LeakAfterDisconnect}
+	broader := map[string]diagnosis.Cause{"A": rules.HealthStarved, "C": rules.LeakAfterDisconnect}
 	eachRecording(t, func(t *testing.T, r recording) {
 		want := string(broader[r.Family.Letter])
 		if want == "" || r.Variant == fault.Fixed {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/proc"
@@ -22,12 +23,12 @@ const inconclusive = diagnosis.Cause(diagnosis.Inconclusive)
 func (s testServices) tellsNearMissesApart(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "shared")
 	sideBySide(t, []planted{
-		{"corner", "bare-copy", evidence.Cancel, diagnosis.ProducerLeftBlocked, "main.stream", nil},
-		{"corner", "leaks-now-and-then", evidence.Cancel, diagnosis.ProducerLeftBlocked, "main.stream", nil},
+		{"corner", "bare-copy", evidence.Cancel, rules.ProducerLeftBlocked, "main.stream", nil},
+		{"corner", "leaks-now-and-then", evidence.Cancel, rules.ProducerLeftBlocked, "main.stream", nil},
 		{"corner", "workers-grow-to-eight", evidence.Cancel, healthy, "", nil},
 		{"corner", "rate-limit", evidence.Cancel, inconclusive, "", nil},
-		{"corner", "deaf-with-helper", evidence.Stop, diagnosis.DrainNeverEnds, "", nil},
-		{"corner", "cancels-requests", evidence.Rollout, diagnosis.AcceptedWorkLost, "", func(t *target.Target) { t.PreStop = t.RoutingDelay }},
+		{"corner", "deaf-with-helper", evidence.Stop, rules.DrainNeverEnds, "", nil},
+		{"corner", "cancels-requests", evidence.Rollout, rules.AcceptedWorkLost, "", func(t *target.Target) { t.PreStop = t.RoutingDelay }},
 		{"corner", "removes-shared-file", evidence.Rollout, inconclusive, "", func(t *target.Target) { t.Env["SHARED"], t.PreStop = file, t.RoutingDelay }},
 	}, s.diagnose)
 }
@@ -35,9 +36,9 @@ func (s testServices) tellsNearMissesApart(t *testing.T) {
 func (s testServices) acceptsNoMoreThanTheFinding(t *testing.T) {
 	logged := s.load(t, "corner", "logs-token", map[string]string{"TOKEN": "${TOKEN}"})
 	logged.Target.Vars = []target.Var{{Name: "TOKEN", Value: "made-up-token-0123456789"}}
-	logged.Accept = map[diagnosis.Cause]string{diagnosis.SecretInLog: "known"}
+	logged.Accept = map[diagnosis.Cause]string{rules.SecretInLog: "known"}
 	closing := s.load(t, "mailer", "no-lame-duck", nil)
-	closing.Accept = map[diagnosis.Cause]string{diagnosis.ListenerClosedEarly: "our proxy retries"}
+	closing.Accept = map[diagnosis.Cause]string{rules.ListenerClosedEarly: "our proxy retries"}
 
 	// The slow request is not slow, so starve proves nothing, whatever else is found.
 	result, err := shared.Check(t.Context(), logged, lab.CheckOptions{Probes: []evidence.Probe{evidence.Starve}})

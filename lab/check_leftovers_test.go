@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/proc"
 	"github.com/diaglab/diaglab/lab"
@@ -36,8 +37,8 @@ func TestLeftovers(t *testing.T) {
 	starveAndStop := lab.CheckOptions{Probes: []evidence.Probe{evidence.Starve, evidence.Stop}}
 
 	for name, c := range map[string]struct{ script, want string }{
-		"a lock that is written again":  {`echo $$ >app.lock; exec "$CORNER"`, string(diagnosis.CleanupSkipped)},
-		"a lock that is only held open": {`exec "$CORNER" 7>>app.lock`, string(diagnosis.CleanupSkipped)},
+		"a lock that is written again":  {`echo $$ >app.lock; exec "$CORNER"`, string(rules.CleanupSkipped)},
+		"a lock that is only held open": {`exec "$CORNER" 7>>app.lock`, string(rules.CleanupSkipped)},
 		"a lock that is slow to go": {
 			`set -C; : >app.lock || exit 1; "$CORNER" & trap 'kill $!; wait; sleep 0.8; rm app.lock; exit 0' TERM; wait`, string(diagnosis.Healthy),
 		},

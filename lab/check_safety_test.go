@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab"
@@ -100,8 +101,8 @@ func (s testServices) keepsBundlesPrivate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := lab.Answer(result.Probes[0].Diagnosis); got != string(diagnosis.SecretInLog) {
-		t.Errorf("got %s, want %s", got, diagnosis.SecretInLog)
+	if got := lab.Answer(result.Probes[0].Diagnosis); got != string(rules.SecretInLog) {
+		t.Errorf("got %s, want %s", got, rules.SecretInLog)
 	}
 
 	host, _ := os.Hostname()

@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/diaglab/diaglab/classify/suspects"
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/golang"
 )
@@ -18,8 +20,8 @@ type dumpFile struct {
 }
 
 // AnalyzeDumps reads goroutine dumps from files, in time order, or from folders; "-" is stdin.
-func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (suspects.Analysis, error) {
-	var inputs []suspects.Input
+func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (diagnosis.Analysis, error) {
+	var inputs []facts.Source
 	var notices []string
 	read := make(chan error, 1)
 	// A read from a pipe cannot be cancelled, so it is left behind instead.
@@ -33,7 +35,7 @@ func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (suspect
 			notices = append(notices, said...)
 			for _, file := range files {
 				for _, dump := range file.dumps {
-					inputs = append(inputs, suspects.Input{ID: fmt.Sprintf("d%d", len(inputs)+1), File: file.name, Dump: dump})
+					inputs = append(inputs, facts.Source{ID: fmt.Sprintf("d%d", len(inputs)+1), File: file.name, Dump: dump})
 				}
 			}
 		}
@@ -41,12 +43,12 @@ func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (suspect
 	}()
 	select {
 	case <-ctx.Done():
-		return suspects.Analysis{}, context.Cause(ctx)
+		return diagnosis.Analysis{}, context.Cause(ctx)
 	case err := <-read:
 		if err != nil {
-			return suspects.Analysis{}, err
+			return diagnosis.Analysis{}, err
 		}
-		analysis := suspects.Analyze(inputs)
+		analysis := classify.Dumps(inputs)
 		analysis.Notices = append(analysis.Notices, notices...)
 		return analysis, nil
 	}

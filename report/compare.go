@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
+	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/lab/record"
 )
 
@@ -95,7 +95,7 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 	case o.Call != nil && o.Call.Effect:
 		return "calls to the dependency", fmt.Sprint("key ", o.Call.Key)
 	case o.Stacks != nil && o != r.firstDump:
-		return "busy goroutines", moved(change.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
+		return "busy goroutines", moved(stacks.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
 	case o.Descriptors != nil:
 		return "open descriptors", fmt.Sprint(len(o.Descriptors.List))
 	case o.Files != nil:
@@ -132,10 +132,10 @@ func (r reader) request(o *evidence.Observation) (subject, value string) {
 	return subject, value
 }
 
-func moved(busy change.Set) string {
+func moved(busy stacks.Tasks) string {
 	counts := map[string]int{}
 	for _, g := range busy {
-		counts[g.State]++
+		counts[g.State] += g.Count
 	}
 	var parts []string
 	for state, n := range counts {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
-	"github.com/diaglab/diaglab/classify/suspects"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
 )
@@ -47,7 +46,7 @@ type Side struct {
 	// Verdicts has one entry for each finding, or else one for the whole diagnosis.
 	Verdicts []Verdict
 	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
-	Suspects []suspects.Suspect
+	Suspects []diagnosis.Suspect
 	Notices  []string
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/lab/record"
 	"github.com/diaglab/diaglab/report"
@@ -121,7 +122,7 @@ func TestMarkupShowsAsText(t *testing.T) {
 
 // huge is snapshots of a large service, with a secret deep in a long log.
 func huge(t testing.TB) report.Subject {
-	b := &evidence.Bundle{Index: evidence.Index{Probe: evidence.Capture, Complete: true}}
+	b := &evidence.Bundle{Index: evidence.Index{Probe: evidence.NoProbe, Complete: true}}
 	var text strings.Builder
 	descriptors := &evidence.Descriptors{}
 	for i := range 5000 {
@@ -188,7 +189,7 @@ func TestEveryBeginningOfARunMakesAPage(t *testing.T) {
 
 func TestAnAcceptedFindingAndAFailedExpectationShow(t *testing.T) {
 	s := reference(t, "B-buggy")
-	s.Run.Accepted = map[diagnosis.Cause]string{diagnosis.DuplicateWrite: "a nightly job merges them"}
+	s.Run.Accepted = map[diagnosis.Cause]string{rules.DuplicateWrite: "a nightly job merges them"}
 	s.Run.Expectations = []record.Expectation{{Name: "rows", Want: "one", Got: "two"}}
 	page := render(t, s)
 	for _, want := range []string{"a nightly job merges them", "1 expectation failed", "expected one"} {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -76,33 +75,26 @@ func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines in
 // compareDumps lists the groups of a dump, and then those that only the first one has.
 func compareDumps(o, first *evidence.Observation) []changedGroup {
 	var all []changedGroup
-	seed, index := maphash.MakeSeed(), map[uint64]int{}
+	type key struct {
+		place stacks.Place
+		state string
+	}
+	index := map[key]int{}
 	for _, g := range o.Stacks.Dump.Tasks {
-		index[identity(seed, g)] = len(all)
+		index[key{g.Place(), g.State}] = len(all)
 		all = append(all, changedGroup{Group: g, now: g.Count})
 	}
 	if first == nil {
 		return all
 	}
 	for _, g := range first.Stacks.Dump.Tasks {
-		if i, stayed := index[identity(seed, g)]; stayed {
+		if i, stayed := index[key{g.Place(), g.State}]; stayed {
 			all[i].before += g.Count
 		} else {
 			all = append(all, changedGroup{Group: g, before: g.Count})
 		}
 	}
 	return all
-}
-
-func identity(seed maphash.Seed, g *stacks.Group) uint64 {
-	var h maphash.Hash
-	h.SetSeed(seed)
-	maphash.WriteComparable(&h, g.State)
-	maphash.WriteComparable(&h, g.CreatedBy)
-	for _, f := range g.Frames {
-		maphash.WriteComparable(&h, f)
-	}
-	return h.Sum64()
 }
 
 func (g changedGroup) view(compared bool) Group {

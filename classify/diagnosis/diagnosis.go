@@ -1,7 +1,10 @@
-// Package diagnosis holds what a classifier concludes, and the causes it can name.
+// Package diagnosis holds what the classifier concludes.
 package diagnosis
 
 import "github.com/diaglab/diaglab/evidence/stacks"
+
+// Cause names a mechanism of failure. The names are fixed: scripts use them.
+type Cause string
 
 // Verdict is the overall result of reading some evidence.
 type Verdict string
@@ -18,6 +21,8 @@ type Diagnosis struct {
 	Verdict Verdict `json:"verdict"`
 	// Findings is empty, never nil, unless the verdict is Fault.
 	Findings []Finding `json:"findings"`
+	// Promises are those that the probe tests. Bare dumps have none.
+	Promises []Promise `json:"promises"`
 	// Summary says why the verdict is Healthy or Inconclusive.
 	Summary string `json:"summary,omitempty"`
 	// Evidence and RuledOut are the proof of a Healthy verdict.
@@ -30,6 +35,25 @@ type Diagnosis struct {
 	// MissedWindow marks a doubt that a wider run may settle.
 	MissedWindow bool `json:"missed_window,omitempty"`
 }
+
+// Promise is something that a sound service does, and what became of it.
+type Promise struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Summary says what was seen and at what load, or why nothing was.
+	Summary  string     `json:"summary"`
+	Evidence []Citation `json:"evidence"`
+}
+
+// Status is what became of a promise.
+type Status string
+
+// A promise is Kept only where the probe was seen to put it to the test.
+const (
+	Kept     Status = "kept"
+	Broken   Status = "broken"
+	Untested Status = "untested"
+)
 
 // Finding is one cause and the observations that prove it.
 type Finding struct {

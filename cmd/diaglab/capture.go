@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/diaglab/diaglab/classify/suspects"
+	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/capture"
 	"github.com/diaglab/diaglab/lab"
 	"github.com/diaglab/diaglab/lab/record"
@@ -16,7 +16,7 @@ import (
 )
 
 type captured struct {
-	suspects.Analysis
+	diagnosis.Analysis
 	Dir string `json:"dir"`
 }
 

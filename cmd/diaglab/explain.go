@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/blocking"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -15,7 +16,7 @@ import (
 )
 
 // broader are the causes that stand for a whole family when stacks cannot narrow it down.
-var broader = map[diagnosis.Cause]*fault.Family{diagnosis.HealthStarved: blocking.Family, diagnosis.LeakAfterDisconnect: lease.Family}
+var broader = map[diagnosis.Cause]*fault.Family{rules.HealthStarved: blocking.Family, rules.LeakAfterDisconnect: lease.Family}
 
 type broaderLesson struct {
 	Cause   diagnosis.Cause `json:"cause"`
@@ -53,7 +54,7 @@ func explainCommand() *cobra.Command {
 }
 
 func explainBroader(cmd *cobra.Command, cause diagnosis.Cause, family *fault.Family) error {
-	lesson := broaderLesson{cause, family.Symptom, cause.Repair(), map[diagnosis.Cause]string{}}
+	lesson := broaderLesson{cause, family.Symptom, rules.For(cause).Repair, map[diagnosis.Cause]string{}}
 	for _, f := range family.Faults {
 		lesson.Narrower[f.Cause] = f.Lesson.Decides
 	}

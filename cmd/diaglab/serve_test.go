@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
 	"github.com/diaglab/diaglab/internal/testneed"
 	"github.com/diaglab/diaglab/lab"
@@ -80,7 +80,7 @@ func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
 
 	var result captured
 	said := p.shell(`diaglab capture --json --pid $PID --pprof "$PPROF" --database-url "$DB" --every 50ms`)
-	if err := json.Unmarshal([]byte(said), &result); err != nil || lab.Answer(result.Diagnosis) != string(diagnosis.NestedPoolAcquire) {
+	if err := json.Unmarshal([]byte(said), &result); err != nil || lab.Answer(result.Diagnosis) != string(rules.NestedPoolAcquire) {
 		t.Fatalf("%v: %s", err, said)
 	}
 	if again := p.shell("diaglab classify " + result.Dir); !strings.Contains(again, "Diagnosis: nested-pool-acquire") {

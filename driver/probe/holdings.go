@@ -6,7 +6,6 @@ import (
 
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
 )
 
 // The kinds of thing that holdings counts.
@@ -24,7 +23,7 @@ type holdings struct {
 	// things names the goroutines, descriptors, files and open transactions, and counts has how many of each.
 	things   map[string]bool
 	counts   [kinds]int
-	handlers change.Set
+	handlers stacks.Tasks
 	// moving is set while a goroutine that was not there at rest is running.
 	moving bool
 }
@@ -37,13 +36,13 @@ func (c *canceller) look() holdings {
 		h.counts[kind]++
 	}
 	if h.stacks != nil && h.stacks.Stacks != nil {
-		live := change.All(h.stacks.Stacks.Dump)
-		h.handlers = live.Handlers()
-		for _, g := range live {
-			add(goroutineKind, g.ID)
+		live := h.stacks.Stacks.Dump.Tasks.Active()
+		h.handlers = live.With(stacks.Handler)
+		for id := range live.IDs() {
+			add(goroutineKind, id)
 		}
 		if len(c.history) > 0 && c.history[0].stacks.Stacks != nil {
-			h.moving = len(live.Without(change.All(c.history[0].stacks.Stacks.Dump)).Doing(stacks.Computing)) > 0
+			h.moving = len(live.Without(c.history[0].stacks.Stacks.Dump.Tasks.Active()).Doing(stacks.Computing)) > 0
 		}
 	}
 	for _, d := range cmp.Or(h.descriptors.Descriptors, &evidence.Descriptors{}).List {

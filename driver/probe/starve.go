@@ -9,7 +9,6 @@ import (
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
 )
 
 const (
@@ -81,12 +80,12 @@ type window struct {
 	deadline time.Time
 	// before is the last dump before the health request in hand.
 	before              *evidence.Observation
-	slowWork            change.Set
+	slowWork            stacks.Tasks
 	firstHealth, health *evidence.Observation
 	// waiting counts the dumps that show health parked or blocked.
 	waiting int
 	// seen is what was busy in each dump so far.
-	seen []change.Set
+	seen []stacks.Tasks
 	// stall is the dump since which none has shown a way forward.
 	stall *evidence.Observation
 	// stalledFor is the time from that dump to the latest.
@@ -140,14 +139,14 @@ func (w *window) awaitUnderWay(idleSockets int) {
 	w.Until(w.bound, func() bool {
 		w.before = w.in.StacksWithin(w.bound)
 		busy := w.busy(w.before)
-		arrived := busy.Handlers()
+		arrived := busy.With(stacks.Handler)
 		if len(arrived) == 0 && !t.FixedSequence && time.Since(began) > underWayBound {
 			arrived = busy // its server may not be net/http
 		}
 		turnedAway := countEnded(w.slow, func(*harness.Pending) bool { return !t.FixedSequence })
 		// Beside computing workers a dump is slow, so one is enough if it shows the work handed over.
-		handedOver := min(len(busy.Handlers().Parked()), len(busy.Without(busy.Handlers()).Doing(stacks.Computing))) >= cmp.Or(t.Slow.Concurrency, 2)
-		steady, previous = handedOver || len(busy) == previous && len(arrived)+turnedAway >= cmp.Or(t.Slow.Concurrency, 2), len(busy)
+		handedOver := min(busy.With(stacks.Handler).Parked().Count(), busy.Lacking(stacks.Handler).Doing(stacks.Computing).Count()) >= cmp.Or(t.Slow.Concurrency, 2)
+		steady, previous = handedOver || busy.Count() == previous && arrived.Count()+turnedAway >= cmp.Or(t.Slow.Concurrency, 2), busy.Count()
 		return steady || w.closed()
 	})
 	w.unseen = time.Since(began) > underWayBound && (!steady || w.closed())
@@ -217,16 +216,16 @@ func (w *window) collect() {
 	}
 }
 
-func (w *window) busy(dump *evidence.Observation) change.Set {
+func (w *window) busy(dump *evidence.Observation) stacks.Tasks {
 	if w.rest == nil || w.rest.Stacks == nil || dump == nil || dump.Stacks == nil {
 		return nil
 	}
-	return change.Busy(w.rest.Stacks.Dump, dump.Stacks.Dump)
+	return stacks.Busy(w.rest.Stacks.Dump, dump.Stacks.Dump)
 }
 
 func (w *window) noteStall(dump *evidence.Observation) {
 	busy := w.busy(dump)
-	if busy.LessPassing(w.seen...).LessQueuedSince(w.slowWork).Stalled() {
+	if busy.Stalled(w.slowWork, w.seen) {
 		w.stall = cmp.Or(w.stall, dump)
 		w.stalledFor = dump.At - w.stall.End
 	} else {

@@ -8,7 +8,7 @@ import (
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks/change"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 const (
@@ -130,7 +130,7 @@ func awaitHandled(h *harness.Harness, in *harness.Instance, request *harness.Pen
 	if rest != nil && rest.Stacks != nil && h.Until(bound, func() bool {
 		seen = in.StacksWithin(bound)
 		return request.Ended() ||
-			seen.Stacks != nil && len(change.All(seen.Stacks.Dump).Handlers().Without(change.All(rest.Stacks.Dump))) > 0
+			seen.Stacks != nil && len(seen.Stacks.Dump.Tasks.With(stacks.Handler).Without(rest.Stacks.Dump.Tasks.Active())) > 0
 	}) {
 		return seen
 	}

@@ -86,6 +86,16 @@ func Partition[K comparable](t Tasks, key func(*Group) K) (parts []Tasks) {
 	return parts
 }
 
+// Distinct keeps the first of each group that is there more than once.
+func (t Tasks) Distinct() Tasks {
+	seen := map[*Group]bool{}
+	return t.Where(func(g *Group) bool {
+		first := !seen[g]
+		seen[g] = true
+		return first
+	})
+}
+
 // BySite splits tasks by the line at which they stand, the largest group's first.
 func (t Tasks) BySite() []Tasks { return Partition(t.LargestFirst(), (*Group).Site) }
 

@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"time"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/service"
 )
@@ -32,8 +32,7 @@ func (s *shop) sign() error {
 
 var computing = &fault.Fault{
 	Profile: "A2",
-	Cause:   diagnosis.CPUOnExecutor,
-	Gist:    "Slow work computes on the workers that health needs.",
+	Cause:   rules.CPUOnExecutor,
 	Buggy:   reporting(signInPlace),
 	Fixed:   reporting(signElsewhere),
 	Expect:  append(movesExecutor("computing", "runnable", ".sign\n"), fault.Differs(cpuTime(1.0/20), "rises", "")),

@@ -3,7 +3,7 @@ package blocking
 import (
 	"sync"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -38,8 +38,7 @@ func (s *shop) adjust(first, second *sync.Mutex) error {
 
 var deadlock = &fault.Fault{
 	Profile: "A6",
-	Cause:   diagnosis.LockDeadlock,
-	Gist:    "Goroutines wait for each other's locks, for good.",
+	Cause:   rules.LockDeadlock,
 	Killed:  true,
 	Buggy:   offloading(lockInEitherOrder, nil),
 	Fixed:   offloading(lockInOneOrder, nil),

@@ -1,7 +1,7 @@
 package blocking
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -25,8 +25,7 @@ func recountThenPublish(s *shop) error {
 
 var heldLock = &fault.Fault{
 	Profile: "A4",
-	Cause:   diagnosis.LockHeldAcrossWait,
-	Gist:    "Health needs a mutex that is held through slow work.",
+	Cause:   rules.LockHeldAcrossWait,
 	Buggy:   offloading(recountUnderLock, nil),
 	Fixed:   offloading(recountThenPublish, nil),
 	Expect: append([]fault.Expectation{

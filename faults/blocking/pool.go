@@ -3,7 +3,7 @@ package blocking
 import (
 	"github.com/jackc/pgx/v5"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/service"
@@ -41,8 +41,7 @@ func (s *shop) record(tx pgx.Tx) error {
 
 var nestedAcquire = &fault.Fault{
 	Profile:  "A5",
-	Cause:    diagnosis.NestedPoolAcquire,
-	Gist:     "Requests hold a connection while they wait for a second.",
+	Cause:    rules.NestedPoolAcquire,
 	Database: true,
 	Buggy:    offloading(lookUpInsideTransaction, lookUp),
 	Fixed:    offloading(lookUpBeforeTransaction, lookUp),

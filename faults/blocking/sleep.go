@@ -1,7 +1,7 @@
 package blocking
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/service"
 )
@@ -18,8 +18,7 @@ func renderElsewhere(s *shop) service.Future {
 
 var sleeping = &fault.Fault{
 	Profile: "A",
-	Cause:   diagnosis.BlockingOnExecutor,
-	Gist:    "Slow work sleeps on the workers that health needs.",
+	Cause:   rules.BlockingOnExecutor,
 	Buggy:   reporting(renderInPlace),
 	Fixed:   reporting(renderElsewhere),
 	Expect:  movesExecutor("in time.Sleep", "time.Sleep"),

@@ -3,7 +3,7 @@ package blocking
 import (
 	"net/http"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/service"
 )
@@ -22,8 +22,7 @@ func (s *shop) quote() error { return s.Call(s.Life, http.MethodGet, s.Price, ""
 
 var calling = &fault.Fault{
 	Profile: "A3",
-	Cause:   diagnosis.UpstreamOnExecutor,
-	Gist:    "Those workers wait for a slow dependency.",
+	Cause:   rules.UpstreamOnExecutor,
 	Buggy:   reporting(quoteInPlace),
 	Fixed:   reporting(quoteElsewhere),
 	Expect:  append(movesExecutor("in a round trip", "net/http.(*Transport).roundTrip"), fault.Differs(cpuTime(1.0/2), "idle", "")),

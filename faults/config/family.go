@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -56,14 +55,12 @@ var Family = &fault.Family{
 
 var flagLimit = limitInForce("the limit with all three", 1)
 
+// limitInForce reads the largest size that was served.
 func limitInForce(name string, round int) measure.Measure {
-	return measure.Measure{Name: name, Take: func(all evidence.Observations) (string, string) {
-		limit, proof := classify.Limit(all.In(evidence.StepSettings).Round(round))
-		if proof == nil {
-			return measure.Unseen, ""
-		}
-		return fmt.Sprint(limit), ""
-	}}
+	served := func(all evidence.Observations) evidence.Observations {
+		return all.In(evidence.StepSettings).Round(round).Requests(evidence.RoleLimit).Succeeded()
+	}
+	return measure.Last(name, served, evidence.KindHTTP, func(o *evidence.Observation) int { return o.HTTP.Size })
 }
 
 var tokenInOutput = measure.Last("the token is in its output", func(all evidence.Observations) evidence.Observations { return all.On(1) },

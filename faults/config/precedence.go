@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -21,8 +21,7 @@ func merging(merge func(layers) int) fault.Twin { return twin(merge, parts{merge
 
 var wrongOrder = &fault.Fault{
 	Profile: "F",
-	Cause:   diagnosis.ConfigPrecedence,
-	Gist:    "The wrong source of a setting wins.",
+	Cause:   rules.ConfigPrecedence,
 	Buggy:   merging(environmentFirst),
 	Fixed:   merging(flagFirst),
 	Expect:  []fault.Expectation{fault.Differs(flagLimit, "20", "30"), fault.Both(tokenInOutput, "no")},

@@ -3,7 +3,7 @@ package config
 import (
 	"log/slog"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -23,8 +23,7 @@ func announcing(announce func(*slog.Logger, settings)) fault.Twin {
 
 var loggedSecret = &fault.Fault{
 	Profile: "F2",
-	Cause:   diagnosis.SecretInLog,
-	Gist:    "A secret is written to the output.",
+	Cause:   rules.SecretInLog,
 	Buggy:   announcing(logEverything),
 	Fixed:   announcing(logChosenFields),
 	Expect:  []fault.Expectation{fault.Differs(tokenInOutput, "yes", "no"), fault.Both(flagLimit, "30")},

@@ -43,10 +43,8 @@ type Family struct {
 
 // Fault is one bug, with its repair.
 type Fault struct {
-	Profile string
-	Cause   diagnosis.Cause
-	// Gist says in a short sentence what the cause means.
-	Gist         string
+	Profile      string
+	Cause        diagnosis.Cause
 	Buggy, Fixed Twin
 	// Database is set where only this fault of its family needs one.
 	Database bool

@@ -4,7 +4,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -39,8 +39,7 @@ func closeOnEveryPath(f *feed, s *stream) error {
 
 var unclosedBody = &fault.Fault{
 	Profile: "C6",
-	Cause:   diagnosis.HTTPConnectionLeak,
-	Gist:    "A dependency's response is never closed.",
+	Cause:   rules.HTTPConnectionLeak,
 	Buggy:   pumping(closeAfterUse),
 	Fixed:   pumping(closeOnEveryPath),
 	Expect: []fault.Expectation{

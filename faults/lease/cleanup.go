@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -40,8 +40,7 @@ func discarding(discard func(*leases, string)) fault.Twin {
 
 var failedCleanup = &fault.Fault{
 	Profile: "C4",
-	Cause:   diagnosis.CleanupFailed,
-	Gist:    "Temporary files are closed, but not deleted.",
+	Cause:   rules.CleanupFailed,
 	Buggy:   discarding(deleteAndHope),
 	Fixed:   discarding(deleteOrRemember),
 	Expect: []fault.Expectation{

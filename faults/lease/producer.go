@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -54,8 +54,7 @@ func producing(produce func(context.Context, chan<- string)) fault.Twin {
 
 var blockedProducer = &fault.Fault{
 	Profile: "C3",
-	Cause:   diagnosis.ProducerLeftBlocked,
-	Gist:    "The handler returns, and the goroutine feeding it is stuck.",
+	Cause:   rules.ProducerLeftBlocked,
 	Buggy:   producing(produceBlindly),
 	Fixed:   producing(produceUntilCancelled),
 	Expect: []fault.Expectation{

@@ -1,7 +1,7 @@
 package lease
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -32,8 +32,7 @@ func waitForEventsOrClient(f *feed, s *stream) error {
 
 var unnoticed = &fault.Fault{
 	Profile: "C2",
-	Cause:   diagnosis.DisconnectNotNoticed,
-	Gist:    "The handler never learns that its client has gone.",
+	Cause:   rules.DisconnectNotNoticed,
 	Buggy:   pumping(waitForEvents),
 	Fixed:   pumping(waitForEventsOrClient),
 	Expect: []fault.Expectation{

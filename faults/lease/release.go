@@ -1,7 +1,7 @@
 package lease
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
@@ -24,8 +24,7 @@ func ending(onEnd func(*feed, *lease)) fault.Twin {
 
 var unreleased = &fault.Fault{
 	Profile: "C",
-	Cause:   diagnosis.LeaseNotReleased,
-	Gist:    "The stream ends, but its permit and open file are kept.",
+	Cause:   rules.LeaseNotReleased,
 	Buggy:   ending(countOnly),
 	Fixed:   ending(countAndRelease),
 	Expect: []fault.Expectation{

@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -43,8 +43,7 @@ func (f *feed) snapshot() (pgx.Tx, error) {
 
 var openTransaction = &fault.Fault{
 	Profile:  "C5",
-	Cause:    diagnosis.ConnectionNotReturned,
-	Gist:     "A database connection never goes back to its pool.",
+	Cause:    rules.ConnectionNotReturned,
 	Database: true,
 	Buggy:    pumping(rollBackAtTheEnd),
 	Fixed:    pumping(rollBackOnEveryPath),

@@ -1,7 +1,7 @@
 package retry
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -29,8 +29,7 @@ func insertOnce(d *desk, o order) (receipt, error) {
 
 var duplicate = &fault.Fault{
 	Profile: "B",
-	Cause:   diagnosis.DuplicateWrite,
-	Gist:    "Any repeat of a write is stored again.",
+	Cause:   rules.DuplicateWrite,
 	Buggy:   storing(insertEveryTime, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: []fault.Expectation{

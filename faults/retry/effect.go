@@ -1,7 +1,7 @@
 package retry
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -19,8 +19,7 @@ func notifyThenInsert(d *desk, o order) (receipt, error) {
 
 var earlyEffect = &fault.Fault{
 	Profile: "B2",
-	Cause:   diagnosis.EffectBeforeDedup,
-	Gist:    "A repeat is stored once, but its side effect happens again.",
+	Cause:   rules.EffectBeforeDedup,
 	Buggy:   storing(notifyThenInsert, uniqueKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: append([]fault.Expectation{

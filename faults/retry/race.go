@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -22,8 +22,7 @@ func lookThenInsert(d *desk, o order) (receipt, error) {
 
 var race = &fault.Fault{
 	Profile: "B3",
-	Cause:   diagnosis.CheckThenInsert,
-	Gist:    "Only repeats that overlap are stored twice.",
+	Cause:   rules.CheckThenInsert,
 	Buggy:   storing(lookThenInsert, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: []fault.Expectation{

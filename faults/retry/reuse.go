@@ -1,7 +1,7 @@
 package retry
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -19,8 +19,7 @@ func insertOrReturnFirst(d *desk, o order) (receipt, error) {
 
 var swallowed = &fault.Fault{
 	Profile: "B4",
-	Cause:   diagnosis.KeyReuseSwallowed,
-	Gist:    "Another body under a used key is accepted and dropped.",
+	Cause:   rules.KeyReuseSwallowed,
 	Buggy:   storing(insertOrReturnFirst, uniqueKey),
 	Fixed:   storing(insertOnce, uniqueKey),
 	Expect: append([]fault.Expectation{

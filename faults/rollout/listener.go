@@ -3,7 +3,7 @@ package rollout
 import (
 	"time"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
@@ -28,8 +28,7 @@ func stopping(stop func(*site) error) fault.Twin {
 
 var earlyClose = &fault.Fault{
 	Profile: "E2",
-	Cause:   diagnosis.ListenerClosedEarly,
-	Gist:    "An instance stops listening while traffic still comes.",
+	Cause:   rules.ListenerClosedEarly,
 	Buggy:   stopping(drainAtOnce),
 	Fixed:   stopping(serveOnThenDrain),
 	Expect: []fault.Expectation{

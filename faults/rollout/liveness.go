@@ -3,7 +3,7 @@ package rollout
 import (
 	"context"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -26,8 +26,7 @@ func liveWhen(live func(context.Context, *site) error) fault.Twin {
 
 var tiedLiveness = &fault.Fault{
 	Profile: "E3",
-	Cause:   diagnosis.LivenessTiedToUpstream,
-	Gist:    "Health fails because an optional dependency does.",
+	Cause:   rules.LivenessTiedToUpstream,
 	Buggy:   liveWhen(liveWhileDependencyIs),
 	Fixed:   liveWhen(liveWhileRunning),
 	Expect: []fault.Expectation{

@@ -1,7 +1,7 @@
 package rollout
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -21,8 +21,7 @@ func readyWhen(ready func(*site) bool) fault.Twin {
 
 var earlyReady = &fault.Fault{
 	Profile: "E",
-	Cause:   diagnosis.ReadyBeforeInitialised,
-	Gist:    "An instance reports ready before it can serve.",
+	Cause:   rules.ReadyBeforeInitialised,
 	Buggy:   readyWhen(readyOnceListening),
 	Fixed:   readyWhen(readyOnceLoaded),
 	Expect: []fault.Expectation{

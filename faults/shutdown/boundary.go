@@ -3,7 +3,7 @@ package shutdown
 import (
 	"time"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/service"
@@ -38,8 +38,7 @@ func submitting(submit func(*depot, *service.Executor, func() error) (service.Fu
 
 var lateJob = &fault.Fault{
 	Profile: "D3",
-	Cause:   diagnosis.AcceptedAfterStop,
-	Gist:    "It accepts a job after the stop began, and never runs it.",
+	Cause:   rules.AcceptedAfterStop,
 	Killed:  true,
 	Buggy:   submitting(submitAndCount),
 	Fixed:   submitting(submitUnlessStopping),

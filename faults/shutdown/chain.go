@@ -3,7 +3,7 @@ package shutdown
 import (
 	"slices"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/service"
@@ -25,8 +25,7 @@ func runningHooks(run func([]service.Hook) error) fault.Twin {
 
 var skippedCleanup = &fault.Fault{
 	Profile: "D2",
-	Cause:   diagnosis.CleanupSkipped,
-	Gist:    "It exits by itself, with part of its cleanup undone.",
+	Cause:   rules.CleanupSkipped,
 	Buggy:   runningHooks(stopAtFirstFailure),
 	Fixed:   runningHooks(service.RunEveryHook),
 	Expect: append([]fault.Expectation{

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/measure"
 )
@@ -29,8 +29,7 @@ func draining(drain func(*depot) error) fault.Twin {
 
 var endlessDrain = &fault.Fault{
 	Profile: "D4",
-	Cause:   diagnosis.DrainNeverEnds,
-	Gist:    "It waits without a deadline for a request that never ends.",
+	Cause:   rules.DrainNeverEnds,
 	Killed:  true,
 	Buggy:   draining(drainForAsLongAsItTakes),
 	Fixed:   draining(drainWithDeadline),

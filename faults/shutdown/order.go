@@ -1,7 +1,7 @@
 package shutdown
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
@@ -26,8 +26,7 @@ func registering(register func(*depot)) fault.Twin {
 
 var lostWork = &fault.Fault{
 	Profile: "D",
-	Cause:   diagnosis.AcceptedWorkLost,
-	Gist:    "Work accepted before the signal is dropped.",
+	Cause:   rules.AcceptedWorkLost,
 	Buggy:   registering(closeThenDrain),
 	Fixed:   registering(drainThenClose),
 	Expect: []fault.Expectation{

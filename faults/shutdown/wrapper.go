@@ -1,7 +1,7 @@
 package shutdown
 
 import (
-	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -34,8 +34,7 @@ func scripted(script func() string) fault.Twin {
 
 var wrapper = &fault.Fault{
 	Profile: "D5",
-	Cause:   diagnosis.SignalNotForwarded,
-	Gist:    "The signal never reaches the service.",
+	Cause:   rules.SignalNotForwarded,
 	Killed:  true,
 	Buggy:   scripted(runService),
 	Fixed:   scripted(execService),

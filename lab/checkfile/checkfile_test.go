@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/target"
 )
 
@@ -45,7 +46,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	}
 	want := &File{
 		SpeaksOfStopping: true,
-		Accept:           map[diagnosis.Cause]string{diagnosis.ListenerClosedEarly: "our proxy retries"},
+		Accept:           map[diagnosis.Cause]string{rules.ListenerClosedEarly: "our proxy retries"},
 		Target: &target.Target{
 			Dir: dir, Build: []string{"go", "build", "-o", "app", "."}, Start: []string{"./app", "-listen", "127.0.0.1:${PORT}"}, StartTimeout: 30 * time.Second,
 			Env:   map[string]string{"APP_DB": "${DATABASE_URL}", "APP_PRICES": "${UPSTREAM_URL}"},

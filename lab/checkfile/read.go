@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/internal/spelling"
@@ -236,8 +237,8 @@ func (v value) accept() map[diagnosis.Cause]string {
 	accepted := map[diagnosis.Cause]string{}
 	for _, e := range v.entries(`{listener-closed-while-ready: "our proxy retries"}`) {
 		cause := diagnosis.Cause(strings.ToLower(e.name()))
-		if cause.Repair() == "" {
-			nearest, _ := spelling.Nearest(e.name(), diagnosis.Causes())
+		if rules.For(cause) == nil {
+			nearest, _ := spelling.Nearest(e.name(), rules.Causes())
 			e.key.fail("%q is not a cause; did you mean %q? (diaglab list names them)", e.name(), nearest)
 		}
 		if accepted[cause] = strings.TrimSpace(e.value.text()); accepted[cause] == "" {

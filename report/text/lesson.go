@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
 )
@@ -13,7 +14,7 @@ func (p *Printer) Catalogue() {
 	for _, family := range faults.Families {
 		p.Line("%s %s", p.In(Strong, family.Letter+": "+family.Symptom), p.In(Faint, "(probe "+string(family.Probe)+")"))
 		for _, f := range family.Faults {
-			p.Wrap(fmt.Sprintf("  %-3s %-33s ", f.Profile, f.Cause), Faint, f.Gist)
+			p.Wrap(fmt.Sprintf("  %-3s %-33s ", f.Profile, f.Cause), Faint, rules.For(f.Cause).Doc)
 		}
 		p.Line("")
 	}

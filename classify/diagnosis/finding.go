@@ -1,0 +1,74 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// Found starts a finding, to which the methods below add a clause at a time.
+func Found(cause Cause, format string, args ...any) *Finding {
+	return &Finding{Cause: cause, Summary: fmt.Sprintf(format, args...), Evidence: []Citation{}, RuledOut: []Rival{}}
+}
+
+// From cites observations; nil ones are passed over.
+func (f *Finding) From(observations ...*evidence.Observation) *Finding {
+	for _, o := range observations {
+		if o != nil {
+			f.Cite(Citation{ID: o.ID, File: evidence.ObservationsFile, Line: o.Line, Says: o.Describe()})
+		}
+	}
+	return f
+}
+
+// Showing cites the place in a dump where most of some tasks stand.
+func (f *Finding) Showing(dump *evidence.Observation, tasks stacks.Tasks) *Finding {
+	if len(tasks) == 0 {
+		return f
+	}
+	g := tasks.Largest()
+	says := fmt.Sprintf("%s %s in %s", evidence.Plural(tasks.Doing(g.Activity).Count(), "goroutine"), g.Activity, g.Site())
+	return f.Cite(Citation{ID: dump.ID, File: dump.Stacks.File, Line: g.Line, Says: says})
+}
+
+// Cite adds the citations that are not there yet.
+func (f *Finding) Cite(citations ...Citation) *Finding {
+	for _, c := range citations {
+		if !slices.Contains(f.Evidence, c) {
+			f.Evidence = append(f.Evidence, c)
+		}
+	}
+	return f
+}
+
+// At names the code where most of the tasks stand, if it is the service's own.
+func (f *Finding) At(tasks stacks.Tasks) *Finding {
+	if own := tasks.Where(func(g *stacks.Group) bool { return g.Site().Own() }); len(own) > 0 {
+		f.Location = new(own.Largest().Site())
+	}
+	return f
+}
+
+// Not rules out a rival, unless none of the observations that would do so is there.
+func (f *Finding) Not(rival Cause, because string, observations ...*evidence.Observation) *Finding {
+	var ids []string
+	for _, o := range observations {
+		if o != nil && !slices.Contains(ids, o.ID) {
+			ids = append(ids, o.ID)
+		}
+	}
+	if len(ids) > 0 {
+		f.RuledOut = append(f.RuledOut, Rival{Cause: rival, Because: because, Evidence: ids})
+	}
+	return f
+}
+
+// Hence adds a symptom that the cause explains, if it was seen.
+func (f *Finding) Hence(seen bool, format string, args ...any) *Finding {
+	if seen {
+		f.Consequences = append(f.Consequences, fmt.Sprintf(format, args...))
+	}
+	return f
+}

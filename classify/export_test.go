@@ -1,0 +1,4 @@
+package classify
+
+// Diagnose is Bundle with a chosen list of rules.
+var Diagnose = diagnose

@@ -1,0 +1,81 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// Pool is the tasks that wait for a database connection, and who has the connections.
+type Pool struct {
+	Waiters stacks.Tasks
+	// Users are at work with a connection.
+	Users stacks.Tasks
+	// Watchers stand for the open transactions and result sets, where the driver shows those.
+	Watchers stacks.Tasks
+	// Holders are waiters that may have a connection already. Sign says why, and Odds how likely that is.
+	Holders stacks.Tasks
+	Sign    string
+	Odds    Odds
+	// AllHeld is set if every open transaction is known to be a waiter's.
+	AllHeld bool
+}
+
+// backlog is the number of waiters for each user that is more than a moment's wait.
+const backlog = 10
+
+func (s *Stacks) findPool() {
+	p := &Pool{Waiters: s.Unexplained.Doing(stacks.Acquiring).LargestFirst(), Watchers: s.Tasks.With(stacks.WatchesTransaction)}
+	if len(p.Waiters) == 0 {
+		return
+	}
+	var owners stacks.Tasks
+	for _, watcher := range p.Watchers {
+		for _, id := range watcher.Parents {
+			// One that waits to begin a transaction is most likely after its first connection.
+			if owner := s.parent(id); owner != nil && Busy(owner) && (owner.Activity != stacks.Acquiring || !owner.Is(stacks.BeginsTransaction)) {
+				owners = append(owners, owner)
+			}
+		}
+	}
+	users := s.Tasks.With(stacks.UsesConnection)
+	switch nested := owners.Doing(stacks.Acquiring); {
+	case len(nested) > 0:
+		p.Holders, p.Odds, p.Sign = nested.Distinct(), Convincing, "database/sql shows that it has a transaction or rows open"
+		p.AllHeld = len(users) == 0 && len(nested) == p.Watchers.Count()
+	case len(owners)+len(users) > 0:
+		if p.Users = append(owners, users...).Distinct(); p.Waiters.Minutes() == 0 && p.Waiters.Count() < backlog*p.Users.Count() {
+			return
+		}
+	default:
+		s.guessHolders(p)
+	}
+	s.Pool = p
+	if s.explain(p.Waiters, p.Users); len(p.Holders)+len(p.Users) == 0 {
+		s.explain(p.Watchers)
+	}
+}
+
+// guessHolders is for a pool whose connections nobody is using: either the waiters hold them, or they were never given back.
+func (s *Stacks) guessHolders(p *Pool) {
+	second := p.Waiters.Lacking(stacks.BeginsTransaction)
+	if len(second) == 0 || s.Orphans(p.Watchers) > 0 || p.Watchers.Count() > second.Count() {
+		return
+	}
+	// Holders are as many as the pool has connections; their victims pile up.
+	slices.Reverse(second)
+	index := indexNeighbours(second)
+	for _, same := range p.Waiters.BySite() {
+		if near := index.nearest(same[0].Site()); near.Nearness == PastTheLock {
+			p.Holders, p.Odds, p.Sign = stacks.Tasks{near.Group}, Convincing, "is past a line at which others wait for their first"
+			return
+		}
+	}
+	if inside := second.With(stacks.InTransaction); len(inside) > 0 {
+		p.Holders, p.Odds, p.Sign = inside, Convincing, "runs inside a transaction's callback"
+		return
+	}
+	// With nothing else to go by, the deepest call is the likeliest second one.
+	deepest := slices.MaxFunc(second, func(a, b *stacks.Group) int { return a.Depth() - b.Depth() })
+	p.Holders, p.Odds, p.Sign = stacks.Tasks{deepest}, Likely, "may hold one already, since nobody is using any"
+}

@@ -1,0 +1,120 @@
+package classify_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
+)
+
+func TestIncidents(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		cause    diagnosis.Cause // of the first suspect; empty for a near miss
+		function string
+		count    int
+		// provable is set if time turns the suspect into a finding.
+		provable bool
+		// blind lists the forms that do not show enough.
+		blind string
+	}{
+		{name: "slow-holder", cause: rules.LockHeldAcrossWait, function: "(*catalog).refresh", count: 400},
+		{name: "slow-global-holder", cause: rules.LockHeldAcrossWait, function: "main.rebuild", count: 30},
+		{name: "slow-reader", cause: rules.LockHeldAcrossWait, function: "(*catalog).export", count: 26},
+		{name: "slow-once", cause: rules.LockHeldAcrossWait, function: "slowOnce", count: 5},
+		{name: "one-handler", cause: rules.LockHeldAcrossWait, function: "main.nap", count: 4},
+		{name: "read-lock-twice", cause: rules.LockDeadlock, function: "(*catalog).size", count: 27, provable: true},
+		{name: "opposite-orders", cause: rules.LockDeadlock, function: "(*ledger).post (*ledger).review", count: 42, provable: true},
+		{name: "never-unlocked", cause: rules.LockDeadlock, function: "(*catalog).get", count: 10, provable: true},
+		{name: "nested-sql", cause: rules.NestedPoolAcquire, function: "lookUpPrice", count: 23, provable: true},
+		{name: "nested-pgx", cause: rules.NestedPoolAcquire, function: "lookUpStock", count: 23},
+		{name: "no-rollback", cause: rules.ConnectionNotReturned, function: "noRollback", count: 5},
+		{name: "sleeping-workers", cause: rules.BlockingOnExecutor, function: "main.nap", count: 5},
+		{name: "computing-workers", cause: rules.CPUOnExecutor, function: "main.crunch", count: 5},
+		{name: "calling-workers", cause: rules.UpstreamOnExecutor, function: "main.fetch", count: 5},
+		{name: "semaphore", cause: rules.BlockingOnExecutor, function: "main.nap", count: 6},
+		{name: "producers", cause: rules.ProducerLeftBlocked, function: "main.produce", count: 12},
+		{name: "unclosed-bodies", cause: rules.HTTPConnectionLeak, function: "readLoop", count: 8},
+		{name: "parked-handlers", cause: rules.DisconnectNotNoticed, function: "main.deafStream", count: 9},
+		{name: "shutdown", cause: rules.DrainNeverEnds, function: "main.stream", count: 1},
+
+		{name: "quiet"},
+		{name: "open-streams"},
+		{name: "spare-workers", blind: "aged"},
+		{name: "busy-pool", blind: "aged"},
+		{name: "back-pressure", blind: "aged"},
+		{name: "contention", blind: "aged"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			in := stage(t, c.name)
+			for _, form := range []struct {
+				name  string
+				files [][]byte
+				timed bool
+			}{
+				{"debug=2", [][]byte{in.first}, false},
+				{"debug=1", [][]byte{in.counted}, false},
+				{"protobuf", [][]byte{in.protobuf}, false},
+				{"sigquit", [][]byte{in.sigquit}, false},
+				{"copy", [][]byte{in.first, in.first}, false},
+				{"aged", [][]byte{aged(in.first)}, true},
+				{"two", [][]byte{in.first, in.second}, true},
+				{"two in one file", [][]byte{slices.Concat(in.first, in.second)}, true},
+				{"then sigquit", [][]byte{in.first, in.sigquit}, true},
+			} {
+				a := analyze(t, form.files...)
+				var want []diagnosis.Cause
+				if c.provable && form.timed {
+					want = append(want, c.cause)
+				}
+				if !slices.Equal(a.Causes(), want) || (a.Verdict == diagnosis.Fault) != (want != nil) || a.Verdict == diagnosis.Healthy || a.Truncated {
+					t.Errorf("%s: verdict %s with %v, want %v\n%s", form.name, a.Verdict, a.Causes(), want, text(t, a))
+				}
+				if form.name != c.blind && !leadsWith(a, c.cause, c.function, c.count) {
+					t.Errorf("%s: want first %q in %s, holding up %d\n%s", form.name, c.cause, c.function, c.count, text(t, a))
+				}
+				if a.SetAside.Idle < 300 {
+					t.Errorf("%s: the idle workers are not set aside\n%s", form.name, text(t, a))
+				}
+			}
+		})
+	}
+}
+
+// leadsWith accepts any of several functions, parted by spaces.
+func leadsWith(a diagnosis.Analysis, cause diagnosis.Cause, functions string, count int) bool {
+	if cause == "" || len(a.Suspects) == 0 {
+		return cause == "" && len(a.Suspects) == 0
+	}
+	first := a.Suspects[0]
+	return first.Cause == cause && first.Count == count &&
+		slices.ContainsFunc(strings.Fields(functions), func(f string) bool { return strings.Contains(first.Func, f) })
+}
+
+func TestRuntimeDeadlockIsAFinding(t *testing.T) {
+	for kind, function := range map[string]string{"lock": "main.relock", "channel": "main.report"} {
+		out, _ := command(t, "asleep", kind).CombinedOutput() // it must crash
+		a := analyze(t, out)
+		if a.Verdict != diagnosis.Fault || a.Findings[0].Cause != rules.LockDeadlock || a.Findings[0].Location.Func != function {
+			t.Errorf("%s: got %+v\n%s", kind, a.Diagnosis, out)
+		}
+	}
+}
+
+func TestOnlyAWholeSecondDumpOfTheSameProcessIsProof(t *testing.T) {
+	one, other := stage(t, "read-lock-twice"), stage(t, "read-lock-twice")
+	for name, files := range map[string][][]byte{
+		"another process":      {one.first, other.first},
+		"after a crash":        {one.sigquit, one.second},
+		"a cut copy":           {one.first[:len(one.first)-300], one.first},
+		"counted forms":        {one.counted, one.protobuf},
+		"a cut second dump":    {one.first, one.second[:len(one.second)-300]},
+		"minutes, but cut off": {aged(one.first)[:len(one.first)-300]},
+	} {
+		if a := analyze(t, files...); a.Verdict != diagnosis.Inconclusive || len(a.Notices) == 0 || a.Next == "" {
+			t.Errorf("%s: verdict %s\n%s", name, a.Verdict, text(t, a))
+		}
+	}
+}

@@ -1,0 +1,26 @@
+package promises
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// SecretPrinted can show under any probe.
+const SecretPrinted Symptom = "a secret is in the output"
+
+// keepsSecrets is the one promise that is judged by what a service says of itself.
+func keepsSecrets(t *Test) {
+	logs := t.Observations.Of(evidence.KindLog)
+	if log := logs.Where(func(o *evidence.Observation) bool { return len(o.Log.Secrets) > 0 }).First(); log != nil {
+		b := t.broken(SecretPrinted, SecretInLog, "The service printed a secret that it was given. The bundle has it masked.")
+		for _, secret := range log.Log.Secrets {
+			b.Cite(diagnosis.Citation{ID: log.ID, File: log.Log.File, Line: secret.Line, Says: "the output has the value of " + secret.Name})
+		}
+		return
+	}
+	if len(logs) == 0 || len(t.Observations.Where(func(o *evidence.Observation) bool { return o.Instance > 0 && len(logs.On(o.Instance)) == 0 })) > 0 {
+		t.Doubt = facts.Lacking("the output of every instance")
+	}
+	t.kept("No secret that it was given is in its output.").From(logs.First())
+}

@@ -1,0 +1,81 @@
+package promises
+
+import (
+	"fmt"
+
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// The symptoms after disconnects.
+const (
+	KeptHandlers     Symptom = "handlers are kept"
+	KeptProducers    Symptom = "producers are kept"
+	KeptTransactions Symptom = "transactions are kept"
+	KeptBodies       Symptom = "response bodies are kept"
+	KeptOpenFiles    Symptom = "open files are kept"
+	KeptClosedFiles  Symptom = "closed files are kept"
+	KeptTasks        Symptom = "other tasks are kept"
+	KeptSessions     Symptom = "database sessions are kept"
+	KeptSockets      Symptom = "sockets are kept"
+	StreamsRefused   Symptom = "streams are refused"
+)
+
+func givesBack(t *Test) {
+	c := t.Cancel
+	for _, kept := range []struct {
+		Symptom
+		*facts.Resource
+	}{
+		{KeptHandlers, c.Handlers}, {KeptProducers, c.Producers}, {KeptTransactions, c.Transactions}, {KeptBodies, c.Bodies},
+		{KeptOpenFiles, c.OpenFiles}, {KeptClosedFiles, c.ClosedFiles}, {KeptTasks, c.OtherTasks}, {KeptSessions, c.Sessions}, {KeptSockets, c.Sockets},
+	} {
+		r := kept.Resource
+		if !r.Grows || !r.Unpooled && r != c.OpenFiles && r != c.ClosedFiles && !c.PoolsRuledOut() {
+			continue
+		}
+		b := t.broken(kept.Symptom, LeakAfterDisconnect, "The clients have gone, and the service keeps %s more than at rest.", r)
+		if b.Next = t.seekStacks(); len(r.Tasks) > 0 {
+			b.Showing(r.Last, r.Tasks).At(r.Tasks)
+		} else {
+			b.From(r.First, r.Last)
+		}
+	}
+	if c.Refused() {
+		b := t.broken(StreamsRefused, LeakAfterDisconnect, "After %s the service refuses streams, and does not recover.", evidence.Plural(c.Served, "disconnect"))
+		b.From(c.Rounds[c.Served].Stream, c.Final().Stream)
+		b.Next = t.seekStacks()
+	}
+	if len(t.Breaches) == 0 {
+		t.Doubt = doubtOfDisconnects(t)
+	}
+	end := c.Final()
+	t.kept("After %s nothing is still growing, and the last round was served.", evidence.Plural(len(c.Rounds)-1, "disconnect")).
+		From(end.Stream, end.Descriptors, end.Files, end.Stacks)
+	if !t.Has(evidence.HasStacks) {
+		t.Proof.Summary += " With no stacks, a leak of goroutines or threads alone would not show."
+	}
+}
+
+func doubtOfDisconnects(t *Test) *facts.Doubt {
+	c := t.Cancel
+	hungUp := t.Observations.Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Outcome == evidence.HungUp })
+	switch {
+	case c.OpenFiles.Kept == nil || c.Files.Kept == nil:
+		return facts.Lacking("the descriptors and temporary files of every round")
+	case t.Has(evidence.HasStacks) && (c.Handlers.Kept == nil || c.Handlers.Last.Stacks.Dump.Truncated):
+		return facts.Lacking("whole, readable stacks of every round")
+	case t.Has(evidence.HasDatabase) && (c.Sessions.Kept == nil || c.Sessions.Last.Sessions.InState("") > 0):
+		return facts.Lacking("the states of the database sessions in every round")
+	case len(hungUp) < facts.MinRounds || hungUp.Last() != c.Final().Stream:
+		return facts.Doubtful("Declare a stream that goes on until the client leaves, or is many megabytes long.",
+			"The stream ended before the disconnect, which proves nothing (%s).", c.Final().Stream.Describe())
+	}
+	for _, r := range c.Resources {
+		if c.MayGrow(r) {
+			return facts.Doubtful(fmt.Sprintf("Set stream.rounds to %d or more.", evidence.PoolRounds),
+				"After %d rounds the service has %s more. That may be a leak, or a pool on its way to its size.", len(c.Rounds)-1, r).Retried()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+package rules
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// EffectBeforeDedup shows as one stored write with several calls to the dependency.
+const EffectBeforeDedup diagnosis.Cause = "side-effect-before-dedup"
+
+var effectBeforeDedup = &Rule{
+	Cause:    EffectBeforeDedup,
+	Doc:      "A repeat is stored once, but its side effect happens again.",
+	Repair:   "Cause the effect only after the insert has won, and forward the idempotency key.",
+	Explains: symptoms(promises.EffectRepeated),
+	Prove: func(p *Pass) *Finding {
+		return p.narrow().Not(DuplicateWrite, "the write itself was stored once", p.Retry.Repeat.Rows)
+	},
+	Absent: Absence{evidence.Retry, "the effect happened once", func(p *Pass) shown { return p.Retry.Repeat.Effects }},
+}

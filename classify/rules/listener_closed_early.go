@@ -1,0 +1,22 @@
+package rules
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// ListenerClosedEarly shows as failures between the signal and the end of the routing delay.
+const ListenerClosedEarly diagnosis.Cause = "listener-closed-while-ready"
+
+var listenerClosedEarly = &Rule{
+	Cause:    ListenerClosedEarly,
+	Doc:      "An instance stops listening while traffic still comes.",
+	Repair:   "On SIGTERM fail readiness, serve on through the routing delay, and then drain.",
+	Explains: symptoms(promises.OldInstanceFails),
+	Prove: func(p *Pass) *Finding {
+		first := p.Rollout.Arriving.First()
+		return p.narrow().Not(ReadyBeforeInitialised, "the new instance served its first request", first.If(first.Succeeded()))
+	},
+	Absent: Absence{evidence.Rollout, "the old instance served for as long as traffic reached it", func(p *Pass) shown { return shown{p.Rollout.Leaving.Last(), p.Rollout.Signal.If(p.Rollout.Covered())} }},
+}

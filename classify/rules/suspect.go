@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// Suspect is a cause's pattern in a dump, with the tasks behind it.
+type Suspect struct {
+	// At is the code to read first, and Role the part that it plays.
+	At               stacks.Frame
+	Role             diagnosis.Role
+	Holders, Waiters stacks.Tasks
+	Why              string
+	Weight           Weight
+	// Check is what, beside another dump, would settle the matter.
+	Check string
+	// Proof is set where the dumps leave no other explanation.
+	Proof *Finding
+}
+
+// Weight says how specific a pattern is.
+type Weight float64
+
+// In the ranking, a tenfold count adds 10 to these, and a long wait adds 20.
+const (
+	specific Weight = 120
+	strong   Weight = 85
+	likely   Weight = 65
+	possible Weight = 45
+	broad    Weight = 15
+)
+
+// How many alike make a pattern: several where there is some other sign, many where there is none.
+const (
+	several = 3
+	many    = 5
+)
+
+const (
+	checkGrowth   = "A leak grows with each request and stays when the traffic stops."
+	checkSessions = `Look in pg_stat_activity for sessions that are "idle in transaction", and at their last statements.`
+)
+
+var starved = symptoms(promises.HealthLate, promises.HealthGone, promises.RequestsStuck)
+
+// proveSuspect makes a Prove that tries the rule's suspects in each dump of the starve probe, the latest first.
+func proveSuspect(prove func(*Pass, *facts.View, Suspect) *Finding) func(*Pass) *Finding {
+	return func(p *Pass) *Finding {
+		for _, v := range p.Starve.Views {
+			for _, s := range p.Rule.Suspect(v.Stacks) {
+				if f := prove(p, v, s); f != nil {
+					return f
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func goroutines(t stacks.Tasks) string { return evidence.Plural(t.Count(), "goroutine") }
+
+func requests(t stacks.Tasks) string { return evidence.Plural(t.Count(), "request") }
