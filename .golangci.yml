@@ -18,9 +18,9 @@ linters:
     presets: [std-error-handling]
     rules:
       # The test services are written as hurried teams write, and some of their bugs are dropped errors.
-      - path: lab/testdata/services/
+      - path: internal/lab/testdata/services/
         linters: [errcheck]
-      - path: lab/testdata/services/
+      - path: internal/lab/testdata/services/
         text: exitAfterDefer
 formatters:
   enable: [gofmt]

@@ -41,3 +41,19 @@ func TestTheClassifierHasNoNetworkProcessOrClock(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLabDoesNotRender(t *testing.T) {
+	for _, dependency := range list(t, "-deps", "./internal/lab/...") {
+		if strings.HasPrefix(dependency, module+"internal/report") {
+			t.Errorf("the lab depends on %s", dependency)
+		}
+	}
+}
+
+func TestReportsDoNotClassify(t *testing.T) {
+	for _, imported := range list(t, "-f", `{{join .Imports "\n"}}`, "./internal/report/...") {
+		if slices.Contains([]string{"classify", "classify/facts", "classify/promises", "internal/lab"}, strings.TrimPrefix(imported, module)) {
+			t.Errorf("a report imports %s", imported)
+		}
+	}
+}

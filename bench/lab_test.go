@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/record"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
 func BenchmarkCatalogue(b *testing.B) {

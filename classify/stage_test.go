@@ -20,7 +20,7 @@ import (
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence/stacks/golang"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
-	terminal "github.com/diaglab/diaglab/report/text"
+	terminal "github.com/diaglab/diaglab/internal/report/text"
 )
 
 var programs string

@@ -10,9 +10,10 @@ import (
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/capture"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 type captured struct {
@@ -43,7 +44,7 @@ It never signals, locks or writes. SQL literals are masked, and only you can rea
 			case options.Pprof != "" && !strings.Contains(options.Pprof, "://"):
 				options.Pprof = "http://" + options.Pprof
 			}
-			run, analysis, err := lab.Capture(cmd.Context(), options, outFolder(out), func(n int) { progress("snapshot %d of %d", n, options.Snapshots) })
+			run, analysis, err := lab.Capture(cmd.Context(), options, outFolder(out), report.RunPage, func(n int) { progress("snapshot %d of %d", n, options.Snapshots) })
 			if progress(""); err != nil {
 				return keptIn(err, run)
 			}

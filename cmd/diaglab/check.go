@@ -9,10 +9,10 @@ import (
 
 	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/checkfile"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/checkfile"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 // written is the result of a command that only writes a file.

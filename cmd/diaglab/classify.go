@@ -11,9 +11,9 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 func classifyCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/diaglab/diaglab/exercise"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/exercise"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 // keyFlag is --key, for the commands that read one.

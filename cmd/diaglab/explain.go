@@ -12,7 +12,7 @@ import (
 	"github.com/diaglab/diaglab/faults/blocking"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/lease"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 // broader are the causes that stand for a whole family when stacks cannot narrow it down.

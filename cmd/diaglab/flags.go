@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/lab"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/report"
 )
 
 const maxHold = time.Minute
@@ -24,7 +25,7 @@ func (f *databaseFlag) addTo(cmd *cobra.Command) {
 
 // withLab runs do, and cleans up after it whatever happens.
 func (f *databaseFlag) withLab(do func(*lab.Lab) error) error {
-	l, err := lab.New(cmp.Or(f.url, os.Getenv("DIAGLAB_DATABASE_URL")))
+	l, err := lab.New(cmp.Or(f.url, os.Getenv("DIAGLAB_DATABASE_URL")), report.RunPage)
 	if err != nil {
 		return err
 	}

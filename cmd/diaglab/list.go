@@ -6,7 +6,7 @@ import (
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 type listed struct {

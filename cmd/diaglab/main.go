@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/internal/lab/record"
 	"github.com/diaglab/diaglab/internal/postgres"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 // The exit statuses, on which scripts depend.

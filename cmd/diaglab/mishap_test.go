@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lab/record"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
-	"github.com/diaglab/diaglab/lab/record"
 )
 
 // A stage is known by how often the services have logged some text.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/junit"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/junit"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 // show prints a command's result: the value under --json, and otherwise what asText writes.

@@ -8,11 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 func reportCommand() *cobra.Command {
@@ -64,6 +65,10 @@ func rejudge(dir string) (report.Subject, error) {
 		return report.Subject{}, err
 	}
 	run.Probe, run.Diagnosis, run.Expectations = bundle.Probe, classify.Bundle(bundle), nil
+	if bundle.Probe == evidence.Capture {
+		analysis := classify.Capture(bundle)
+		run.Suspects, run.Notices = analysis.Suspects, analysis.Notices
+	}
 	entry, unknownProfile := faults.Find(run.Profile)
 	variant, unknownVariant := faults.ParseVariant(run.Variant)
 	if unknownProfile == nil && unknownVariant == nil && bundle.Complete && entry.Family.Probe == bundle.Probe {

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/lab"
-	"github.com/diaglab/diaglab/lab/record"
-	"github.com/diaglab/diaglab/report/text"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 func runCommand() *cobra.Command {

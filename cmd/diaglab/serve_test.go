@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
 	"github.com/diaglab/diaglab/internal/testneed"
-	"github.com/diaglab/diaglab/lab"
 )
 
 // serve starts a scenario, and puts its variables in the place's environment.

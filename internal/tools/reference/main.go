@@ -11,14 +11,14 @@ import (
 
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/lab"
+	"github.com/diaglab/diaglab/internal/lab"
 )
 
 const root = "evidence/reference"
 
 func main() {
 	faults.ServeIfChild()
-	l, err := lab.New("")
+	l, err := lab.New("", nil)
 	if err == nil {
 		err = cmp.Or(record(l), l.Close())
 	}

@@ -1,0 +1,210 @@
+package exercise
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/chromedp"
+
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/proc/proctest"
+	"github.com/diaglab/diaglab/internal/report"
+	"github.com/diaglab/diaglab/internal/report/browsertest"
+)
+
+func newGame(t *testing.T, runner Runner) *Game {
+	ctx, stop := context.WithCancel(context.Background())
+	game := must(NewGame(ctx, runner, State(t.TempDir()), 1))(t)
+	t.Cleanup(func() {
+		stop()
+		game.Wait()
+	})
+	return game
+}
+
+// open peeks at the case on the table.
+func (g *Game) open(t *testing.T) (string, *recording) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.current.id, &recording{Pick: g.current.pick, Subject: must(g.current.own())(t)}
+}
+
+func fillIn(tab *browsertest.Tab, prediction string, a Answer) {
+	tab.Do(chromedp.SendKeys(chromedp.CSS("#prediction"), prediction))
+	tab.Click("#begin")
+	for _, id := range distinct(a.Evidence) {
+		tab.Click(fmt.Sprintf("[name=evidence][value=%s]", id))
+	}
+	tab.Click(fmt.Sprintf("[name=cause][value=%s]", a.Cause))
+}
+
+func TestPlayingACaseThroughInABrowser(t *testing.T) {
+	game := newGame(t, testLab)
+	listener := must(net.Listen("tcp4", "127.0.0.1:0"))(t)
+	go func() { _ = game.Serve(listener) }() // it ends with the game
+	id, r := game.open(t)
+	tab := browsertest.Open(t)
+	tab.Do(chromedp.EmulateViewport(390, 800), chromedp.Navigate("http://"+listener.Addr().String()))
+	if tab.Eval(`document.querySelector("#timeline").checkVisibility()`) != "false" {
+		t.Error("the evidence shows before the prediction")
+	}
+	const prediction = "<b>a leak</b>"
+	fillIn(tab, prediction, r.ownAnswer())
+	tab.Click("#hint")
+	tab.Until(`document.querySelector("#hints li")`)
+
+	tab.Do(chromedp.Reload())
+	tab.Until(fmt.Sprintf(`document.querySelectorAll("#cited a").length === %d && document.querySelector("#hints li")`, len(distinct(r.ownAnswer().Evidence))))
+	const fits = `document.documentElement.scrollWidth <= innerWidth`
+	tab.Until(fits)
+	tab.Follow(".actions .primary")
+	tab.Until(fits)
+	debrief := tab.Eval("document.body.innerText")
+	lesson := must(r.Explain())(t)
+	for _, want := range []string{"Right", prediction, lesson.Decides, lesson.Fixed.File, r.Other().String(), "What changed"} {
+		if !strings.Contains(debrief, want) {
+			t.Errorf("the debrief lacks %q", want)
+		}
+	}
+	if score := tab.Eval(`document.querySelector("#score b").textContent`); score != "95" {
+		t.Errorf("a full proof after one hint scores %s", score)
+	}
+
+	tab.Follow(".outcome button")
+	if next, header := tab.Eval(`document.querySelector("[name=case]").value`), tab.Eval(`document.querySelector("header").innerText`); next == id || !strings.Contains(header, "1 case answered") {
+		t.Errorf("after case %s comes %s, under %q", id, next, header)
+	}
+}
+
+func TestAHandedOutCaseSavesAnAnswerFile(t *testing.T) {
+	r, out, downloads := recorded(t)["C5 buggy"], t.TempDir(), t.TempDir()
+	batch := must(NewBatch(t.Context(), recorded(t), r.seed, 1, []faults.Entry{r.Entry}, noProgress))(t)
+	dir := must(batch.Save(out, out+"/key.json"))(t)[0]
+	tab := browsertest.Open(t)
+	must(chromedp.CallBrowser(tab.Ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))(t)
+	tab.Do(chromedp.Navigate("file://" + filepath.Join(dir, PageFile)))
+	fillIn(tab, "sessions", r.ownAnswer())
+	tab.Do(chromedp.SendKeys(chromedp.CSS("[name=learner]"), "=Learner/1\r"))
+
+	var sheets []*Sheet
+	proctest.Eventually(t, "the answer file", func() bool {
+		sheets, _, _ = LoadSheets([]string{downloads})
+		return len(sheets) > 0
+	})
+	book := must(must(LoadKey(out + "/key.json"))(t).Grade(sheets))(t)
+	if l := book.Learners[0]; l.Name != "=Learner/1" || l.Average != 100 || sheets[0].Prediction != "sessions" {
+		t.Errorf("%+v from %+v", l, sheets[0])
+	}
+}
+
+const address = "127.0.0.1:8000"
+
+func send(game *Game, method, target string, form url.Values, header ...string) *httptest.ResponseRecorder {
+	request := httptest.NewRequest(method, target, strings.NewReader(form.Encode()))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if len(header) > 0 {
+		request.Header.Set(header[0], header[1])
+	}
+	reply := httptest.NewRecorder()
+	game.handler(address).ServeHTTP(reply, request)
+	return reply
+}
+
+func TestThePageAnswersOnlyItself(t *testing.T) {
+	game := newGame(t, recorded(t))
+	id, _ := game.open(t)
+	for _, c := range []struct {
+		host, header, value string
+		want                int
+	}{
+		{"other.example:8000", "Origin", "http://other.example:8000", http.StatusForbidden},
+		{"127.0.0.1.other.example", "Accept", "*/*", http.StatusForbidden},
+		{address, "Origin", "http://other.example", http.StatusForbidden},
+		{address, "Origin", "http://127.0.0.1:8001", http.StatusForbidden},
+		{address, "Origin", "null", http.StatusForbidden},
+		{address, "Sec-Fetch-Site", "cross-site", http.StatusForbidden},
+		{address, "Sec-Fetch-Site", "same-site", http.StatusForbidden},
+		{"localhost:8000", "Origin", "http://localhost:8000", http.StatusOK},
+	} {
+		page := send(game, http.MethodGet, "http://"+c.host+"/", nil, c.header, c.value)
+		hint := send(game, http.MethodPost, "http://"+c.host+"/hint", url.Values{"case": {id}}, c.header, c.value)
+		if page.Code != c.want || hint.Code != c.want {
+			t.Errorf("%+v: %d and %d", c, page.Code, hint.Code)
+		}
+	}
+	if taken := must(game.state.Progress())(t).hintsTaken(id); taken != 1 {
+		t.Errorf("%d hints were paid for", taken)
+	}
+}
+
+func TestACaseIsAnsweredOnceAndOnlyByItsOwnForm(t *testing.T) {
+	game := newGame(t, recorded(t))
+	id, r := game.open(t)
+	for _, step := range []struct {
+		path, id, cause string
+		status, answers int
+	}{
+		{"/next", id, "", http.StatusSeeOther, 0},
+		{"/answer", "another", r.Answer(), http.StatusSeeOther, 0},
+		{"/answer", id, "mistyped", http.StatusBadRequest, 0},
+		{"/answer", id, r.Answer(), http.StatusSeeOther, 1},
+		{"/answer", id, Healthy, http.StatusSeeOther, 1},
+	} {
+		reply := send(game, http.MethodPost, "http://"+address+step.path, url.Values{"case": {step.id}, "cause": {step.cause}})
+		if now, _ := game.open(t); reply.Code != step.status || now != id || len(must(game.state.Progress())(t).Attempts) != step.answers {
+			t.Fatalf("%+v: status %d, and case %s is open", step, reply.Code, now)
+		}
+	}
+}
+
+func TestThePracticePageGivesNothingAway(t *testing.T) {
+	game := newGame(t, recorded(t))
+	_, r := game.open(t)
+	r.seed = recorded(t)[r.String()].seed
+	page := send(game, http.MethodGet, "http://"+address+"/", nil).Body.String()
+	if found := giveaways(r, codeInPage.ReplaceAllString(choicesInPage.ReplaceAllString(page, ""), "")); len(found) > 0 || !strings.Contains(page, `id="o1"`) {
+		t.Errorf("it has %q, or no evidence", found)
+	}
+}
+
+func TestADebriefDoesWithoutATwinThatCouldNotRun(t *testing.T) {
+	game := newGame(t, &scripted{recorded(t), []record.Status{record.Passed}})
+	id, r := game.open(t)
+	send(game, http.MethodPost, "http://"+address+"/answer", url.Values{"case": {id}, "cause": {r.Answer()}})
+	if page := send(game, http.MethodGet, "http://"+address+"/", nil); page.Code != http.StatusOK || !strings.Contains(page.Body.String(), "the lab broke") {
+		t.Errorf("status %d", page.Code)
+	}
+}
+
+var link = regexp.MustCompile(`href="#([^"]+)"`)
+
+func TestTheTwinsOfEveryFaultDifferAndTheirLinksLeadSomewhere(t *testing.T) {
+	all := recorded(t)
+	for _, e := range faults.All() {
+		buggy, fixed := all[e.Profile+" buggy"].Subject, all[e.Profile+" fixed"].Subject
+		if c := report.NewView(buggy, fixed).Comparison; len(c.Changed) == 0 || len(c.Same) == 0 {
+			t.Errorf("%s: %+v", e.Profile, c)
+		}
+		page := string(must(report.Page(buggy, fixed))(t))
+		anchors := map[string]int{}
+		for _, after := range strings.Split(page, ` id="`)[1:] {
+			id, _, _ := strings.Cut(after, `"`)
+			anchors[id]++
+		}
+		for _, to := range link.FindAllStringSubmatch(page, -1) {
+			if anchors[to[1]] != 1 {
+				t.Errorf("%s: #%s leads to %d places", e.Profile, to[1], anchors[to[1]])
+			}
+		}
+	}
+}

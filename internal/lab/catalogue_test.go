@@ -1,0 +1,349 @@
+package lab_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/diaglab/diaglab/classify"
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/faults/fault"
+	"github.com/diaglab/diaglab/internal/disguise"
+	"github.com/diaglab/diaglab/internal/lab"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/proc"
+)
+
+// recording is one scenario's real run.
+type recording struct {
+	faults.Scenario
+	run    *record.Run
+	bundle *evidence.Bundle
+}
+
+// The catalogue is run once, and every test here reads the same evidence.
+var recordings = sync.OnceValues(func() ([]recording, error) {
+	scenarios := faults.Scenarios(faults.All())
+	all := make([]recording, len(scenarios))
+	var group errgroup.Group
+	group.SetLimit(lab.DefaultJobs())
+	for i, s := range scenarios {
+		group.Go(func() (err error) {
+			all[i].Scenario = s
+			all[i].run, all[i].bundle, err = shared.Run(context.Background(), s, lab.Options{})
+			return err
+		})
+	}
+	return all, group.Wait()
+})
+
+func eachRecording(t *testing.T, check func(*testing.T, recording)) {
+	t.Helper()
+	all, err := recordings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range all {
+		t.Run(r.String(), func(t *testing.T) { check(t, r) })
+	}
+}
+
+func without(b *evidence.Bundle, drop func(*evidence.Observation) bool) *evidence.Bundle {
+	return &evidence.Bundle{Index: b.Index, Observations: b.Observations.Where(func(o *evidence.Observation) bool { return !drop(o) })}
+}
+
+func TestEveryScenarioMeetsItsExpectations(t *testing.T) {
+	core := 0
+	eachRecording(t, func(t *testing.T, r recording) {
+		for _, e := range r.run.Expectations {
+			if !e.Passed {
+				t.Errorf("%s: want %s, got %s (%s)", e.Name, e.Want, e.Got, r.run.Diagnosis.Summary)
+			}
+		}
+		if !r.run.Passed {
+			t.Errorf("status %s", r.run.Status)
+		}
+		if len(r.Profile) == 1 && r.Profile <= "C" {
+			core += len(r.run.Expectations)
+		}
+	})
+	if n := len(faults.All()); n < 26 || core < 26 {
+		t.Errorf("%d faults, with %d expectations in the core six", n, core)
+	}
+}
+
+func TestEvidenceFailsTheOtherTwinsExpectations(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		if !slices.ContainsFunc(lab.Expect(r.Other(), r.bundle), func(e record.Expectation) bool { return !e.Passed }) {
+			t.Errorf("its evidence meets every expectation of %s", r.Other())
+		}
+	})
+}
+
+func TestNoExpectationIsMetByAnEmptyBundle(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		for _, e := range lab.Expect(r.Scenario, &evidence.Bundle{Index: r.bundle.Index}) {
+			if e.Passed {
+				t.Errorf("%q is met with no evidence", e.Name)
+			}
+		}
+	})
+}
+
+// sequence lists the requests in the order sent. Steady traffic and polling
+// differ in length from run to run, so of those it keeps the first in each step.
+func sequence(b *evidence.Bundle) []string {
+	sent := b.Observations.Of(evidence.KindHTTP)
+	slices.SortStableFunc(sent, func(a, b *evidence.Observation) int { return int((a.At - b.At) * 1000) })
+	var lines, steady []string
+	for _, o := range sent {
+		line := fmt.Sprintf("%s/%d: instance %d: %s %s", o.Step, o.Round, o.Instance, o.HTTP.Request(), o.HTTP.Sent)
+		switch {
+		case o.Step == evidence.StepSignal && o.HTTP.Role == evidence.RoleReady: // kept only if it was what showed the stop
+		case o.HTTP.Role == evidence.RoleTraffic && o.Step != evidence.StepOutage, o.HTTP.Role == evidence.RoleReady:
+			steady = append(steady, line)
+		default:
+			lines = append(lines, line)
+		}
+	}
+	slices.Sort(steady)
+	return append(lines, slices.Compact(steady)...)
+}
+
+func TestAFamilyGetsOneRequestSequence(t *testing.T) {
+	first := map[string][]string{}
+	eachRecording(t, func(t *testing.T, r recording) {
+		got := sequence(r.bundle)
+		if r.Family.Probe == evidence.Rollout {
+			// Whether steady traffic reaches an instance in a short step is a matter of timing.
+			got = slices.DeleteFunc(got, func(line string) bool {
+				return strings.Contains(line, "/catalog") && (strings.HasPrefix(line, "arrive/0: instance 1") || strings.HasPrefix(line, "retire/0: instance 2"))
+			})
+		}
+		if first[r.Family.Letter] == nil {
+			first[r.Family.Letter] = got
+		}
+		if diff := cmp.Diff(first[r.Family.Letter], got); diff != "" || len(got) < 5 {
+			t.Errorf("%d requests; against the family's first scenario:\n%s", len(got), diff)
+		}
+	})
+}
+
+// The services' own access logs show that what was sent is what arrived.
+func TestTwinsReceivedTheSameRequests(t *testing.T) {
+	request := regexp.MustCompile(`msg=request (.*)`)
+	first := map[string][]string{}
+	eachRecording(t, func(t *testing.T, r recording) {
+		if r.Family.Letter > "C" {
+			return
+		}
+		var got []string
+		for _, log := range r.bundle.Observations.Of(evidence.KindLog) {
+			for _, match := range request.FindAllStringSubmatch(string(log.Log.Text), -1) {
+				got = append(got, fmt.Sprint(log.Instance, " ", match[1]))
+			}
+		}
+		if first[r.Family.Letter] == nil {
+			first[r.Family.Letter] = got
+		}
+		if diff := cmp.Diff(first[r.Family.Letter], got); diff != "" || len(got) < 5 {
+			t.Errorf("%d requests; against the family's first scenario:\n%s", len(got), diff)
+		}
+	})
+}
+
+// renamed has other symbols, routes and SQL, and none of what the service says of itself.
+func renamed(t *testing.T, b *evidence.Bundle, d disguise.Disguise) *evidence.Bundle {
+	t.Helper()
+	out := &evidence.Bundle{Index: b.Index}
+	for _, original := range b.Observations {
+		o := *original
+		switch {
+		case o.Counters != nil:
+			continue
+		case o.Stacks != nil:
+			text := d.Dump(o.Stacks.Text)
+			var err error
+			if o.Stacks, err = evidence.NewStacks(text); err != nil || strings.Contains(string(text), "diaglab") {
+				t.Fatalf("%s is not renamed: %v\n%s", o.ID, err, text)
+			}
+		case o.HTTP != nil:
+			o.HTTP = new(*o.HTTP)
+			o.HTTP.Path, o.HTTP.Sent, o.HTTP.Body = "/x", "", ""
+		case o.Call != nil:
+			o.Call = new(*o.Call)
+			o.Call.Path = "/y"
+		case o.Sessions != nil:
+			o.Sessions = &evidence.Sessions{List: slices.Clone(o.Sessions.List)}
+			for i := range o.Sessions.List {
+				o.Sessions.List[i].Query = ""
+			}
+		case o.Log != nil:
+			o.Log = &evidence.Log{Secrets: o.Log.Secrets}
+		}
+		out.Observations = append(out.Observations, &o)
+	}
+	out.Number()
+	return out
+}
+
+func TestDiagnosisNeedsNoNamesCountersOrLogs(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		for seed := range disguise.Disguise(3) {
+			if got := lab.Answer(classify.Bundle(renamed(t, r.bundle, seed+1))); got != r.Answer() {
+				t.Errorf("renamed by seed %d, the diagnosis is %s", seed+1, got)
+			}
+		}
+	})
+}
+
+func TestMissingEvidenceIsNeverHealthOrAnotherCause(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		allowed := []string{r.Answer(), string(diagnosis.Inconclusive)}
+		if r.Variant == fault.Buggy {
+			allowed = append(allowed, string(rules.HealthStarved), string(rules.LeakAfterDisconnect), string(rules.RolloutDropsRequests))
+		}
+		check := func(what string, drop func(*evidence.Observation) bool) {
+			if d := classify.Bundle(without(r.bundle, drop)); !slices.Contains(allowed, lab.Answer(d)) {
+				t.Errorf("without %s the diagnosis is %s: %s", what, lab.Answer(d), d.Summary)
+			}
+		}
+		kinds, steps := map[evidence.Kind]bool{}, map[evidence.Step]bool{}
+		for _, one := range r.bundle.Observations {
+			kinds[one.Kind()], steps[one.Step] = true, true
+			check(one.ID+" ("+one.Describe()+")", func(o *evidence.Observation) bool { return o == one })
+		}
+		for kind := range kinds {
+			check("any "+string(kind), func(o *evidence.Observation) bool { return o.Kind() == kind })
+		}
+		for step := range steps {
+			check("the step "+string(step), func(o *evidence.Observation) bool { return o.Step == step })
+		}
+		if d := classify.Bundle(without(r.bundle, func(*evidence.Observation) bool { return true })); d.Verdict != diagnosis.Inconclusive || d.Next == "" {
+			t.Errorf("with no evidence the verdict is %s, and next is %q", d.Verdict, d.Next)
+		}
+	})
+}
+
+func TestWithoutStacksTheCauseIsTheBroaderOne(t *testing.T) {
+	broader := map[string]diagnosis.Cause{"A": rules.HealthStarved, "C": rules.LeakAfterDisconnect}
+	eachRecording(t, func(t *testing.T, r recording) {
+		want := string(broader[r.Family.Letter])
+		if want == "" || r.Variant == fault.Fixed {
+			return
+		}
+		d := classify.Bundle(without(r.bundle, func(o *evidence.Observation) bool { return o.Stacks != nil }))
+		// Goroutines do not show without stacks, and sockets alone may be a pool's.
+		if end := r.bundle.Observations.In(evidence.StepRound); len(end) > 0 && len(end.Of(evidence.KindFiles).Last().Files.Names) == 0 && !r.Database {
+			want = string(diagnosis.Inconclusive)
+		}
+		if lab.Answer(d) != want || d.Next == "" {
+			t.Errorf("got %s, want %s; next is %q", lab.Answer(d), want, d.Next)
+		}
+	})
+}
+
+func TestEveryVerdictShowsItsProof(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		files, err := r.bundle.Files()
+		if err != nil {
+			t.Fatal(err)
+		}
+		d := r.run.Diagnosis
+		citations, rivals := d.Evidence, d.RuledOut
+		for _, f := range d.Findings {
+			citations, rivals = f.Evidence, f.RuledOut
+		}
+		if len(citations) == 0 || len(rivals) == 0 {
+			t.Fatalf("%d citations and %d rivals ruled out", len(citations), len(rivals))
+		}
+		for _, c := range citations {
+			lines := strings.Split(string(files[c.File]), "\n")
+			if c.Line < 1 || c.Line > len(lines) {
+				t.Fatalf("%s:%d is not in the bundle", c.File, c.Line)
+			}
+			line := lines[c.Line-1]
+			if !strings.HasPrefix(line, `{"id":"`+c.ID+`"`) && !strings.HasPrefix(line, "goroutine ") && !strings.Contains(line, "[secret ") {
+				t.Errorf("%s:%d is not %s: %s", c.File, c.Line, c.ID, line)
+			}
+		}
+		for _, rival := range rivals {
+			for _, id := range rival.Evidence {
+				if r.bundle.Observations.ByID(id) == nil {
+					t.Errorf("%s is ruled out by %s, which is not in the bundle", rival.Cause, id)
+				}
+			}
+		}
+	})
+}
+
+func TestSIGKILLIsNeverAGracefulStop(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		all := r.bundle.Observations
+		killed := len(all.Events(evidence.Killed)) > 0
+		if killed != (r.Killed && r.Variant == fault.Buggy) {
+			t.Fatalf("killed is %t", killed)
+		}
+		if !killed {
+			return
+		}
+		stop := r.run.Expectations[slices.IndexFunc(r.run.Expectations, func(e record.Expectation) bool { return e.Name == "how it stopped" })]
+		if stop.Got != "SIGKILL" || r.run.Diagnosis.Verdict != diagnosis.Fault {
+			t.Errorf("it stopped by %s, with the verdict %s", stop.Got, r.run.Diagnosis.Verdict)
+		}
+		for _, p := range all.Of(evidence.KindProcesses).Last().Processes.List {
+			if len(proc.Descendants(p.PID)) > 0 {
+				t.Errorf("process %d is still there", p.PID)
+			}
+		}
+		if look := all.Of(evidence.KindSessions).Last(); r.bundle.Has(evidence.HasDatabase) && len(look.Sessions.List) > 0 {
+			t.Errorf("at the end: %s", look.Describe())
+		}
+	})
+}
+
+func TestBundlesAreSafeToPassOn(t *testing.T) {
+	host, _ := os.Hostname()
+	me, _ := user.Current()
+	dir, _ := os.Getwd()
+	private := regexp.MustCompile(fmt.Sprintf(`\b(%s|%s)\b|%s|%s/diaglab|/usr/local/go|://\w+:\w+@|[A-Z2-7]{26}`,
+		regexp.QuoteMeta(host), regexp.QuoteMeta(me.Username), regexp.QuoteMeta(strings.TrimSuffix(dir, "/lab")+"/"), regexp.QuoteMeta(os.TempDir())))
+	eachRecording(t, func(t *testing.T, r recording) {
+		files, err := r.bundle.Files()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, content := range files {
+			for _, found := range private.FindAllString(string(content), -1) {
+				// A user or a host may be called by a word that is in every dump.
+				if strings.ContainsAny(found, "/:") || len(found) == 26 || strings.HasPrefix(name, "logs/") {
+					t.Errorf("%s has %q", name, found)
+				}
+			}
+			if name == evidence.IndexFile && strings.Contains(string(content), string(r.Variant)) {
+				t.Errorf("%s names the variant", name)
+			}
+		}
+	})
+}
+
+func TestOnlyFaultsThatUseADatabaseGetOne(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		want := r.Family.Letter != "A" && r.Family.Letter != "C" || r.Database
+		if got := r.bundle.Has(evidence.HasDatabase); got != want || got && (r.Profile == "A" || r.Profile == "C") {
+			t.Errorf("has a database: %t", got)
+		}
+	})
+}

@@ -1,0 +1,147 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/probe"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lab/checkfile"
+	"github.com/diaglab/diaglab/internal/lab/record"
+)
+
+// CheckOptions vary a check.
+type CheckOptions struct {
+	// Probes narrows the check. None means all whose keys are there.
+	Probes []evidence.Probe
+	// Out is the parent of the runs' folders, which only their owner can read. If it is empty, nothing is saved.
+	Out string
+	// Progress, if set, is told of each stage as it begins.
+	Progress func(stage string)
+}
+
+// Check builds a user's service and starts it afresh for each probe. The probes
+// run one after another, since instances may share files in the service's folder.
+// After an error the result has the probes that had run.
+func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOptions) (result *record.Check, err error) {
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	probes, skipped := plan(file, options.Probes)
+	result = &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
+	options.Progress("build")
+	cleanUp, err := harness.Build(ctx, file.Target)
+	defer func() { err = cmp.Or(err, cleanUp()) }()
+	if err != nil {
+		return result, err
+	}
+	for _, p := range probes {
+		for _, v := range variants(file, p.Name) {
+			run := &record.Run{Probe: p.Name, Request: v.request}
+			options.Progress(run.Title())
+			_, err := l.perform(ctx, trial{
+				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private,
+				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
+				judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
+			})
+			result.Probes = append(result.Probes, run)
+			if err != nil {
+				return result, fmt.Errorf("probe %s: %w", run.Title(), err)
+			}
+		}
+	}
+	result.Verdict = map[record.Status]diagnosis.Verdict{
+		record.Passed: diagnosis.Healthy, record.Failed: diagnosis.Fault, record.Inconclusive: diagnosis.Inconclusive,
+	}[record.Worst(result.Probes)]
+	return result, nil
+}
+
+// A variant is the target of one run, with the request that tells it from the probe's other runs.
+type variant struct {
+	target  target.Target
+	request string
+}
+
+// variants gives starve a run for each slow request, cancel one for each stream, and any other probe one run.
+func variants(file *checkfile.File, name evidence.Probe) []variant {
+	var all []variant
+	t := *file.Target
+	switch name {
+	case evidence.Starve:
+		for _, t.Slow = range file.Slow {
+			all = append(all, variant{t, harness.Shown(&t, t.Slow.Request)})
+		}
+	case evidence.Cancel:
+		for _, t.Stream = range file.Streams {
+			all = append(all, variant{t, harness.Shown(&t, t.Stream.Request)})
+		}
+	}
+	if len(all) < 2 {
+		return []variant{{target: *file.Target}}
+	}
+	return all
+}
+
+// plan picks the probes. With none to run, the service is still started, so that a mistake shows.
+func plan(file *checkfile.File, named []evidence.Probe) (probes []probe.Probe, skipped []record.Skip) {
+	skipped = []record.Skip{}
+	for _, p := range probe.All {
+		asked := slices.Contains(named, p.Name)
+		switch {
+		case !asked && (len(named) > 0 || p.Name == evidence.Config):
+		case !p.Applies(file.Target):
+			skipped = append(skipped, record.Skip{Probe: p.Name, Reason: "it needs " + p.Needs})
+		case !asked && p.Name == evidence.Stop && !file.SpeaksOfStopping:
+			skipped = append(skipped, record.Skip{Probe: p.Name, Reason: "it needs write, grace or removed_on_exit"})
+		default:
+			probes = append(probes, p)
+			skipped = append(skipped, skippedSteps(p.Name, file.Target)...)
+		}
+	}
+	if len(probes) == 0 {
+		probes = append(probes, probe.None)
+	}
+	return probes, skipped
+}
+
+func skippedSteps(name evidence.Probe, t *target.Target) []record.Skip {
+	var skipped []record.Skip
+	for _, step := range []struct {
+		probe       evidence.Probe
+		feature     evidence.Feature
+		step, needs string
+	}{
+		{evidence.Retry, evidence.HasEffect, "counting side effects", "write.effect"},
+		{evidence.Retry, evidence.HasChangedBody, "another body under a used key", "write.changed_body"},
+		{evidence.Stop, evidence.HasWrite, "the held job", "write"},
+		{evidence.Stop, evidence.HasRemovedOnExit, "files left behind", "removed_on_exit"},
+		{evidence.Rollout, evidence.HasOptionalUpstream, "failing the dependency", "upstream.optional"},
+	} {
+		if step.probe == name && !slices.Contains(t.Features(), step.feature) {
+			skipped = append(skipped, record.Skip{Probe: name, Step: step.step, Reason: "it needs " + step.needs})
+		}
+	}
+	return skipped
+}
+
+func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {
+	status := record.Passed
+	// Accepting a finding does not make up for a probe that did not take effect.
+	if run.Diagnosis.Verdict == diagnosis.Inconclusive || run.Diagnosis.Unproved != "" {
+		status = record.Inconclusive
+	}
+	run.Accepted = map[diagnosis.Cause]string{}
+	for _, cause := range run.Diagnosis.Causes() {
+		if reason, ok := accept[cause]; ok {
+			run.Accepted[cause] = reason
+		} else {
+			status = record.Failed
+		}
+	}
+	run.Conclude(status)
+}

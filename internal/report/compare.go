@@ -1,0 +1,154 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/internal/lab/record"
+)
+
+// Comparison is what changed between two runs, and what did not.
+type Comparison struct {
+	Changed, Same []Difference
+}
+
+// Difference is one thing as both runs showed it. A side is nil where it was not measured.
+type Difference struct {
+	record.Pair
+	// Step is set where the name alone does not say when.
+	Step string
+}
+
+// stepMark parts a fact's subject from its step.
+const stepMark = "\x00"
+
+// compare goes by the expectations where both runs have those of one profile,
+// and otherwise by the bundles alone.
+func compare(left, right *Side) *Comparison {
+	a, b := left.Run, right.Run
+	if a.Profile != b.Profile || len(a.Expectations) < 2 || len(b.Expectations) < 2 {
+		a, b = &record.Run{Expectations: facts(left.Bundle, a.Diagnosis)}, &record.Run{Expectations: facts(right.Bundle, b.Diagnosis)}
+	}
+	c := &Comparison{}
+	for _, pair := range record.SideBySide(a, b) {
+		d := Difference{Pair: pair}
+		d.Name, d.Step, _ = strings.Cut(pair.Name, stepMark)
+		if pair.Left != nil && pair.Right != nil && pair.Left.Got == pair.Right.Got && pair.Left.Passed && pair.Right.Passed {
+			c.Same = append(c.Same, d)
+		} else {
+			c.Changed = append(c.Changed, d)
+		}
+	}
+	return c
+}
+
+// facts sums a bundle up, a step and a subject at a time, in words that do not
+// vary from one run of a service to the next.
+func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
+	var names []string
+	values := map[string][]string{}
+	r := reader{diagnosis: d, firstDump: b.Observations.Of(evidence.KindStacks).First()}
+	for _, o := range b.Observations {
+		subject, value := r.fact(o)
+		if subject == "" || o.Step == evidence.StepStart {
+			continue
+		}
+		name := subject + stepMark + o.Step.Caption()
+		seen, known := values[name]
+		if !known {
+			names = append(names, name)
+		}
+		switch {
+		case o.Step == evidence.StepSlow && o.HTTP == nil:
+			seen = nil // how often the window is looked at varies, so the last look stands for it
+		case o.HTTP != nil && polled(o) && slices.Contains(seen, value):
+			continue
+		}
+		values[name] = append(seen, value)
+	}
+	var all []record.Expectation
+	for _, name := range names {
+		all = append(all, record.Expectation{Name: name, Got: clip(strings.Join(values[name], ", ")), Passed: true})
+	}
+	return all
+}
+
+// polled reports whether the number of such requests is a matter of timing.
+func polled(o *evidence.Observation) bool {
+	return slices.Contains([]evidence.Role{evidence.RoleTraffic, evidence.RoleReady, evidence.RoleHealth}, o.HTTP.Role)
+}
+
+type reader struct {
+	diagnosis diagnosis.Diagnosis
+	firstDump *evidence.Observation
+}
+
+func (r reader) fact(o *evidence.Observation) (subject, value string) {
+	switch {
+	case o.HTTP != nil:
+		return r.request(o)
+	case o.Rows != nil:
+		return fmt.Sprint("rows for key ", o.Rows.Key), fmt.Sprint(o.Rows.Count)
+	case o.Call != nil && o.Call.Effect:
+		return "calls to the dependency", fmt.Sprint("key ", o.Call.Key)
+	case o.Stacks != nil && o != r.firstDump:
+		return "busy goroutines", moved(stacks.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
+	case o.Descriptors != nil:
+		return "open descriptors", fmt.Sprint(len(o.Descriptors.List))
+	case o.Files != nil:
+		return "files", fmt.Sprint(len(o.Files.Names))
+	case o.Sessions != nil && o.Step == evidence.StepEnd:
+		return "database sessions", fmt.Sprint(len(o.Sessions.List))
+	case o.Sessions != nil && o.Step != evidence.StepHeld && o.Step != evidence.StepRace:
+		return "sessions idle in transaction", fmt.Sprint(o.Sessions.InTransaction())
+	case o.Exit != nil:
+		return fmt.Sprint("the end of instance ", o.Instance), o.Exit.String()
+	case o.Log != nil:
+		return fmt.Sprint("secrets in the output of instance ", o.Instance), fmt.Sprint(len(o.Log.Secrets))
+	}
+	return "", ""
+}
+
+func (r reader) request(o *evidence.Observation) (subject, value string) {
+	subject, value = string(o.HTTP.Role)+" replies", o.HTTP.Answer()
+	switch {
+	case o.Step == evidence.StepRace:
+		return "", "" // which attempt wins is chance
+	case o.HTTP.Role == evidence.RoleLimit:
+		value = fmt.Sprintf("%d → %s", o.HTTP.Size, value)
+	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
+		value += " cut off"
+	case o.HTTP.Role == evidence.RoleHealth && o.Step == evidence.StepSlow && o.Succeeded() && r.breaksPromise(o):
+		value += " late"
+	}
+	if o.Instance > 1 {
+		subject += fmt.Sprint(" on instance ", o.Instance)
+	}
+	return subject, value
+}
+
+func (r reader) breaksPromise(o *evidence.Observation) bool {
+	return slices.ContainsFunc(r.diagnosis.Promises, func(p diagnosis.Promise) bool {
+		return p.Status == diagnosis.Broken && slices.ContainsFunc(p.Evidence, func(c diagnosis.Citation) bool { return c.ID == o.ID })
+	})
+}
+
+func moved(busy stacks.Tasks) string {
+	counts := map[string]int{}
+	for _, g := range busy {
+		counts[g.State] += g.Count
+	}
+	var parts []string
+	for state, n := range counts {
+		parts = append(parts, fmt.Sprintf("%d %s", n, state))
+	}
+	if len(parts) == 0 {
+		return "none"
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, " + ")
+}

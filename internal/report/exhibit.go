@@ -1,0 +1,218 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/report/timeline"
+)
+
+// A page stays small whatever the bundle holds. What is cited is shown past these limits too.
+const (
+	maxEntries     = 600
+	maxDetailLines = 4000
+	maxLineLength  = 400
+)
+
+// Exhibit is a bundle laid out for reading: its timeline and its observations.
+type Exhibit struct {
+	Bundle *evidence.Bundle
+	// Prefix keeps the anchors of two bundles on one page apart.
+	Prefix string
+	Chart  *timeline.Chart
+	Steps  []*Step
+	// Topics are those of the entries, for filtering.
+	Topics []string
+	// KeyDump is the dump that tells the most.
+	KeyDump *Entry
+	// Omitted counts the observations that are left to the bundle's files.
+	Omitted int
+	// Citable gives each observation a box to tick.
+	Citable bool
+
+	// anchors holds the ids, and the lines within them, that links lead to.
+	anchors map[string]bool
+}
+
+// Step is the observations of one step, or of one round.
+type Step struct {
+	Caption string
+	Entries []*Entry
+	// Folded counts the entries that are shown only on request.
+	Folded int
+}
+
+// Entry is one observation with as much of its raw form as the page has room for.
+type Entry struct {
+	ID, Anchor, When, Topic, Says, Aside string
+	Cited, Folded                        bool
+	Lines                                []Line
+	Groups                               []Group
+	// Note says what Lines or Groups leave out.
+	Note string
+}
+
+// Blind lays a bundle out for a learner to cite from. It has seen no diagnosis.
+func Blind(b *evidence.Bundle) *Exhibit {
+	e := newExhibit(b, "", nil, nil)
+	e.Citable = true
+	return e
+}
+
+func newExhibit(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, alsoLinked []string) *Exhibit {
+	e := &Exhibit{Bundle: b, Prefix: prefix, anchors: map[string]bool{}}
+	cited := map[string]bool{}
+	for _, c := range proof {
+		cited[c.ID], e.anchors[e.Prefix+c.ID], e.anchors[e.Link(c)] = true, true, true
+	}
+	for _, id := range alsoLinked {
+		e.anchors[e.Prefix+id] = true
+	}
+	e.Chart = timeline.New(b.Observations, cited)
+	drawn := e.drawn()
+
+	many := slices.ContainsFunc(b.Observations, func(o *evidence.Observation) bool { return o.Instance > 1 })
+	key, room := keyDump(b.Observations, cited), maxDetailLines
+	first, repeats := map[series]*evidence.Observation{}, repeatsIn(b.Observations)
+	for i, o := range b.Observations {
+		linked := e.anchors[e.Prefix+o.ID] || o == key
+		if i >= maxEntries && !linked && !drawn[o.ID] && o.Step != evidence.StepEnd {
+			e.Omitted++
+			continue
+		}
+		entry := e.entry(o, many)
+		entry.Cited, entry.Folded = cited[o.ID], repeats[o] && !linked
+		s := series{o.Kind(), o.Instance}
+		if room > 0 || linked {
+			room -= e.detail(entry, o, first[s])
+		} else {
+			entry.Note = "This page has no room for more. See " + fileOf(o) + " in the bundle."
+		}
+		first[s] = cmp.Or(first[s], o)
+		if o == key {
+			e.KeyDump = entry
+		}
+		e.file(entry, o)
+	}
+	return e
+}
+
+// repeatsIn finds the steady traffic and calls that say nothing new: all but
+// the first and the last of those in a step that came out alike.
+func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
+	alike := map[string]evidence.Observations{}
+	for _, o := range all {
+		var outcome string
+		switch {
+		case o.HTTP != nil && o.HTTP.Role == evidence.RoleTraffic:
+			outcome = o.HTTP.Answer()
+		case o.Call != nil && !o.Call.Effect:
+			outcome = o.Describe()
+		default:
+			continue
+		}
+		key := fmt.Sprint(o.Step, o.Instance, outcome)
+		alike[key] = append(alike[key], o)
+	}
+	repeats := map[*evidence.Observation]bool{}
+	for _, run := range alike {
+		for i := 1; i < len(run)-1; i++ {
+			repeats[run[i]] = true
+		}
+	}
+	return repeats
+}
+
+// series is the looks at one thing, of which the later are compared with the first.
+type series struct {
+	kind     evidence.Kind
+	instance int
+}
+
+func (e *Exhibit) drawn() map[string]bool {
+	ids := map[string]bool{}
+	if e.Chart != nil {
+		for _, lane := range e.Chart.Lanes {
+			for _, m := range lane.Marks {
+				ids[m.ID] = true
+			}
+		}
+	}
+	return ids
+}
+
+// keyDump is the last dump that is cited or, failing that, the last of the busiest step.
+func keyDump(all evidence.Observations, cited map[string]bool) *evidence.Observation {
+	dumps := all.Of(evidence.KindStacks)
+	return cmp.Or(dumps.Where(func(o *evidence.Observation) bool { return cited[o.ID] }).Last(), dumps.In(evidence.StepSlow).Last(), dumps.Last())
+}
+
+// Link is the anchor that a citation leads to: a line of a dump or a log, or else the observation.
+func (e *Exhibit) Link(c diagnosis.Citation) string {
+	if c.File == evidence.ObservationsFile || c.Line == 0 {
+		return e.Prefix + c.ID
+	}
+	return lineAnchor(e.Prefix+c.ID, c.Line)
+}
+
+func lineAnchor(entry string, line int) string { return fmt.Sprintf("%s-L%d", entry, line) }
+
+var topics = map[evidence.Kind]string{
+	evidence.KindHTTP: "request", evidence.KindEvent: "driver", evidence.KindSettings: "driver", evidence.KindExit: "processes",
+}
+
+func (e *Exhibit) entry(o *evidence.Observation, manyInstances bool) *Entry {
+	entry := &Entry{
+		ID: o.ID, Anchor: e.Prefix + o.ID, When: o.At.String(), Says: clip(o.Describe()),
+		Topic: cmp.Or(topics[o.Kind()], string(o.Kind())),
+	}
+	switch {
+	case o.HTTP != nil:
+		entry.Aside = string(o.HTTP.Role)
+	case o.Rows != nil && o.Rows.Digest != "":
+		entry.Aside = "content " + clip(o.Rows.Digest)
+	}
+	if manyInstances && o.Instance > 0 && o.Event == nil && o.Exit == nil && o.Log == nil {
+		entry.Says = fmt.Sprintf("instance %d: %s", o.Instance, entry.Says)
+	}
+	return entry
+}
+
+// file puts an entry under its step. A request that outlasts its step stays with it.
+func (e *Exhibit) file(entry *Entry, o *evidence.Observation) {
+	caption := o.Step.Caption()
+	if o.Round > 0 && o.Step != evidence.StepRepeat && (o.Step != evidence.StepSlow || o.Round > 1) {
+		caption += fmt.Sprintf(" (round %d)", o.Round)
+	}
+	i := slices.IndexFunc(e.Steps, func(s *Step) bool { return s.Caption == caption })
+	if i < 0 {
+		i, e.Steps = len(e.Steps), append(e.Steps, &Step{Caption: caption})
+	}
+	e.Steps[i].Entries = append(e.Steps[i].Entries, entry)
+	if entry.Folded {
+		e.Steps[i].Folded++
+	}
+	if !slices.Contains(e.Topics, entry.Topic) {
+		e.Topics = append(e.Topics, entry.Topic)
+	}
+}
+
+func fileOf(o *evidence.Observation) string {
+	switch {
+	case o.Stacks != nil:
+		return o.Stacks.File
+	case o.Log != nil:
+		return o.Log.File
+	}
+	return fmt.Sprintf("%s, line %d,", evidence.ObservationsFile, o.Line)
+}
+
+func clip(s string) string {
+	if len(s) <= maxLineLength {
+		return s
+	}
+	return s[:maxLineLength] + "…"
+}

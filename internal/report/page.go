@@ -1,0 +1,139 @@
+// Package report renders runs as one offline HTML page, from components that
+// the exercises share.
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lab/record"
+)
+
+// Subject is one run to show.
+type Subject struct {
+	Run    *record.Run
+	Bundle *evidence.Bundle
+}
+
+var kit = sync.OnceValue(func() *Kit { return NewKit() })
+
+// Page renders one run, or two twins side by side.
+func Page(subjects ...Subject) ([]byte, error) {
+	if len(subjects) < 1 || len(subjects) > 2 {
+		return nil, errors.New("a report shows one run or two")
+	}
+	return kit().Render("report", NewView(subjects...))
+}
+
+// RunPage renders one run. It is the renderer that a lab is given.
+func RunPage(run *record.Run, bundle *evidence.Bundle) ([]byte, error) {
+	return Page(Subject{Run: run, Bundle: bundle})
+}
+
+// View is what the report's templates show of one run or two.
+type View struct {
+	Sides []*Side
+	// Comparison is nil for one run.
+	Comparison *Comparison
+}
+
+// Side is one run with its diagnosis.
+type Side struct {
+	*Exhibit
+	Run  *record.Run
+	Name string
+	// Verdicts has one entry for each finding, or else one for the whole diagnosis.
+	Verdicts []Verdict
+	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
+	Suspects []diagnosis.Suspect
+	Notices  []string
+}
+
+const maxSuspects = 3
+
+// Verdict is a finding, or the proof of health, or the reason for doubt.
+type Verdict struct {
+	diagnosis.Finding
+	Headline, Accepted string
+}
+
+// NewView prepares one run or two. The second's anchors start with "twin-".
+func NewView(subjects ...Subject) *View {
+	v := &View{}
+	for i, s := range subjects {
+		v.Sides = append(v.Sides, newSide(s, strings.Repeat("twin-", i)))
+	}
+	if len(subjects) == 2 {
+		if left, right := v.Sides[0], v.Sides[1]; left.Name == right.Name {
+			left.Name, right.Name = left.Name+", first run", right.Name+", second run"
+		}
+		v.Comparison = compare(v.Sides[0], v.Sides[1])
+	}
+	return v
+}
+
+func newSide(s Subject, prefix string) *Side {
+	side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run)}
+	side.Suspects, side.Notices = s.Run.Suspects[:min(len(s.Run.Suspects), maxSuspects)], s.Run.Notices
+	var cited []diagnosis.Citation
+	var rivals []string
+	for _, verdict := range side.Verdicts {
+		cited = append(cited, verdict.Evidence...)
+		for _, rival := range verdict.RuledOut {
+			rivals = append(rivals, rival.Evidence...)
+		}
+	}
+	for _, suspect := range side.Suspects {
+		cited = append(cited, suspect.Evidence...)
+	}
+	side.Exhibit = newExhibit(s.Bundle, prefix, cited, rivals)
+	return side
+}
+
+func verdicts(run *record.Run) []Verdict {
+	d := run.Diagnosis
+	var all []Verdict
+	for _, f := range d.Findings {
+		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Cause]})
+	}
+	if len(all) == 0 {
+		all = []Verdict{{Finding: diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}, Headline: string(d.Verdict)}}
+	}
+	return all
+}
+
+// Title names the page.
+func (v *View) Title() string {
+	first := v.Sides[0]
+	if v.Comparison != nil {
+		return first.Name + " and " + v.Sides[1].Name
+	}
+	return first.Name + ": " + first.Verdicts[0].Headline
+}
+
+// Heading is the complaint, if the runs share one.
+func (v *View) Heading() string {
+	first, last := v.Sides[0].Run, v.Sides[len(v.Sides)-1].Run
+	switch {
+	case first.Probe != last.Probe:
+		return v.Title()
+	case first.Probe == evidence.Capture:
+		return "Snapshots of a running process"
+	}
+	return cmp.Or(first.Symptom, last.Symptom, "The "+string(first.Probe)+" probe")
+}
+
+// HasStacks reports whether some run has a dump worth a section of its own.
+func (v *View) HasStacks() bool {
+	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return s.KeyDump != nil })
+}
+
+// Unmet counts the run's failed expectations.
+func (s *Side) Unmet() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Run.Expectations), func(e record.Expectation) bool { return e.Passed }))
+}
