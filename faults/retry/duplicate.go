@@ -7,24 +7,24 @@ import (
 )
 
 // The key is stored, in a column that is not UNIQUE, and never looked at.
-func insertEveryTime(d *desk, o order) (receipt, error) {
-	stored, err := d.insert(plainInsert, o)
+func insertEveryTime(s *orderService, o order) (receipt, error) {
+	stored, err := s.insert(plainInsert, o)
 	if err != nil {
 		return stored, err
 	}
-	return stored, d.notify(o)
+	return stored, s.notify(o)
 }
 
 // The key is UNIQUE, and the insert is ON CONFLICT (key) DO NOTHING.
-func insertOnce(d *desk, o order) (receipt, error) {
-	stored, err := d.insert(dedupInsert, o)
+func insertOnce(s *orderService, o order) (receipt, error) {
+	stored, err := s.insert(dedupInsert, o)
 	if err != nil {
 		return stored, err
 	}
 	if !stored.created {
-		return d.replay(o)
+		return s.replay(o)
 	}
-	return stored, d.notify(o)
+	return stored, s.notify(o)
 }
 
 var duplicate = &fault.Fault{

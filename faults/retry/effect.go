@@ -6,13 +6,13 @@ import (
 )
 
 // The insert dedups, but by then the notification has gone out.
-func notifyThenInsert(d *desk, o order) (receipt, error) {
-	if err := d.notify(o); err != nil {
+func notifyThenInsert(s *orderService, o order) (receipt, error) {
+	if err := s.notify(o); err != nil {
 		return receipt{}, err
 	}
-	stored, err := d.insert(dedupInsert, o)
+	stored, err := s.insert(dedupInsert, o)
 	if err == nil && !stored.created {
-		return d.replay(o)
+		return s.replay(o)
 	}
 	return stored, err
 }

@@ -11,13 +11,13 @@ import (
 )
 
 // The mutex makes the look and the insert one step, within this process.
-func lookThenInsert(d *desk, o order) (receipt, error) {
-	d.guard.Lock()
-	defer d.guard.Unlock()
-	if first, err := d.replay(o); !errors.Is(err, pgx.ErrNoRows) {
+func lookThenInsert(s *orderService, o order) (receipt, error) {
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	if first, err := s.replay(o); !errors.Is(err, pgx.ErrNoRows) {
 		return first, err
 	}
-	return insertEveryTime(d, o)
+	return insertEveryTime(s, o)
 }
 
 var race = &fault.Fault{

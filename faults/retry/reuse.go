@@ -6,15 +6,15 @@ import (
 )
 
 // Unlike replay, find does not compare the order with the stored one.
-func insertOrReturnFirst(d *desk, o order) (receipt, error) {
-	stored, err := d.insert(dedupInsert, o)
+func insertOrReturnFirst(s *orderService, o order) (receipt, error) {
+	stored, err := s.insert(dedupInsert, o)
 	if err != nil {
 		return stored, err
 	}
 	if !stored.created {
-		return d.find(o)
+		return s.find(o)
 	}
-	return stored, d.notify(o)
+	return stored, s.notify(o)
 }
 
 var swallowed = &fault.Fault{

@@ -11,29 +11,29 @@ import (
 
 // Once the stop has begun the worker refuses the job, into a future that
 // nobody reads. The caller is told 202, and the count is never given back.
-func submitAndCount(d *depot, worker *service.Executor, job func() error) (service.Future, error) {
-	d.pending.Add(1)
-	return worker.Submit(func() error { defer d.pending.Done(); return job() }), nil
+func submitAndCount(s *jobService, worker *service.Executor, job func() error) (service.Future, error) {
+	s.pending.Add(1)
+	return worker.Submit(func() error { defer s.pending.Done(); return job() }), nil
 }
 
 // One lock decides between stopping and submitting, and a refused job gives its place back.
-func submitUnlessStopping(d *depot, worker *service.Executor, job func() error) (service.Future, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.stopping {
+func submitUnlessStopping(s *jobService, worker *service.Executor, job func() error) (service.Future, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopping {
 		return nil, service.ErrStopping
 	}
-	d.pending.Add(1)
-	result, err := worker.Offer(func() error { defer d.pending.Done(); return job() })
+	s.pending.Add(1)
+	result, err := worker.Offer(func() error { defer s.pending.Done(); return job() })
 	if err != nil {
-		d.pending.Done()
+		s.pending.Done()
 	}
 	return result, err
 }
 
 // submitting is a twin whose drain has a deadline longer than the grace period, as many have.
-func submitting(submit func(*depot, *service.Executor, func() error) (service.Future, error)) fault.Twin {
-	return twin(submit, func(d *depot) { d.submit, d.deadline = submit, d.Grace()+30*time.Second })
+func submitting(submit func(*jobService, *service.Executor, func() error) (service.Future, error)) fault.Twin {
+	return twin(submit, func(s *jobService) { s.submit, s.deadline = submit, s.Grace()+30*time.Second })
 }
 
 var lateJob = &fault.Fault{

@@ -20,7 +20,7 @@ func stopAtFirstFailure(hooks []service.Hook) error {
 }
 
 func runningHooks(run func([]service.Hook) error) fault.Twin {
-	return twin(run, func(d *depot) { d.RunHooks = run })
+	return twin(run, func(s *jobService) { s.RunHooks = run })
 }
 
 var skippedCleanup = &fault.Fault{

@@ -10,21 +10,21 @@ import (
 )
 
 // Shutdown waits for every handler, and cancels none of them.
-func drainForAsLongAsItTakes(d *depot) error {
+func drainForAsLongAsItTakes(s *jobService) error {
 	ctx := context.Background()
-	return errors.Join(d.awaitJobs(ctx), d.Server.Shutdown(ctx))
+	return errors.Join(s.awaitJobs(ctx), s.Server.Shutdown(ctx))
 }
 
 // An endless stream has nothing to finish, so it is ended.
-func drainWithDeadline(d *depot) error {
-	d.endStreams()
-	ctx, cancel := context.WithTimeout(context.Background(), d.deadline)
+func drainWithDeadline(s *jobService) error {
+	s.endStreams()
+	ctx, cancel := context.WithTimeout(context.Background(), s.deadline)
 	defer cancel()
-	return errors.Join(d.awaitJobs(ctx), d.Server.Shutdown(ctx))
+	return errors.Join(s.awaitJobs(ctx), s.Server.Shutdown(ctx))
 }
 
-func draining(drain func(*depot) error) fault.Twin {
-	return twin(drain, func(d *depot) { d.drain = drain })
+func draining(drain func(*jobService) error) fault.Twin {
+	return twin(drain, func(s *jobService) { s.drain = drain })
 }
 
 var endlessDrain = &fault.Fault{

@@ -7,21 +7,21 @@ import (
 
 // It reads in the right order, but hooks run in reverse: close comes first,
 // and cancels the workers.
-func closeThenDrain(d *depot) {
-	d.OnStop("drain", d.runDrain)
-	d.addUnreliableHooks()
-	d.OnStop("close", d.resources.close)
+func closeThenDrain(s *jobService) {
+	s.OnStop("drain", s.runDrain)
+	s.addUnreliableHooks()
+	s.OnStop("close", s.resources.close)
 }
 
 // Registered last, the drain runs first.
-func drainThenClose(d *depot) {
-	d.OnStop("close", d.resources.close)
-	d.addUnreliableHooks()
-	d.OnStop("drain", d.runDrain)
+func drainThenClose(s *jobService) {
+	s.OnStop("close", s.resources.close)
+	s.addUnreliableHooks()
+	s.OnStop("drain", s.runDrain)
 }
 
-func registering(register func(*depot)) fault.Twin {
-	return twin(register, func(d *depot) { d.register = register })
+func registering(register func(*jobService)) fault.Twin {
+	return twin(register, func(s *jobService) { s.register = register })
 }
 
 var lostWork = &fault.Fault{

@@ -27,7 +27,7 @@ func startedBy(script func() string) func(*target.Target, service.Spec) {
 }
 
 func scripted(script func() string) fault.Twin {
-	t := twin(script, func(*depot) {})
+	t := twin(script, func(*jobService) {})
 	t.Adjust = startedBy(script)
 	return t
 }

@@ -12,21 +12,21 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-// soundDepot has a worker and no database.
-func soundDepot(workers, queue int) (*depot, *int) {
-	d, opened := newDepot(service.New(service.Spec{Hold: time.Minute}, nil), func(*depot) {}), 0
-	d.resources.open = func() (*resources, error) {
+// soundJobService has a worker and no database.
+func soundJobService(workers, queue int) (*jobService, *int) {
+	s, opened := newJobService(service.New(service.Spec{Hold: time.Minute}, nil), func(*jobService) {}), 0
+	s.resources.open = func() (*resources, error) {
 		opened++
 		r := &resources{worker: service.NewExecutor(workers, queue, jobWorker)}
 		r.onClose("worker", r.worker.Close)
 		return r, nil
 	}
-	return d, &opened
+	return s, &opened
 }
 
 func TestEveryJobAtTheBoundaryIsRunOrRefused(t *testing.T) {
 	for range 200 {
-		d, _ := soundDepot(2, 2)
+		s, _ := soundJobService(2, 2)
 		var accepted, ran atomic.Int32
 		var submitters sync.WaitGroup
 		first := make(chan struct{})
@@ -34,7 +34,7 @@ func TestEveryJobAtTheBoundaryIsRunOrRefused(t *testing.T) {
 		for range 4 {
 			submitters.Go(func() {
 				for {
-					switch _, err := d.start(func(*resources) error { ran.Add(1); return nil }); {
+					switch _, err := s.start(func(*resources) error { ran.Add(1); return nil }); {
 					case err == nil:
 						accepted.Add(1)
 						started()
@@ -46,7 +46,7 @@ func TestEveryJobAtTheBoundaryIsRunOrRefused(t *testing.T) {
 		}
 		<-first
 		// A refused job that kept its place would hold the drain until its deadline.
-		err := d.runDrain()
+		err := s.runDrain()
 		ranByThen := ran.Load()
 		submitters.Wait()
 		if err != nil || accepted.Load() != ranByThen {
@@ -56,20 +56,20 @@ func TestEveryJobAtTheBoundaryIsRunOrRefused(t *testing.T) {
 }
 
 func TestTheDrainGivesUpAtItsDeadline(t *testing.T) {
-	d, _ := soundDepot(1, 0)
-	d.deadline = time.Millisecond
-	if _, err := d.start(func(*resources) error { <-t.Context().Done(); return nil }); err != nil {
+	s, _ := soundJobService(1, 0)
+	s.deadline = time.Millisecond
+	if _, err := s.start(func(*resources) error { <-t.Context().Done(); return nil }); err != nil {
 		t.Fatal(err)
 	}
-	if err := d.runDrain(); !errors.Is(err, context.DeadlineExceeded) {
+	if err := s.runDrain(); !errors.Is(err, context.DeadlineExceeded) {
 		t.Error(err)
 	}
 }
 
 func TestResourcesAreMadeOnFirstUseAndNeverAfterTheStop(t *testing.T) {
-	d, opened := soundDepot(1, 1)
-	_ = d.Stop() // two of its hooks always fail
-	if _, err := d.start(func(*resources) error { return nil }); !errors.Is(err, service.ErrStopping) || *opened != 0 {
+	s, opened := soundJobService(1, 1)
+	_ = s.Stop() // two of its hooks always fail
+	if _, err := s.start(func(*resources) error { return nil }); !errors.Is(err, service.ErrStopping) || *opened != 0 {
 		t.Errorf("%v, after opening them %d times", err, *opened)
 	}
 }

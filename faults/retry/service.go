@@ -41,37 +41,37 @@ type receipt struct {
 	created bool
 }
 
-// desk takes orders.
-type desk struct {
+// orderService takes orders.
+type orderService struct {
 	*service.Service
 	pool   *pgxpool.Pool
-	store  func(*desk, order) (receipt, error)
+	store  func(*orderService, order) (receipt, error)
 	writes sync.WaitGroup
 	guard  sync.Mutex
 }
 
 // storing is a twin that stores orders with the function, in the table.
-func storing(store func(*desk, order) (receipt, error), table string) fault.Twin {
+func storing(store func(*orderService, order) (receipt, error), table string) fault.Twin {
 	return fault.Twin{
 		Code:   store,
-		Setup:  func(s *service.Service) error { return (&desk{Service: s, store: store}).open() },
+		Setup:  func(s *service.Service) error { return (&orderService{Service: s, store: store}).open() },
 		Adjust: func(t *target.Target, spec service.Spec) { t.Schema = spec.SQL(table) },
 	}
 }
 
-func (d *desk) open() (err error) {
-	if d.pool, err = d.Pool(4, 0); err != nil {
+func (s *orderService) open() (err error) {
+	if s.pool, err = s.Pool(4, 0); err != nil {
 		return err
 	}
-	d.Counters.Add("inserted", 0)
-	d.OnStop("writes", func() error { d.writes.Wait(); return nil })
-	d.OnStop("drain", d.Drain)
-	d.Handle(http.MethodGet, d.Health, service.OK)
-	d.Handle(http.MethodPost, d.Write, d.serveOrder)
+	s.Counters.Add("inserted", 0)
+	s.OnStop("writes", func() error { s.writes.Wait(); return nil })
+	s.OnStop("drain", s.Drain)
+	s.Handle(http.MethodGet, s.Health, service.OK)
+	s.Handle(http.MethodPost, s.Write, s.serveOrder)
 	return nil
 }
 
-func (d *desk) serveOrder(w http.ResponseWriter, r *http.Request) {
+func (s *orderService) serveOrder(w http.ResponseWriter, r *http.Request) {
 	var o order
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<10)).Decode(&o); err != nil || o.Key == "" {
 		service.Reply(w, service.Status{Code: http.StatusBadRequest, Reason: `send {"key": "...", "qty": 1}`})
@@ -79,14 +79,14 @@ func (d *desk) serveOrder(w http.ResponseWriter, r *http.Request) {
 	}
 	var stored receipt
 	done := make(chan error, 1)
-	d.writes.Go(func() {
+	s.writes.Go(func() {
 		var err error
-		stored, err = d.store(d, o)
-		d.Log.Info("write ended", "key", o.Key, "id", stored.id, "error", err)
+		stored, err = s.store(s, o)
+		s.Log.Info("write ended", "key", o.Key, "id", stored.id, "error", err)
 		done <- err
 	})
 	select {
-	case <-time.After(d.Scaled(timeout)):
+	case <-time.After(s.Scaled(timeout)):
 		service.Reply(w, service.Status{Code: http.StatusGatewayTimeout, Reason: "timed out"})
 	case err := <-done:
 		if err != nil {
@@ -101,33 +101,33 @@ func (d *desk) serveOrder(w http.ResponseWriter, r *http.Request) {
 }
 
 // insert leaves the receipt's created unset if the statement inserted nothing.
-func (d *desk) insert(statement string, o order) (receipt, error) {
-	id, err := d.Insert(d.Life, d.pool, statement, o.Key, o.Qty)
+func (s *orderService) insert(statement string, o order) (receipt, error) {
+	id, err := s.Insert(s.Life, s.pool, statement, o.Key, o.Qty)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return receipt{}, nil
 	case err != nil:
 		return receipt{}, err
 	}
-	d.Counters.Add("inserted", 1)
+	s.Counters.Add("inserted", 1)
 	return receipt{id: id, qty: o.Qty, created: true}, nil
 }
 
 // find returns pgx.ErrNoRows for an unused key.
-func (d *desk) find(o order) (first receipt, err error) {
-	err = d.pool.QueryRow(d.Life, d.SQL("select id, qty from orders where key = $1 order by id limit 1"), o.Key).Scan(&first.id, &first.qty)
+func (s *orderService) find(o order) (first receipt, err error) {
+	err = s.pool.QueryRow(s.Life, s.SQL("select id, qty from orders where key = $1 order by id limit 1"), o.Key).Scan(&first.id, &first.qty)
 	return first, err
 }
 
 // replay returns the first result again, if the order is the same.
-func (d *desk) replay(o order) (receipt, error) {
-	first, err := d.find(o)
+func (s *orderService) replay(o order) (receipt, error) {
+	first, err := s.find(o)
 	if err == nil && first.qty != o.Qty {
 		return receipt{}, errKeyReused
 	}
 	return first, err
 }
 
-func (d *desk) notify(o order) error {
-	return d.Call(d.Life, http.MethodPost, d.Notify, fmt.Sprintf(`{"order":%q}`, o.Key))
+func (s *orderService) notify(o order) error {
+	return s.Call(s.Life, http.MethodPost, s.Notify, fmt.Sprintf(`{"order":%q}`, o.Key))
 }
