@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,27 +19,29 @@ import (
 // broader are the causes that stand for a whole family when stacks cannot narrow it down.
 var broader = map[diagnosis.Cause]*fault.Family{rules.HealthStarved: blocking.Family, rules.LeakAfterDisconnect: lease.Family}
 
-type broaderLesson struct {
+// causeLesson explains a cause that has no fault in the catalogue.
+type causeLesson struct {
 	Cause   diagnosis.Cause `json:"cause"`
-	Symptom string          `json:"symptom"`
+	Means   string          `json:"means"`
+	Symptom string          `json:"symptom,omitempty"`
 	Repair  string          `json:"repair"`
 	// Narrower says what decides each cause that it may turn out to be.
-	Narrower map[diagnosis.Cause]string `json:"narrower"`
+	Narrower map[diagnosis.Cause]string `json:"narrower,omitempty"`
 }
 
 func explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "explain CAUSE|PROFILE",
-		Short:             "Show a fault's lesson, with the bug beside its repair",
+		Short:             "Explain a cause; for a fault of the lab, show the bug beside its repair",
 		Example:           "  diaglab explain B\n  diaglab explain nested-pool-acquire",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeProfiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cause := diagnosis.Cause(strings.ToLower(args[0])); broader[cause] != nil {
-				return explainBroader(cmd, cause, broader[cause])
-			}
 			e, err := faults.Find(args[0])
 			if err != nil {
+				if rule := rules.For(diagnosis.Cause(strings.ToLower(strings.TrimSpace(args[0])))); rule != nil {
+					return explainCause(cmd, rule)
+				}
 				return err
 			}
 			lesson, err := e.Explain()
@@ -53,14 +56,20 @@ func explainCommand() *cobra.Command {
 	}
 }
 
-func explainBroader(cmd *cobra.Command, cause diagnosis.Cause, family *fault.Family) error {
-	lesson := broaderLesson{cause, family.Symptom, rules.For(cause).Repair, map[diagnosis.Cause]string{}}
+func explainCause(cmd *cobra.Command, rule *rules.Rule) error {
+	family := cmp.Or(broader[rule.Cause], &fault.Family{})
+	lesson := causeLesson{rule.Cause, rule.Doc, family.Symptom, rule.Repair, map[diagnosis.Cause]string{}}
 	for _, f := range family.Faults {
 		lesson.Narrower[f.Cause] = f.Lesson.Decides
 	}
 	return show(cmd, lesson, func(p *text.Printer) {
-		p.Line("%s: %s", p.In(text.Strong, string(cause)), family.Symptom)
-		p.Wrap("  ", text.Plain, "The symptom is proved, but there are no stacks or they match no rule. "+lesson.Repair+" It may turn out to be:")
+		p.Line("%s", p.In(text.Strong, string(rule.Cause)))
+		p.Wrap("  ", text.Plain, rule.Doc)
+		p.Heading("The repair")
+		p.Wrap("  ", text.Plain, rule.Repair)
+		if len(family.Faults) > 0 {
+			p.Line("\nWith stacks that match a rule, it may turn out to be one of these.")
+		}
 		for _, f := range family.Faults {
 			p.Heading(f.Profile + ": " + string(f.Cause))
 			p.Wrap("  ", text.Plain, f.Lesson.Decides)

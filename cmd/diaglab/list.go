@@ -19,7 +19,7 @@ type listed struct {
 func listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "List the faults",
+		Short:   "List the faults, and every other cause",
 		Example: "  diaglab list\n  diaglab list --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -66,7 +66,7 @@ type running struct {
 	cmd            *exec.Cmd
 	stdout, stderr bytes.Buffer
 	done           chan struct{}
-	// seen has every descendant that a look has found.
+	// seen has every descendant that has been found so far.
 	seen []int
 }
 

@@ -39,6 +39,9 @@ func giveaways(r *recording, text string) []string {
 		function := runtime.FuncForPC(reflect.ValueOf(s.Twin(s.Variant).Code).Pointer()).Name()
 		words = append(words, string(s.Cause), path.Ext(function)+"(", path.Ext(function)+" ", path.Ext(function)+"+")
 	}
+	for _, promise := range r.Run.Diagnosis.Promises {
+		words = append(words, promise.Summary)
+	}
 	lower := strings.ToLower(text)
 	found := slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(lower, strings.ToLower(word)) })
 	return append(found, scenarioName.FindAllString(text, -1)...)

@@ -117,7 +117,7 @@ func (b *Batch) Save(out, keyPath string) (dirs []string, err error) {
 }
 
 func (c Case) save(dir string) error {
-	page, err := casePage{Case: c, Exhibit: report.Blind(c.Bundle)}.render()
+	page, err := casePage{Case: c, BundleView: report.Blind(c.Bundle)}.render()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // hintCosts has the price of each stage.
@@ -52,9 +54,13 @@ var kindNames = map[evidence.Kind]string{
 
 func (s Solution) whereToLook() string {
 	var kinds, steps []string
+	var probe evidence.Probe
+	if entry, err := faults.Find(s.Profile); err == nil {
+		probe = entry.Family.Probe
+	}
 	for _, p := range s.Proof {
 		kinds = append(kinds, cmp.Or(kindNames[p.Kind], "the "+string(p.Kind)))
-		steps = append(steps, "“"+p.Step.Caption()+"”")
+		steps = append(steps, "“"+story.Caption(probe, p.Step)+"”")
 	}
 	if s.Live {
 		return fmt.Sprintf("Look at %s.", and(distinct(kinds)))
@@ -63,7 +69,7 @@ func (s Solution) whereToLook() string {
 }
 
 // shortlist keeps the answer and about half of the choices. The others are
-// picked by a hash, so that the company an answer keeps says nothing of it.
+// picked by a hash, so that they give no clue to which one is right.
 func (s Solution) shortlist() string {
 	others := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return c == s.Cause })
 	lot := func(choice string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.ID+s.Summary+choice))) }

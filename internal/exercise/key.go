@@ -53,14 +53,14 @@ func (k *Key) Save(path string) error {
 			return nil
 		}
 		// The name is taken, or the file system has no links, as on many USB drives.
-		claim, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		placeholder, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			return keyExists(to)
 		}
 		if err != nil {
 			return cannotWrite(to, err)
 		}
-		return errors.Join(claim.Close(), os.Rename(from, to))
+		return errors.Join(placeholder.Close(), os.Rename(from, to))
 	})
 }
 

@@ -11,14 +11,14 @@ import (
 //go:embed assets
 var assets embed.FS
 
-var kit = sync.OnceValue(func() *report.Kit { return report.NewKit(assets) })
+var templates = sync.OnceValue(func() *report.Templates { return report.NewTemplates(assets) })
 
 // casePage is a case to solve. Practice is nil for a page that is handed out,
 // which saves an answer file and has no hints, since those come from the key.
 type casePage struct {
 	Case
-	Exhibit  *report.Exhibit
-	Practice *practice
+	BundleView *report.BundleView
+	Practice   *practice
 }
 
 type practice struct {
@@ -28,7 +28,7 @@ type practice struct {
 
 func (p casePage) Format() int { return Format }
 
-func (p casePage) render() ([]byte, error) { return kit().Render("case", p) }
+func (p casePage) render() ([]byte, error) { return templates().Render("case", p) }
 
 // debriefPage is what follows an answer.
 type debriefPage struct {
@@ -42,4 +42,4 @@ type debriefPage struct {
 	NoTwin error
 }
 
-func (p debriefPage) render() ([]byte, error) { return kit().Render("debrief", p) }
+func (p debriefPage) render() ([]byte, error) { return templates().Render("debrief", p) }

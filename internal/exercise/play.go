@@ -104,7 +104,7 @@ func (g *Game) page() ([]byte, error) {
 	solution := solve(r.id, r.pick, own)
 	if r.grade == nil {
 		return casePage{
-			Case: Case{ID: r.id, Briefing: Brief(r.pick.Family)}, Exhibit: report.Blind(own.Bundle),
+			Case: Case{ID: r.id, Briefing: Brief(r.pick.Family)}, BundleView: report.Blind(own.Bundle),
 			Practice: &practice{progress.Standing(), solution.help(progress.hintsTaken(r.id))},
 		}.render()
 	}

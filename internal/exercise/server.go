@@ -30,7 +30,7 @@ func (g *Game) handler(address string) http.Handler {
 	mux.HandleFunc("POST /answer", g.onOpenCase(g.takeAnswer))
 	mux.HandleFunc("POST /next", g.onOpenCase(g.openNext))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", kit().Policy()+"; frame-ancestors 'none'")
+		w.Header().Set("Content-Security-Policy", templates().Policy()+"; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")

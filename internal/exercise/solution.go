@@ -26,7 +26,7 @@ type Solution struct {
 	Proof        []Point `json:"proof"`
 	// Rivals are the look-alikes, nearest first.
 	Rivals []Rival `json:"rivals"`
-	// Context is what earns nothing but is reasonable to cite, such as a look at rest.
+	// Context is what earns nothing but is reasonable to cite, such as a sample at rest.
 	Context []string `json:"context"`
 }
 
@@ -60,12 +60,12 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 		s.Choices = append(s.Choices, choice.Cause)
 	}
 
-	like := likeness{all: all, cause: proof.Cause}
+	equal := equivalence{all: all, cause: proof.Cause}
 	var used evidence.Observations
 	for _, c := range proof.Evidence {
 		if o := all.ByID(c.ID); !staged(o) {
 			used = append(used, o)
-			s.Proof = append(s.Proof, Point{ID: o.ID, Says: c.Says, Kind: o.Kind(), Step: o.Step, Alike: like.others(o, c.Line)})
+			s.Proof = append(s.Proof, Point{ID: o.ID, Says: c.Says, Kind: o.Kind(), Step: o.Step, Alike: equal.others(o, c.Line)})
 		}
 	}
 	for _, r := range proof.RuledOut {
@@ -74,7 +74,7 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 		for _, id := range r.Evidence {
 			if o := all.ByID(id); !staged(o) {
 				used = append(used, o)
-				rival.Evidence, alike = append(rival.Evidence, id), append(alike, like.others(o, 0)...)
+				rival.Evidence, alike = append(rival.Evidence, id), append(alike, equal.others(o, 0)...)
 			}
 		}
 		if rival.Evidence = distinct(append(rival.Evidence, alike...)); len(rival.Evidence) > 0 {
@@ -93,7 +93,7 @@ func staged(o *evidence.Observation) bool {
 	return o.Settings != nil || o.Event != nil && o.Event.Action != evidence.Killed
 }
 
-// subjectOf is what an observation looks at: its kind or, for a request, its role.
+// subjectOf is what an observation is about: its kind or, for a request, its role.
 func subjectOf(o *evidence.Observation) string {
 	var role evidence.Role
 	if o.HTTP != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // Comparison is what changed between two runs, and what did not.
@@ -23,7 +24,7 @@ type Difference struct {
 	Step string
 }
 
-// stepMark parts a fact's subject from its step.
+// stepMark separates a fact's subject from its step.
 const stepMark = "\x00"
 
 // compare goes by the expectations where both runs have those of one profile,
@@ -51,20 +52,26 @@ func compare(left, right *Side) *Comparison {
 func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 	var names []string
 	values := map[string][]string{}
-	r := reader{diagnosis: d, firstDump: b.Observations.Of(evidence.KindStacks).First()}
+	r := reader{diagnosis: d, loaded: map[evidence.Step]bool{}, held: map[evidence.Step]bool{}, firstDump: b.Observations.Of(evidence.KindStacks).First()}
+	for _, o := range b.Observations.Requests(evidence.RoleSlow) {
+		r.loaded[o.Step] = true
+	}
+	for _, o := range b.Observations.Events(evidence.Held) {
+		r.held[o.Step] = true
+	}
 	for _, o := range b.Observations {
 		subject, value := r.fact(o)
 		if subject == "" || o.Step == evidence.StepStart {
 			continue
 		}
-		name := subject + stepMark + o.Step.Caption()
+		name := subject + stepMark + story.Caption(b.Probe, o.Step)
 		seen, known := values[name]
 		if !known {
 			names = append(names, name)
 		}
 		switch {
-		case o.Step == evidence.StepSlow && o.HTTP == nil:
-			seen = nil // how often the window is looked at varies, so the last look stands for it
+		case r.loaded[o.Step] && o.HTTP == nil:
+			seen = nil // The number of samples under load varies, so the last stands for them all.
 		case o.HTTP != nil && polled(o) && slices.Contains(seen, value):
 			continue
 		}
@@ -79,12 +86,14 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 
 // polled reports whether the number of such requests is a matter of timing.
 func polled(o *evidence.Observation) bool {
-	return slices.Contains([]evidence.Role{evidence.RoleTraffic, evidence.RoleReady, evidence.RoleHealth}, o.HTTP.Role)
+	return o.HTTP.FollowUp || slices.Contains([]evidence.Role{evidence.RoleTraffic, evidence.RoleReady, evidence.RoleHealth}, o.HTTP.Role)
 }
 
 type reader struct {
 	diagnosis diagnosis.Diagnosis
 	firstDump *evidence.Observation
+	// loaded marks the steps with slow requests, and held those in which writes were locked out.
+	loaded, held map[evidence.Step]bool
 }
 
 func (r reader) fact(o *evidence.Observation) (subject, value string) {
@@ -103,7 +112,7 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 		return "files", fmt.Sprint(len(o.Files.Names))
 	case o.Sessions != nil && o.Step == evidence.StepEnd:
 		return "database sessions", fmt.Sprint(len(o.Sessions.List))
-	case o.Sessions != nil && o.Step != evidence.StepHeld && o.Step != evidence.StepRace:
+	case o.Sessions != nil && !r.held[o.Step]:
 		return "sessions idle in transaction", fmt.Sprint(o.Sessions.InTransaction())
 	case o.Exit != nil:
 		return fmt.Sprint("the end of instance ", o.Instance), o.Exit.String()
@@ -117,12 +126,12 @@ func (r reader) request(o *evidence.Observation) (subject, value string) {
 	subject, value = string(o.HTTP.Role)+" replies", o.HTTP.Answer()
 	switch {
 	case o.Step == evidence.StepRace:
-		return "", "" // which attempt wins is chance
+		return "", "" // Which attempt wins is chance.
 	case o.HTTP.Role == evidence.RoleLimit:
 		value = fmt.Sprintf("%d → %s", o.HTTP.Size, value)
 	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
 		value += " cut off"
-	case o.HTTP.Role == evidence.RoleHealth && o.Step == evidence.StepSlow && o.Succeeded() && r.breaksPromise(o):
+	case o.HTTP.Role == evidence.RoleHealth && r.loaded[o.Step] && o.Succeeded() && r.breaksPromise(o):
 		value += " late"
 	}
 	if o.Instance > 1 {

@@ -20,17 +20,17 @@ type Line struct {
 	Text string
 	// Anchor is set on a cited line.
 	Anchor string
-	// New marks what the first look of this kind did not have.
+	// New marks what the first sample of this kind did not have.
 	New bool
 }
 
 // detail fills in what the entry opens to, and returns about how many lines that is.
-func (e *Exhibit) detail(entry *Entry, o, first *evidence.Observation) int {
+func (v *BundleView) detail(entry *Entry, o, first *evidence.Observation) int {
 	switch {
 	case o.Stacks != nil:
-		return e.groups(entry, o, first)
+		return v.groups(entry, o, first)
 	case o.Log != nil:
-		e.logLines(entry, o.Log)
+		v.logLines(entry, o.Log)
 	case o.HTTP != nil:
 		entry.Lines = exchangeLines(o.HTTP)
 	case o.Descriptors != nil:
@@ -70,7 +70,7 @@ func sessionLine(s evidence.Session) string {
 	return fmt.Sprintf("pid %d  %s\n    %s", s.PID, state, s.Query)
 }
 
-// list shows a look's items. Where there are too many, the new ones have first claim.
+// list shows a sample's items. Where there are too many, it drops the old ones first.
 func list[T comparable](entry *Entry, o, first *evidence.Observation, items func(*evidence.Observation) []T, format func(T) string) {
 	all, old := items(o), map[T]bool{}
 	if first != nil {
@@ -101,9 +101,9 @@ func list[T comparable](entry *Entry, o, first *evidence.Observation, items func
 	}
 }
 
-func (e *Exhibit) logLines(entry *Entry, log *evidence.Log) {
+func (v *BundleView) logLines(entry *Entry, log *evidence.Log) {
 	cited := map[string]bool{}
-	for anchor := range e.anchors {
+	for anchor := range v.anchors {
 		if strings.HasPrefix(anchor, entry.Anchor+"-L") {
 			cited[anchor] = true
 		}

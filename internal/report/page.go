@@ -12,6 +12,7 @@ import (
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // Subject is one run to show.
@@ -20,14 +21,14 @@ type Subject struct {
 	Bundle *evidence.Bundle
 }
 
-var kit = sync.OnceValue(func() *Kit { return NewKit() })
+var templates = sync.OnceValue(func() *Templates { return NewTemplates() })
 
 // Page renders one run, or two twins side by side.
 func Page(subjects ...Subject) ([]byte, error) {
 	if len(subjects) < 1 || len(subjects) > 2 {
 		return nil, errors.New("a report shows one run or two")
 	}
-	return kit().Render("report", NewView(subjects...))
+	return templates().Render("report", NewView(subjects...))
 }
 
 // RunPage renders one run. It is the renderer that a lab is given.
@@ -44,11 +45,14 @@ type View struct {
 
 // Side is one run with its diagnosis.
 type Side struct {
-	*Exhibit
+	*BundleView
 	Run  *record.Run
 	Name string
 	// Verdicts has one entry for each finding, or else one for the whole diagnosis.
 	Verdicts []Verdict
+	// Promises have no summary where a verdict already gives it.
+	Promises []diagnosis.Promise
+	Story    story.Story
 	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
 	Suspects []diagnosis.Suspect
 	Notices  []string
@@ -78,20 +82,31 @@ func NewView(subjects ...Subject) *View {
 }
 
 func newSide(s Subject, prefix string) *Side {
-	side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run)}
+	side := &Side{Run: s.Run, Name: s.Run.Title(), Verdicts: verdicts(s.Run), Story: story.Of(s.Bundle)}
 	side.Suspects, side.Notices = s.Run.Suspects[:min(len(s.Run.Suspects), maxSuspects)], s.Run.Notices
 	var cited []diagnosis.Citation
-	var rivals []string
+	var linked []string
 	for _, verdict := range side.Verdicts {
 		cited = append(cited, verdict.Evidence...)
 		for _, rival := range verdict.RuledOut {
-			rivals = append(rivals, rival.Evidence...)
+			linked = append(linked, rival.Evidence...)
 		}
 	}
 	for _, suspect := range side.Suspects {
 		cited = append(cited, suspect.Evidence...)
 	}
-	side.Exhibit = newExhibit(s.Bundle, prefix, cited, rivals)
+	side.Promises = promises(s.Run.Diagnosis, side.Verdicts)
+	for _, promise := range side.Promises {
+		for _, c := range promise.Evidence {
+			linked = append(linked, c.ID)
+		}
+	}
+	for _, step := range side.Story.Steps {
+		for _, line := range step.Lines {
+			linked = append(linked, line.ID)
+		}
+	}
+	side.BundleView = newBundleView(s.Bundle, prefix, cited, linked)
 	return side
 }
 
@@ -101,8 +116,23 @@ func verdicts(run *record.Run) []Verdict {
 	for _, f := range d.Findings {
 		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Cause]})
 	}
+	if d.Verdict == diagnosis.Healthy {
+		d.Summary = "" // The kept promises say it.
+	}
 	if len(all) == 0 {
 		all = []Verdict{{Finding: diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}, Headline: string(d.Verdict)}}
+	}
+	return all
+}
+
+// promises drops the summaries and citations that would only repeat themselves.
+func promises(d diagnosis.Diagnosis, shown []Verdict) []diagnosis.Promise {
+	all := slices.Clone(d.Promises)
+	for i, p := range all {
+		if slices.ContainsFunc(shown, func(v Verdict) bool { return strings.Contains(v.Summary, p.Summary) }) {
+			all[i].Summary = ""
+		}
+		all[i].Evidence = slices.CompactFunc(slices.Clone(p.Evidence), func(a, b diagnosis.Citation) bool { return a.ID == b.ID })
 	}
 	return all
 }
@@ -120,12 +150,17 @@ func (v *View) Title() string {
 func (v *View) Heading() string {
 	first, last := v.Sides[0].Run, v.Sides[len(v.Sides)-1].Run
 	switch {
-	case first.Probe != last.Probe:
+	case first.Probe != last.Probe, first.Request != last.Request:
 		return v.Title()
 	case first.Probe == evidence.Capture:
 		return "Snapshots of a running process"
 	}
-	return cmp.Or(first.Symptom, last.Symptom, "The "+string(first.Probe)+" probe")
+	return cmp.Or(first.Symptom, last.Symptom, "Probe "+first.Title())
+}
+
+// HasStory reports whether some run has lines to tell. A capture has none.
+func (v *View) HasStory() bool {
+	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return len(s.Story.Steps) > 0 })
 }
 
 // HasStacks reports whether some run has a dump worth a section of its own.

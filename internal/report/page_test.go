@@ -3,8 +3,11 @@ package report_test
 import (
 	"bytes"
 	"fmt"
+	"html"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +21,8 @@ import (
 	"github.com/diaglab/diaglab/internal/lab/record"
 	"github.com/diaglab/diaglab/internal/report"
 	"github.com/diaglab/diaglab/internal/report/browsertest"
+	"github.com/diaglab/diaglab/internal/report/story"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 func subject(b *evidence.Bundle) report.Subject {
@@ -166,7 +171,9 @@ func TestACaptureShowsItsSuspectAndWhatNeverMoved(t *testing.T) {
 		b.Observations = append(b.Observations, &evidence.Observation{Step: evidence.StepSnapshot, Round: round, Stacks: dump(t, string(busy))})
 	}
 	b.Number()
-	side, page := report.NewView(subject(b)).Sides[0], render(t, subject(b))
+	s := subject(b)
+	s.Run.Suspects = classify.Capture(b).Suspects
+	side, page := report.NewView(s).Sides[0], render(t, s)
 	if len(side.Suspects) == 0 || len(side.KeyDump.Groups) != len(b.Observations[1].Stacks.Dump.Tasks) {
 		t.Fatalf("the suspects are %+v, and the last dump shows %d groups", side.Suspects, len(side.KeyDump.Groups))
 	}
@@ -199,12 +206,56 @@ func TestAnAcceptedFindingAndAFailedExpectationShow(t *testing.T) {
 	}
 }
 
+func TestThePageAndTheTerminalTellOneStory(t *testing.T) {
+	for _, name := range []string{"A-buggy", "B-fixed", "C-buggy"} {
+		s := reference(t, name)
+		var terminal strings.Builder
+		text.New(&terminal).Story(s.Bundle)
+		_, page, _ := strings.Cut(render(t, s), `<div class="panel story">`)
+		told, rest, _ := strings.Cut(page, "</section>")
+		words := strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(told, " ")))
+		if len(words) == 0 || !slices.Equal(words, strings.Fields(terminal.String())) {
+			t.Errorf("%s: the page tells %s\nand the terminal%s", name, words, &terminal)
+		}
+		for _, line := range regexp.MustCompile(`(<time>[^<]*</time>) <a class="ref" href="#(\w+)"`).FindAllStringSubmatch(told, -1) {
+			if !strings.Contains(rest, `id="`+line[2]+`"`) || !strings.Contains(rest, "<code>"+line[2]+"</code>"+line[1]) {
+				t.Errorf("%s: %s is not listed at %s", name, line[2], line[1])
+			}
+		}
+	}
+}
+
+func TestPromisesShowOnThePageAndInTheTerminal(t *testing.T) {
+	for name, want := range map[string][]string{
+		"A-fixed": {"Probe starve GET /report", "<b>first</b>: It held.", "<b>second</b>: Nothing tried it."},
+		"A-buggy": {">kept<", ">untested<", "The second window was missed."},
+	} {
+		s := reference(t, name)
+		s.Run.Request, s.Run.Diagnosis.Unproved = "GET /report", "The second window was missed."
+		s.Run.Diagnosis.Promises = []diagnosis.Promise{
+			{Name: "first", Status: diagnosis.Kept, Summary: "It held."},
+			{Name: "second", Status: diagnosis.Untested, Summary: "Nothing tried it."},
+		}
+		var terminal strings.Builder
+		text.New(&terminal).Check(&record.Check{Probes: []*record.Run{s.Run}})
+		if out := terminal.String(); !strings.HasPrefix(out, "starve GET /report ") || !strings.Contains(out, "kept: first; untested: second") {
+			t.Errorf("%s: check prints\n%s", name, out)
+		}
+		page := render(t, s)
+		for _, words := range want {
+			if !strings.Contains(page, words) {
+				t.Errorf("%s: the page lacks %q", name, words)
+			}
+		}
+	}
+}
+
 func TestTwinsAreComparedFromTheirBundlesAlone(t *testing.T) {
 	buggy := reference(t, "B-buggy")
 	c := report.NewView(buggy, reference(t, "B-fixed")).Comparison
 	inHold := func(all []report.Difference) (lines []string) {
 		for _, d := range all {
-			if d.Step == evidence.StepHeld.Caption() && d.Left != nil && d.Right != nil {
+			if d.Step == story.Caption(evidence.Retry, evidence.StepHeld) && d.Left != nil && d.Right != nil {
 				lines = append(lines, d.Name+": "+d.Left.Got+" | "+d.Right.Got)
 			}
 		}

@@ -37,11 +37,11 @@ type changedGroup struct {
 
 // groups lists a dump's groups: all of them in the first dump, and later those
 // that differ from it. A capture's first dump is not one at rest, so there what stayed matters too.
-func (e *Exhibit) groups(entry *Entry, o, first *evidence.Observation) (lines int) {
+func (v *BundleView) groups(entry *Entry, o, first *evidence.Observation) (lines int) {
 	var changed []changedGroup
 	same := 0
 	for _, g := range compareDumps(o, first) {
-		if anchor := lineAnchor(entry.Anchor, g.Line); g.now > 0 && e.anchors[anchor] {
+		if anchor := lineAnchor(entry.Anchor, g.Line); g.now > 0 && v.anchors[anchor] {
 			g.anchor = anchor
 		}
 		if g.now == g.before && g.anchor == "" && o.Step != evidence.StepSnapshot {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"path/filepath"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -8,15 +9,16 @@ import (
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
-// Check writes each probe's result: a line if it is healthy, and otherwise the whole diagnosis.
+// Check writes each probe's result: its promises if it is healthy, and otherwise the whole diagnosis.
 func (p *Printer) Check(c *record.Check) {
 	var found []diagnosis.Cause
 	accepted := 0
 	for _, run := range c.Probes {
 		d := run.Diagnosis
-		lead := p.In(Strong, padded(string(run.Probe)))
+		lead := p.In(Strong, fmt.Sprintf("%-7s ", run.Title()))
 		if d.Verdict == diagnosis.Healthy {
-			p.Wrap(lead+p.verdict(d.Verdict)+"  ", Plain, d.Summary+" "+d.Next)
+			p.Wrap(lead+p.verdict(d.Verdict)+"  ", Plain, byStatus(d.Promises))
+			p.Wrap("  ", Plain, d.Summary+" "+d.Next)
 			continue
 		}
 		p.diagnosis(lead, d, run.Accepted)
@@ -36,5 +38,3 @@ func (p *Printer) Check(c *record.Check) {
 		p.Try("diaglab explain " + string(found[0]))
 	}
 }
-
-func padded(probe string) string { return (probe + "        ")[:max(8, len(probe)+1)] }

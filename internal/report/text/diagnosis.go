@@ -17,7 +17,11 @@ func (p *Printer) Diagnosis(d diagnosis.Diagnosis, accepted map[diagnosis.Cause]
 func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[diagnosis.Cause]string) {
 	if d.Verdict != diagnosis.Fault {
 		p.Line("%s%s", lead, p.verdict(d.Verdict))
-		p.Wrap("  ", Plain, d.Summary)
+		if d.Verdict == diagnosis.Healthy {
+			p.promises(d.Promises)
+		} else {
+			p.Wrap("  ", Plain, d.Summary)
+		}
 		p.proof(d.Evidence, d.RuledOut)
 	}
 	for _, f := range d.Findings {
@@ -31,6 +35,9 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[dia
 		if reason, ok := accepted[f.Cause]; ok {
 			p.labelled("Accepted", Warn, reason)
 		}
+	}
+	if d.Verdict != diagnosis.Healthy && len(d.Promises) > 0 {
+		p.labelled("Promises", Plain, byStatus(d.Promises))
 	}
 	if d.Unproved != "" {
 		p.labelled("Unproved", Warn, d.Unproved)

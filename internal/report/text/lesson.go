@@ -9,7 +9,7 @@ import (
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
-// Catalogue lists the faults by family.
+// Catalogue lists the faults by family, and then the causes that have no fault.
 func (p *Printer) Catalogue() {
 	for _, family := range faults.Families {
 		p.Line("%s %s", p.In(Strong, family.Letter+": "+family.Symptom), p.In(Faint, "(probe "+string(family.Probe)+")"))
@@ -18,6 +18,13 @@ func (p *Printer) Catalogue() {
 		}
 		p.Line("")
 	}
+	p.Line("%s %s", p.In(Strong, "Further causes that check can find"), p.In(Faint, "(the lab has no twins for them)"))
+	for _, rule := range rules.All {
+		if _, err := faults.Find(string(rule.Cause)); err != nil {
+			p.Wrap(fmt.Sprintf("      %-33s ", rule.Cause), Faint, rule.Doc)
+		}
+	}
+	p.Line("")
 }
 
 // Lesson writes what there is to learn from a fault.

@@ -97,12 +97,12 @@ func inRuns(lane *Lane, marks []Mark) *Lane {
 }
 
 // counts draws each reading in a pill.
-func (l layout) counts(name string, looks evidence.Observations, read func(*evidence.Observation) string) *Lane {
+func (l layout) counts(name string, samples evidence.Observations, read func(*evidence.Observation) string) *Lane {
 	lane := &Lane{Name: name}
 	free := Percent(0)
-	for _, o := range looks {
+	for _, o := range samples {
 		m := l.mark(o, read(o))
-		m.Look, m.Y, m.Height, m.Width = Count, padding, markHeight, widthOf(m.Label.Text)+3.4*gap
+		m.Style, m.Y, m.Height, m.Width = Count, padding, markHeight, widthOf(m.Label.Text)+3.4*gap
 		// A pill starts at its time, so that it is never drawn before what it followed.
 		// Where it has no room, a sliver stands for it.
 		if m.X = min(m.X, 100-m.Width); m.X+m.Width < free {
@@ -119,23 +119,23 @@ func (l layout) counts(name string, looks evidence.Observations, read func(*evid
 
 // staircase draws each reading as a level that lasts until the next. The
 // lowest reading is the floor, so that growth shows however much there was at rest.
-func (l layout) staircase(g gauge, looks evidence.Observations) *Lane {
+func (l layout) staircase(g gauge, samples evidence.Observations) *Lane {
 	const height, floor, rise, leastRange = 46, 3, 24, 4
-	values := make([]int, len(looks))
-	for i, o := range looks {
+	values := make([]int, len(samples))
+	for i, o := range samples {
 		values[i] = g.read(o)
 	}
 	low := slices.Min(values)
 	span := max(slices.Max(values)-low, leastRange)
 	lane := &Lane{Name: g.name, Height: height}
 	free := Percent(0)
-	for i, o := range looks {
+	for i, o := range samples {
 		m := l.mark(o, "")
 		end := Percent(100)
-		if i+1 < len(looks) {
-			end = l.clock.at(looks[i+1].At)
+		if i+1 < len(samples) {
+			end = l.clock.at(samples[i+1].At)
 		}
-		m.Look, m.Width, m.Height = Level, max(end-m.X-0.15, 0.1), floor+rise*(values[i]-low)/span
+		m.Style, m.Width, m.Height = Level, max(end-m.X-0.15, 0.1), floor+rise*(values[i]-low)/span
 		m.Y = height - 3 - m.Height
 		if text := strconv.Itoa(values[i]); m.X >= free {
 			m.Label, free = Label{Text: text, X: min(m.X+gap/2, 100-widthOf(text)), Y: m.Y - 4, Align: "start"}, m.X+widthOf(text)+gap

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // A probe waits for long and then does much at once, so an even scale would
@@ -26,28 +27,36 @@ type clock struct {
 	positions []Percent
 }
 
-// phase is a step, or one round of a step whose rounds are the story.
+// phase is a step, or one round of a step that has several.
 type phase struct {
 	caption string
 	from    evidence.Millis
 }
 
-func phases(drawn evidence.Observations) []phase {
+func phases(probe evidence.Probe, drawn evidence.Observations) []phase {
+	type key struct {
+		step  evidence.Step
+		round int
+	}
 	var all []phase
-	index := map[string]int{}
+	index, begun, inRounds := map[key]int{}, map[evidence.Step]bool{}, story.InRounds(drawn)
 	for _, o := range drawn {
-		caption := o.Step.Caption()
-		switch {
-		case o.Round > 0 && o.Step == evidence.StepSnapshot:
-			caption = fmt.Sprint("Snapshot ", o.Round)
-		case o.Round > 0 && (o.Step == evidence.StepRound || o.Step == evidence.StepSettings):
-			caption = fmt.Sprint("Round ", o.Round)
+		k := key{step: o.Step}
+		if inRounds[o.Step] {
+			k.round = o.Round
 		}
-		if i, seen := index[caption]; seen {
+		if i, seen := index[k]; seen {
 			all[i].from = min(all[i].from, o.At)
 			continue
 		}
-		index[caption] = len(all)
+		caption := story.Caption(probe, o.Step)
+		switch {
+		case k.round > 0 && o.Step == evidence.StepSnapshot:
+			caption = fmt.Sprint("Snapshot ", o.Round)
+		case k.round > 0 && begun[o.Step]:
+			caption = fmt.Sprint("Round ", o.Round)
+		}
+		index[k], begun[o.Step] = len(all), true
 		all = append(all, phase{caption, o.At})
 	}
 	slices.SortStableFunc(all, func(a, b phase) int { return cmp.Compare(a.from, b.from) })

@@ -33,12 +33,12 @@ func (l layout) mark(o *evidence.Observation, label string) Mark {
 	const narrowest = 0.45
 	x := l.clock.at(o.At)
 	return Mark{
-		ID: o.ID, Says: o.Describe(), Look: lookOf(o), Cited: l.cited[o.ID],
+		ID: o.ID, Says: o.Describe(), Style: styleOf(o), Cited: l.cited[o.ID],
 		X: x, Width: max(l.clock.at(o.End)-x, narrowest), Label: Label{Text: label},
 	}
 }
 
-func lookOf(o *evidence.Observation) Look {
+func styleOf(o *evidence.Observation) Style {
 	switch {
 	case o.HTTP != nil && (o.HTTP.OK() || o.HTTP.Accepted() && o.HTTP.Outcome == evidence.HungUp), o.Call != nil:
 		return Reply
@@ -48,9 +48,11 @@ func lookOf(o *evidence.Observation) Look {
 	return Action
 }
 
+// actionLabels shortens what an event says. An empty label keeps the event off the chart.
 var actionLabels = map[evidence.Action]string{
-	evidence.Started: "started", evidence.Terminated: "SIGTERM", evidence.Killed: "SIGKILL", evidence.Routed: "routed",
+	evidence.Started: "started", evidence.Killed: "SIGKILL", evidence.Routed: "routed",
 	evidence.Retired: "retired", evidence.UpstreamDown: "dependency fails", evidence.Held: "writes held",
+	evidence.Released: "", evidence.UpstreamSlow: "", evidence.Rescued: "",
 }
 
 func (l layout) actions() *Lane {
@@ -58,8 +60,13 @@ func (l layout) actions() *Lane {
 	for _, o := range l.drawn {
 		var label string
 		switch {
+		case o.Event != nil && o.Event.Action == evidence.Terminated:
+			label = o.Event.SignalName()
 		case o.Event != nil:
-			label = actionLabels[o.Event.Action]
+			var known bool
+			if label, known = actionLabels[o.Event.Action]; !known {
+				label = o.Describe()
+			}
 		case o.Exit != nil:
 			label = o.Exit.String()
 		case o.Gap != nil:
@@ -77,9 +84,9 @@ func (l layout) actions() *Lane {
 		switch {
 		case o.Event == nil:
 		case o.Event.Action == evidence.Held:
-			m.Look, m.Width = Hold, max(m.Width, l.hold(o).Width)
+			m.Style, m.Width = Hold, max(m.Width, l.hold(o).Width)
 		case o.Event.Action == evidence.Retired:
-			m.Look, m.Width = Hold, max(m.Width, l.clock.at(o.At+o.Event.Span)-m.X)
+			m.Style, m.Width = Hold, max(m.Width, l.clock.at(o.At+o.Event.Span)-m.X)
 			m.Label.Text += ", still routed"
 		}
 		marks = append(marks, m)
@@ -132,7 +139,7 @@ func answerAndTime(o *evidence.Observation) string {
 		return o.HTTP.Answer() + ", hung up"
 	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
 		return o.HTTP.Answer() + ", cut off"
-	case o.Took() >= noticeable, o.HTTP.Role == evidence.RoleHealth && (o.Step == evidence.StepRest || o.Step == evidence.StepSlow):
+	case o.Took() >= noticeable, o.HTTP.Role == evidence.RoleHealth:
 		return fmt.Sprintf("%s after %s", o.HTTP.Answer(), o.Took())
 	}
 	return o.HTTP.Answer()
@@ -183,14 +190,14 @@ var gauges = []gauge{
 func (l layout) levels() []*Lane {
 	var lanes []*Lane
 	for _, g := range gauges {
-		looks := l.drawn.Of(g.kind)
+		samples := l.drawn.Of(g.kind)
 		switch {
 		case g.kind == evidence.KindSessions && len(l.drawn.Events(evidence.Held)) > 0:
 			// Under a hold, the sessions are drawn as writes at the lock.
-		case len(looks.In(evidence.StepRound, evidence.StepSnapshot)) > 1:
-			lanes = append(lanes, l.staircase(g, looks))
+		case len(samples.In(evidence.StepRound, evidence.StepSnapshot)) > 1:
+			lanes = append(lanes, l.staircase(g, samples))
 		default:
-			lanes = append(lanes, l.counts(g.name, looks, func(o *evidence.Observation) string { return fmt.Sprint(g.read(o)) }))
+			lanes = append(lanes, l.counts(g.name, samples, func(o *evidence.Observation) string { return fmt.Sprint(g.read(o)) }))
 		}
 	}
 	return lanes

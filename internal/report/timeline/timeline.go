@@ -48,23 +48,23 @@ type Lane struct {
 	Marks        []Mark
 }
 
-// Look is how a mark is painted.
-type Look string
+// Style is how a mark is painted.
+type Style string
 
-// The looks, which are also class names.
+// The styles, which are also class names.
 const (
-	Reply   Look = "reply"
-	Failure Look = "failure"
-	Action  Look = "action"
-	Hold    Look = "hold"
-	Count   Look = "count"
-	Level   Look = "level"
+	Reply   Style = "reply"
+	Failure Style = "failure"
+	Action  Style = "action"
+	Hold    Style = "hold"
+	Count   Style = "count"
+	Level   Style = "level"
 )
 
 // Mark is one observation. Its Y and its label's are relative to the lane.
 type Mark struct {
 	ID, Says  string
-	Look      Look
+	Style     Style
 	Cited     bool
 	X, Width  Percent
 	Y, Height int
@@ -93,7 +93,8 @@ func widthOf(label string) Percent { return characterWidth * Percent(utf8.RuneCo
 
 // New lays out the observations and marks the cited ones. It returns nil if
 // there is nothing to draw.
-func New(all evidence.Observations, cited map[string]bool) *Chart {
+func New(b *evidence.Bundle, cited map[string]bool) *Chart {
+	all := b.Observations
 	probed := all.Where(func(o *evidence.Observation) bool { return o.Step != evidence.StepStart && o.Step != evidence.StepEnd })
 	if len(probed) == 0 {
 		probed = all
@@ -102,7 +103,7 @@ func New(all evidence.Observations, cited map[string]bool) *Chart {
 	if len(drawn) == 0 {
 		return nil
 	}
-	steps := phases(drawn)
+	steps := phases(b.Probe, drawn)
 	l := layout{drawn: drawn, cited: cited, clock: newClock(drawn, steps)}
 	chart := &Chart{Top: headerHeight, Bottom: headerHeight, Ticks: l.clock.ticks(), Steps: l.spans(steps), Omitted: len(probed) - len(drawn)}
 	for _, lane := range l.lanes() {
@@ -133,16 +134,16 @@ func thin(all evidence.Observations, cited map[string]bool) evidence.Observation
 		return all
 	}
 	type sort struct {
-		kind evidence.Kind
-		look Look
+		kind  evidence.Kind
+		style Style
 	}
 	total, seen := map[sort]int{}, map[sort]int{}
 	for _, o := range all {
-		total[sort{o.Kind(), lookOf(o)}]++
+		total[sort{o.Kind(), styleOf(o)}]++
 	}
 	share := maxMarks / len(total)
 	return all.Where(func(o *evidence.Observation) bool {
-		s := sort{o.Kind(), lookOf(o)}
+		s := sort{o.Kind(), styleOf(o)}
 		seen[s]++
 		return cited[o.ID] || (seen[s]-1)%((total[s]+share-1)/share) == 0
 	})

@@ -15,7 +15,7 @@ func chartOf(t *testing.T, name string) *Chart {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(b.Observations, nil)
+	return New(b, nil)
 }
 
 func marks(t *testing.T, c *Chart, lane string) []Mark {
@@ -30,7 +30,7 @@ func marks(t *testing.T, c *Chart, lane string) []Mark {
 func TestTheCommitLandsAfterTheTimeouts(t *testing.T) {
 	c := chartOf(t, "B-buggy")
 	retry, rows, hold := marks(t, c, "Write, instance 1")[1], marks(t, c, "Rows for key 1"), c.Holds[0]
-	if retry.Look != Failure || rows[0].Label.Text != "0 rows" || rows[1].Label.Text != "2 rows" ||
+	if retry.Style != Failure || rows[0].Label.Text != "0 rows" || rows[1].Label.Text != "2 rows" ||
 		retry.X+retry.Width > hold.X+hold.Width || rows[1].X <= hold.X+hold.Width {
 		t.Errorf("the retry is %+v, the hold %+v and the rows %+v", retry, hold, rows)
 	}
@@ -70,10 +70,10 @@ var anyObservation = rapid.Custom(func(t *rapid.T) *evidence.Observation {
 func TestAnyObservationsStayInsideTheChartAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		all := evidence.Observations(rapid.SliceOfN(anyObservation, 1, 60).Draw(t, "observations"))
-		if clock := newClock(all, phases(all)); !slices.IsSorted(clock.positions) || len(slices.Compact(clock.positions)) != len(clock.instants) {
+		if clock := newClock(all, phases(evidence.Cancel, all)); !slices.IsSorted(clock.positions) || len(slices.Compact(clock.positions)) != len(clock.instants) {
 			t.Fatalf("%v are placed at %v", clock.instants, clock.positions)
 		}
-		c := New(all, nil)
+		c := New(&evidence.Bundle{Observations: all}, nil)
 		if c == nil {
 			return
 		}

@@ -15,38 +15,38 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// Kit renders self-contained pages from the report's components and a caller's own.
-type Kit struct {
-	templates *template.Template
-	policy    string
+// Templates render self-contained pages from the report's components and a caller's own.
+type Templates struct {
+	set    *template.Template
+	policy string
 }
 
-// NewKit reads assets/*.html, *.css and *.js from the report's files, and then
+// NewTemplates reads assets/*.html, *.css and *.js from the report's files, and then
 // from each of more. They are part of the binary, so a fault in one is a panic.
-func NewKit(more ...fs.FS) *Kit {
+func NewTemplates(more ...fs.FS) *Templates {
 	sources := append([]fs.FS{assets}, more...)
 	style, script := concatenate(sources, "assets/*.css"), concatenate(sources, "assets/*.js")
-	k := &Kit{policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'",
+	t := &Templates{policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'",
 		hashSource(style), hashSource(script))}
-	k.templates = template.New("").Funcs(template.FuncMap{
+	t.set = template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(style) },
 		"script": func() template.JS { return template.JS(script) },
-		"policy": k.Policy,
+		"policy": t.Policy,
 		"plural": evidence.Plural,
 	})
 	for _, source := range sources {
-		template.Must(k.templates.ParseFS(source, "assets/*.html"))
+		template.Must(t.set.ParseFS(source, "assets/*.html"))
 	}
-	return k
+	return t
 }
 
 // Policy is the pages' Content-Security-Policy: their own style and script, and no other host.
-func (k *Kit) Policy() string { return k.policy }
+func (t *Templates) Policy() string { return t.policy }
 
 // Render executes one template.
-func (k *Kit) Render(name string, data any) ([]byte, error) {
+func (t *Templates) Render(name string, data any) ([]byte, error) {
 	var page bytes.Buffer
-	if err := k.templates.ExecuteTemplate(&page, name, data); err != nil {
+	if err := t.set.ExecuteTemplate(&page, name, data); err != nil {
 		return nil, err
 	}
 	return bytes.ToValidUTF8(page.Bytes(), []byte("\uFFFD")), nil

@@ -10,46 +10,67 @@ import (
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
-// likeness finds the observations that are as good as one that the classifier
+// equivalence finds the observations that are as good as one that the classifier
 // cited. It cites one of several equal ones, and a learner may pick another.
-type likeness struct {
+type equivalence struct {
 	all   evidence.Observations
 	cause diagnosis.Cause
 }
 
 // others lists what shows the same as cited or, for a dump, as its group at line.
-func (l likeness) others(cited *evidence.Observation, line int) []string {
-	return ids(l.all.Where(func(o *evidence.Observation) bool {
+func (e equivalence) others(cited *evidence.Observation, line int) []string {
+	return ids(e.all.Where(func(o *evidence.Observation) bool {
 		if cited.Exit != nil && cited.Exit.Killed() && o.Event != nil {
 			return o.Event.Action == evidence.Killed
 		}
-		return o != cited && subjectOf(o) == subjectOf(cited) && l.sameOccasion(cited, o) && l.sameContent(cited, o, line)
+		return o != cited && subjectOf(o) == subjectOf(cited) && e.sameOccasion(cited, o) && e.sameContent(cited, o, line)
 	}))
 }
 
-func (l likeness) sameOccasion(cited, o *evidence.Observation) bool {
+func (e equivalence) sameOccasion(cited, o *evidence.Observation) bool {
 	switch {
-	case l.cause == rules.EffectBeforeDedup:
+	case e.cause == rules.EffectBeforeDedup:
 		// Every kind of repeat shows it, though a single write does not.
-		return o.Step != evidence.StepChanged && (o.Rows == nil || o.Step != evidence.StepRepeat || o.Round > 1)
-	case cited.Step == evidence.StepRound:
-		// One round cannot tell a leak from something that is made on first use.
-		return o.Step == evidence.StepRound && o.Round > 1
+		return o.Step != evidence.StepChanged && e.repeated(o)
+	case e.disconnects(cited) > 0:
+		// One disconnect cannot tell a leak from something that is made on first use.
+		return e.disconnects(o) > 1
 	case cited.Step == evidence.StepRace:
 		// Attempts overlap under the hold too, but only on one instance.
-		return o.Step == cited.Step || l.cause != "" && o.Step == evidence.StepHeld && o.Rows != nil
-	case cited.Step == evidence.StepHeld && cited.Rows != nil && l.cause != "":
+		return o.Step == cited.Step || e.cause != "" && o.Step == evidence.StepHeld && o.Rows != nil
+	case cited.Step == evidence.StepHeld && cited.Rows != nil && e.cause != "":
 		return o.Step == cited.Step || o.Step == evidence.StepRace
 	}
 	return o.Step == cited.Step && o.Round == cited.Round
 }
 
-func (l likeness) sameContent(cited, o *evidence.Observation, line int) bool {
+// repeated is false for a row count that follows a single write, and for a call whose key was sent only once.
+func (e equivalence) repeated(o *evidence.Observation) bool {
+	writes := e.all.Requests(evidence.RoleWrite)
+	switch {
+	case o.Rows != nil:
+		return len(writes.Key(o.Rows.Key).Between(0, o.End)) > 1
+	case o.Call != nil:
+		return len(writes.Key(o.Call.Key)) != 1
+	}
+	return true
+}
+
+// disconnects counts the rounds of hanging up that an observation has behind it. It is 0 outside those rounds.
+func (e equivalence) disconnects(o *evidence.Observation) int {
+	streams := e.all.Requests(evidence.RoleStream).Where(func(s *evidence.Observation) bool { return s.Round > 0 })
+	if len(streams.In(o.Step).Round(o.Round)) == 0 {
+		return 0
+	}
+	return len(streams.Between(0, o.End))
+}
+
+func (e equivalence) sameContent(cited, o *evidence.Observation, line int) bool {
 	switch {
 	case cited.HTTP != nil:
-		return sameExchange(cited, o)
+		return e.sameExchange(cited, o)
 	case cited.Stacks != nil:
-		return l.sameStacks(cited, o, line)
+		return e.sameStacks(cited, o, line)
 	case cited.Call != nil:
 		return o.Call.Effect == cited.Call.Effect
 	case cited.Rows != nil:
@@ -58,13 +79,13 @@ func (l likeness) sameContent(cited, o *evidence.Observation, line int) bool {
 		return (o.Sessions.Waiting() > 0) == (cited.Sessions.Waiting() > 0) && (o.Sessions.InTransaction() > 0) == (cited.Sessions.InTransaction() > 0)
 	case cited.Log != nil:
 		// An instance that refused to start never came to log its settings.
-		return len(o.Log.Secrets) == len(cited.Log.Secrets) && len(l.all.On(o.Instance).Events(evidence.Started)) > 0
+		return len(o.Log.Secrets) == len(cited.Log.Secrets) && len(e.all.On(o.Instance).Events(evidence.Started)) > 0
 	}
-	// Of the rest, only the rounds repeat a look, and what leaks has grown by the second.
-	return cited.Step == evidence.StepRound
+	// Other kinds are sampled repeatedly only after disconnects, where any of those samples shows a leak.
+	return e.disconnects(cited) > 0
 }
 
-func sameExchange(cited, o *evidence.Observation) bool {
+func (e equivalence) sameExchange(cited, o *evidence.Observation) bool {
 	a, b := cited.HTTP, o.HTTP
 	// At a closing port, a refused connection and a dropped one show the same.
 	sameOutcome := a.Outcome == b.Outcome || a.Role == evidence.RoleTraffic && a.Status == 0
@@ -73,14 +94,14 @@ func sameExchange(cited, o *evidence.Observation) bool {
 	}
 	if a.Role == evidence.RoleStream && a.Accepted() {
 		// The first streams are served even when nothing is given back.
-		return o.Round > cited.Round/2
+		return e.disconnects(o) > e.disconnects(cited)/2
 	}
 	// Only the largest size that was served shows the limit.
 	return !a.Accepted() || a.Size == b.Size
 }
 
-func (l likeness) sameStacks(cited, o *evidence.Observation, line int) bool {
-	rest := l.all.Of(evidence.KindStacks).First().Stacks.Dump
+func (e equivalence) sameStacks(cited, o *evidence.Observation, line int) bool {
+	rest := e.all.Of(evidence.KindStacks).First().Stacks.Dump
 	groups := cited.Stacks.Dump.Tasks
 	if i := slices.IndexFunc(groups, func(g *stacks.Group) bool { return g.Line == line }); i >= 0 {
 		return slices.ContainsFunc(o.Stacks.Dump.Tasks, func(g *stacks.Group) bool { return doing(g) == doing(groups[i]) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/report/story"
 	"github.com/diaglab/diaglab/internal/report/timeline"
 )
 
@@ -17,8 +18,8 @@ const (
 	maxLineLength  = 400
 )
 
-// Exhibit is a bundle laid out for reading: its timeline and its observations.
-type Exhibit struct {
+// BundleView is a bundle laid out for reading: its timeline and its observations.
+type BundleView struct {
 	Bundle *evidence.Bundle
 	// Prefix keeps the anchors of two bundles on one page apart.
 	Prefix string
@@ -34,7 +35,8 @@ type Exhibit struct {
 	Citable bool
 
 	// anchors holds the ids, and the lines within them, that links lead to.
-	anchors map[string]bool
+	anchors  map[string]bool
+	inRounds map[evidence.Step]bool
 }
 
 // Step is the observations of one step, or of one round.
@@ -56,65 +58,65 @@ type Entry struct {
 }
 
 // Blind lays a bundle out for a learner to cite from. It has seen no diagnosis.
-func Blind(b *evidence.Bundle) *Exhibit {
-	e := newExhibit(b, "", nil, nil)
-	e.Citable = true
-	return e
+func Blind(b *evidence.Bundle) *BundleView {
+	v := newBundleView(b, "", nil, nil)
+	v.Citable = true
+	return v
 }
 
-func newExhibit(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, alsoLinked []string) *Exhibit {
-	e := &Exhibit{Bundle: b, Prefix: prefix, anchors: map[string]bool{}}
+func newBundleView(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, alsoLinked []string) *BundleView {
+	v := &BundleView{Bundle: b, Prefix: prefix, anchors: map[string]bool{}, inRounds: story.InRounds(b.Observations)}
 	cited := map[string]bool{}
 	for _, c := range proof {
-		cited[c.ID], e.anchors[e.Prefix+c.ID], e.anchors[e.Link(c)] = true, true, true
+		cited[c.ID], v.anchors[v.Prefix+c.ID], v.anchors[v.Link(c)] = true, true, true
 	}
 	for _, id := range alsoLinked {
-		e.anchors[e.Prefix+id] = true
+		v.anchors[v.Prefix+id] = true
 	}
-	e.Chart = timeline.New(b.Observations, cited)
-	drawn := e.drawn()
+	v.Chart = timeline.New(b, cited)
+	drawn := v.drawn()
 
 	many := slices.ContainsFunc(b.Observations, func(o *evidence.Observation) bool { return o.Instance > 1 })
 	key, room := keyDump(b.Observations, cited), maxDetailLines
 	first, repeats := map[series]*evidence.Observation{}, repeatsIn(b.Observations)
 	for i, o := range b.Observations {
-		linked := e.anchors[e.Prefix+o.ID] || o == key
+		linked := v.anchors[v.Prefix+o.ID] || o == key
 		if i >= maxEntries && !linked && !drawn[o.ID] && o.Step != evidence.StepEnd {
-			e.Omitted++
+			v.Omitted++
 			continue
 		}
-		entry := e.entry(o, many)
+		entry := v.entry(o, many)
 		entry.Cited, entry.Folded = cited[o.ID], repeats[o] && !linked
 		s := series{o.Kind(), o.Instance}
 		if room > 0 || linked {
-			room -= e.detail(entry, o, first[s])
+			room -= v.detail(entry, o, first[s])
 		} else {
 			entry.Note = "This page has no room for more. See " + fileOf(o) + " in the bundle."
 		}
 		first[s] = cmp.Or(first[s], o)
 		if o == key {
-			e.KeyDump = entry
+			v.KeyDump = entry
 		}
-		e.file(entry, o)
+		v.file(entry, o)
 	}
-	return e
+	return v
 }
 
-// repeatsIn finds the steady traffic and calls that say nothing new: all but
+// repeatsIn finds the steady traffic, follow-ups and calls that say nothing new: all but
 // the first and the last of those in a step that came out alike.
 func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
 	alike := map[string]evidence.Observations{}
 	for _, o := range all {
 		var outcome string
 		switch {
-		case o.HTTP != nil && o.HTTP.Role == evidence.RoleTraffic:
-			outcome = o.HTTP.Answer()
+		case o.HTTP != nil && (o.HTTP.Role == evidence.RoleTraffic || o.HTTP.FollowUp && o.HTTP.Role != evidence.RoleStream):
+			outcome = o.HTTP.Request() + o.HTTP.Answer()
 		case o.Call != nil && !o.Call.Effect:
 			outcome = o.Describe()
 		default:
 			continue
 		}
-		key := fmt.Sprint(o.Step, o.Instance, outcome)
+		key := fmt.Sprint(o.Step, o.Round, o.Instance, outcome)
 		alike[key] = append(alike[key], o)
 	}
 	repeats := map[*evidence.Observation]bool{}
@@ -126,16 +128,16 @@ func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
 	return repeats
 }
 
-// series is the looks at one thing, of which the later are compared with the first.
+// series is the samples of one thing, of which the later are compared with the first.
 type series struct {
 	kind     evidence.Kind
 	instance int
 }
 
-func (e *Exhibit) drawn() map[string]bool {
+func (v *BundleView) drawn() map[string]bool {
 	ids := map[string]bool{}
-	if e.Chart != nil {
-		for _, lane := range e.Chart.Lanes {
+	if v.Chart != nil {
+		for _, lane := range v.Chart.Lanes {
 			for _, m := range lane.Marks {
 				ids[m.ID] = true
 			}
@@ -151,11 +153,11 @@ func keyDump(all evidence.Observations, cited map[string]bool) *evidence.Observa
 }
 
 // Link is the anchor that a citation leads to: a line of a dump or a log, or else the observation.
-func (e *Exhibit) Link(c diagnosis.Citation) string {
+func (v *BundleView) Link(c diagnosis.Citation) string {
 	if c.File == evidence.ObservationsFile || c.Line == 0 {
-		return e.Prefix + c.ID
+		return v.Prefix + c.ID
 	}
-	return lineAnchor(e.Prefix+c.ID, c.Line)
+	return lineAnchor(v.Prefix+c.ID, c.Line)
 }
 
 func lineAnchor(entry string, line int) string { return fmt.Sprintf("%s-L%d", entry, line) }
@@ -164,9 +166,9 @@ var topics = map[evidence.Kind]string{
 	evidence.KindHTTP: "request", evidence.KindEvent: "driver", evidence.KindSettings: "driver", evidence.KindExit: "processes",
 }
 
-func (e *Exhibit) entry(o *evidence.Observation, manyInstances bool) *Entry {
+func (v *BundleView) entry(o *evidence.Observation, manyInstances bool) *Entry {
 	entry := &Entry{
-		ID: o.ID, Anchor: e.Prefix + o.ID, When: o.At.String(), Says: clip(o.Describe()),
+		ID: o.ID, Anchor: v.Prefix + o.ID, When: story.When(o), Says: clip(o.Describe()),
 		Topic: cmp.Or(topics[o.Kind()], string(o.Kind())),
 	}
 	switch {
@@ -182,21 +184,21 @@ func (e *Exhibit) entry(o *evidence.Observation, manyInstances bool) *Entry {
 }
 
 // file puts an entry under its step. A request that outlasts its step stays with it.
-func (e *Exhibit) file(entry *Entry, o *evidence.Observation) {
-	caption := o.Step.Caption()
-	if o.Round > 0 && o.Step != evidence.StepRepeat && (o.Step != evidence.StepSlow || o.Round > 1) {
+func (v *BundleView) file(entry *Entry, o *evidence.Observation) {
+	caption := story.Caption(v.Bundle.Probe, o.Step)
+	if o.Round > 0 && v.inRounds[o.Step] {
 		caption += fmt.Sprintf(" (round %d)", o.Round)
 	}
-	i := slices.IndexFunc(e.Steps, func(s *Step) bool { return s.Caption == caption })
+	i := slices.IndexFunc(v.Steps, func(s *Step) bool { return s.Caption == caption })
 	if i < 0 {
-		i, e.Steps = len(e.Steps), append(e.Steps, &Step{Caption: caption})
+		i, v.Steps = len(v.Steps), append(v.Steps, &Step{Caption: caption})
 	}
-	e.Steps[i].Entries = append(e.Steps[i].Entries, entry)
+	v.Steps[i].Entries = append(v.Steps[i].Entries, entry)
 	if entry.Folded {
-		e.Steps[i].Folded++
+		v.Steps[i].Folded++
 	}
-	if !slices.Contains(e.Topics, entry.Topic) {
-		e.Topics = append(e.Topics, entry.Topic)
+	if !slices.Contains(v.Topics, entry.Topic) {
+		v.Topics = append(v.Topics, entry.Topic)
 	}
 }
 
