@@ -155,7 +155,7 @@ func (v *View) Heading() string {
 	case first.Probe == evidence.Capture:
 		return "Snapshots of a running process"
 	}
-	return cmp.Or(first.Symptom, last.Symptom, "Probe "+first.Title())
+	return cmp.Or(first.Symptom, last.Symptom, "Probe: "+first.Title())
 }
 
 // HasStory reports whether some run has lines to tell. A capture has none.

@@ -227,7 +227,7 @@ func TestThePageAndTheTerminalTellOneStory(t *testing.T) {
 
 func TestPromisesShowOnThePageAndInTheTerminal(t *testing.T) {
 	for name, want := range map[string][]string{
-		"A-fixed": {"Probe starve GET /report", "<b>first</b>: It held.", "<b>second</b>: Nothing tried it."},
+		"A-fixed": {"Probe: starve GET /report", "<b>first</b>: It held.", "<b>second</b>: Nothing tried it."},
 		"A-buggy": {">kept<", ">untested<", "The second window was missed."},
 	} {
 		s := reference(t, name)

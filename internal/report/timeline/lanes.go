@@ -139,7 +139,7 @@ func answerAndTime(o *evidence.Observation) string {
 		return o.HTTP.Answer() + ", hung up"
 	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
 		return o.HTTP.Answer() + ", cut off"
-	case o.Took() >= noticeable, o.HTTP.Role == evidence.RoleHealth:
+	case o.Took() >= noticeable, o.HTTP.Role == evidence.RoleHealth && o.HTTP.Status != 0:
 		return fmt.Sprintf("%s after %s", o.HTTP.Answer(), o.Took())
 	}
 	return o.HTTP.Answer()
