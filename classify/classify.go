@@ -108,7 +108,7 @@ func (j *judgement) report(f *diagnosis.Finding) {
 }
 
 func merge(into, f *diagnosis.Finding) {
-	into.Cite(f.Evidence...)
+	into.Cite(f.Evidence...).Timed(into.Timing && f.Timing)
 	into.Summary, into.Location = strings.TrimSpace(into.Summary+" "+f.Summary), cmp.Or(into.Location, f.Location)
 }
 

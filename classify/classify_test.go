@@ -42,10 +42,11 @@ func TestBundlesOfFormat1OpenWholeAndKeepTheirDiagnosis(t *testing.T) {
 		if got := classify.Bundle(b).Causes(); !slices.Equal(got, []diagnosis.Cause{cause}) {
 			t.Errorf("%s: got %v", cause, got)
 		}
-		// Written again, it has every field that it was stored with.
+		// Written again, each observation has every field that it was stored with, in the step that format 2 has for it.
 		files, err := b.Files()
-		original, readErr := os.ReadFile(filepath.Join("testdata/format1", string(cause), evidence.SumsFile))
-		if err != nil || readErr != nil || string(files[evidence.SumsFile]) != string(original) {
+		original, readErr := os.ReadFile(filepath.Join("testdata/format1", string(cause), evidence.ObservationsFile))
+		migrated := strings.NewReplacer(`"step":"repeat","round":1`, `"step":"once"`, `"step":"repeat","round":2`, `"step":"repeat"`).Replace(string(original))
+		if err != nil || readErr != nil || string(files[evidence.ObservationsFile]) != migrated || b.Format != evidence.Format {
 			t.Errorf("%s does not come out as it went in: %v, %v", cause, err, readErr)
 		}
 	}

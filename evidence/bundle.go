@@ -9,7 +9,7 @@ import (
 )
 
 // Format is the bundle format that this release writes, and the newest it reads.
-const Format = 1
+const Format = 2
 
 // Probe names the request sequence that produced a bundle.
 type Probe string

@@ -25,6 +25,14 @@ func (d *Descriptors) Count(kind DescriptorKind) int {
 	return countOf(d.List, func(d Descriptor) bool { return d.Kind == kind })
 }
 
+// Threads counts the threads of all the processes.
+func (p *Processes) Threads() (n int) {
+	for _, process := range p.List {
+		n += process.Threads
+	}
+	return n
+}
+
 // SocketsSince names the sockets that an earlier look lacks.
 func (d *Descriptors) SocketsSince(earlier *Descriptors) []string {
 	var names []string

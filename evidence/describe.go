@@ -102,8 +102,16 @@ func (e *Event) describe(instance int) string {
 		return fmt.Sprintf("the dependency now takes %s", e.Span)
 	case UpstreamDown:
 		return "the dependency now fails"
+	case Loaded:
+		return Plural(e.Count, "slow request") + " at once"
+	case Disconnected:
+		return Plural(e.Count, "more stream") + " opened and left"
+	case KeptOpen:
+		return fmt.Sprintf("instance %d has not closed %s", instance, Plural(e.Count, "idle keep-alive connection"))
+	case NoEffect:
+		return fmt.Sprintf("no effect%s came within %s", forKey(e.Key), e.Span)
 	case Rescued:
-		return "the driver clears away any leftovers, so later looks cannot show a leak"
+		return "the driver clears away any leftovers, so later samples cannot show a leak"
 	}
 	return string(e.Action)
 }

@@ -70,6 +70,7 @@ func LoadJournal(path string) (*Bundle, error) {
 			entry.Log.Text = []byte(entry.Output)
 		}
 		if err != nil || entry.Kind() == "" {
+			b.migrate()
 			b.Number()
 			return &b, nil
 		}

@@ -51,6 +51,7 @@ func LoadFS(fsys fs.FS) (*Bundle, error) {
 	if b.Observations, err = readObservations(files); err != nil {
 		return nil, err
 	}
+	b.migrate()
 	return &b, nil
 }
 

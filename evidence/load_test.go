@@ -106,7 +106,7 @@ func TestAnyDamageIsRefusedByName(t *testing.T) {
 
 func TestWellSealedNonsenseIsRefused(t *testing.T) {
 	for _, c := range []struct{ file, content, want string }{
-		{evidence.IndexFile, `{"format": 2, "probe": {"new": "shape"}}`, "index.json has format 2"},
+		{evidence.IndexFile, `{"format": 99, "probe": {"new": "shape"}}`, "index.json has format 99"},
 		{evidence.IndexFile, `{}`, "index.json is not a bundle's index"},
 		{evidence.ObservationsFile, `{"id":"o1"}`, "observations.jsonl line 1"},
 		{evidence.ObservationsFile, `{"id":"o1","cpu":{},"rows":{}}`, "exactly one kind"},

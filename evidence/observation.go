@@ -56,6 +56,10 @@ const (
 	Retired      Action = "retired"   // Span is how long traffic still reaches the instance
 	UpstreamSlow Action = "slowed"    // Span is the stub's delay
 	UpstreamDown Action = "failed"    // the stub answers 503
+	Loaded       Action = "loaded"    // Count slow requests are sent; Span is health's timeout, if it has one
+	Disconnected Action = "hung-up"   // Count streams were opened and left, one after another
+	KeptOpen     Action = "kept-open" // Count idle keep-alive connections are still open
+	NoEffect     Action = "no-effect" // the driver waited Span for the effect of Key, in vain
 	Rescued      Action = "reclaimed" // leftovers are reclaimed, after the observations
 )
 
@@ -63,6 +67,8 @@ const (
 type Event struct {
 	Action Action `json:"action"`
 	Span   Millis `json:"span_ms,omitempty"`
+	Count  int    `json:"count,omitempty"`
+	Key    int    `json:"key,omitempty"`
 	// Signal is the signal of a Terminated event. Empty means SIGTERM.
 	Signal string `json:"signal,omitempty"`
 }
@@ -103,6 +109,8 @@ func (r *Rows) Same(other *Rows) bool { return r.Count == other.Count && r.Diges
 type Column struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+	// Exact is the digest with the timestamps, if the column has any.
+	Exact  string `json:"exact,omitempty"`
 	Number bool   `json:"number,omitempty"`
 }
 
@@ -167,6 +175,8 @@ type Socket struct {
 // CPU is the processor time that the process tree has used so far.
 type CPU struct {
 	Used Millis `json:"used_ms"`
+	// Cores is how many the machine has.
+	Cores int `json:"cores,omitempty"`
 }
 
 // Files lists the service's temporary files or, with RemovedOnExit, the

@@ -1,6 +1,9 @@
 package evidence
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Observations is a selection in bundle order. Its filters chain.
 type Observations []*Observation
@@ -31,6 +34,19 @@ func (all Observations) Round(n int) Observations {
 	return all.Where(func(o *Observation) bool { return o.Round == n })
 }
 
+// Rounds splits the observations by step and round, in order of first appearance.
+func (all Observations) Rounds() (rounds []Observations) {
+	index := map[stepRound]int{}
+	for _, o := range all {
+		key := stepRound{o.Step, o.Round}
+		if _, seen := index[key]; !seen {
+			index[key], rounds = len(rounds), append(rounds, nil)
+		}
+		rounds[index[key]] = append(rounds[index[key]], o)
+	}
+	return rounds
+}
+
 // On keeps what concerns one instance.
 func (all Observations) On(instance int) Observations {
 	return all.Where(func(o *Observation) bool { return o.Instance == instance })
@@ -46,10 +62,10 @@ func (all Observations) Events(action Action) Observations {
 	return all.Where(func(o *Observation) bool { return o.Event != nil && o.Event.Action == action })
 }
 
-// Key keeps the exchanges, row counts and calls that concern one key.
+// Key keeps the exchanges, row counts, calls and events that concern one key.
 func (all Observations) Key(n int) Observations {
 	return all.Where(func(o *Observation) bool {
-		return o.HTTP != nil && o.HTTP.Key == n || o.Rows != nil && o.Rows.Key == n || o.Call != nil && o.Call.Key == n
+		return o.HTTP != nil && o.HTTP.Key == n || o.Rows != nil && o.Rows.Key == n || o.Call != nil && o.Call.Key == n || o.Event != nil && n > 0 && o.Event.Key == n
 	})
 }
 
@@ -85,6 +101,14 @@ func (all Observations) Succeeded() Observations { return all.Where((*Observatio
 // Failed keeps the other exchanges.
 func (all Observations) Failed() Observations {
 	return all.Where(func(o *Observation) bool { return o.HTTP != nil && !o.Succeeded() })
+}
+
+// Worst is the first exchange that failed, or else the slowest.
+func (all Observations) Worst() *Observation {
+	if len(all) == 0 {
+		return nil
+	}
+	return cmp.Or(all.Failed().First(), slices.MaxFunc(all, func(a, b *Observation) int { return cmp.Compare(a.Took(), b.Took()) }))
 }
 
 // Succeeded reports whether the observation is an exchange that got a whole reply of success.

@@ -1,5 +1,8 @@
 package evidence
 
+// MinWindow is the shortest window that proves anything: of a shorter one, scheduling alone can take half.
+const MinWindow Millis = 50
+
 // Window is the span from sending health until the first of the slow requests
 // then outstanding ended. It returns that request, or nil if none was outstanding.
 func Window(health *Observation, slow Observations) (first *Observation, length Millis) {

@@ -12,8 +12,8 @@ import (
 	"github.com/diaglab/diaglab/faults/fault"
 )
 
-func TestEveryCauseHasOneFault(t *testing.T) {
-	causes := []diagnosis.Cause{rules.HealthStarved, rules.LeakAfterDisconnect}
+func TestEveryCauseThatARuleProvesHasOneFault(t *testing.T) {
+	var causes []diagnosis.Cause
 	for _, e := range faults.All() {
 		causes = append(causes, e.Cause)
 		for _, name := range []string{strings.ToLower(e.Profile), strings.ToUpper(string(e.Cause))} {
@@ -22,8 +22,9 @@ func TestEveryCauseHasOneFault(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(causes); !slices.Equal(causes, rules.Causes()) {
-		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, rules.Causes())
+	proved := slices.DeleteFunc(rules.Causes(), func(c diagnosis.Cause) bool { return rules.For(c).Prove == nil })
+	if slices.Sort(causes); !slices.Equal(causes, slices.Sorted(slices.Values(proved))) {
+		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, proved)
 	}
 }
 

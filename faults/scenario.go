@@ -72,7 +72,7 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		Pprof: admin + "/debug/pprof", Counters: admin + "/debug/vars", Rescue: admin + "/rescue",
 		Health:        target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Health},
 		HealthTimeout: time.Second, Instances: 2,
-		Grace: spec.Grace(), Parting: spec.Scaled(parting), FixedSequence: true, KeepBodies: true,
+		Grace: spec.Grace(), Parting: spec.Scaled(parting), KeepBodies: true,
 	}
 	if spec.Disguise != 0 {
 		t.Counters = "" // their names read like the answer
@@ -82,9 +82,6 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		t.Database = target.OwnSchema
 	}
 	s.Family.Declare(t, spec)
-	if t.Write != nil {
-		t.Write.Timeout = 5*time.Second + spec.Hold
-	}
 	if adjust := s.Twin(s.Variant).Adjust; adjust != nil {
 		adjust(t, spec)
 	}

@@ -67,6 +67,8 @@ type Finding struct {
 	Location *stacks.Frame `json:"location,omitempty"`
 	// Consequences are further symptoms that this cause explains.
 	Consequences []string `json:"consequences,omitempty"`
+	// Timing marks a finding that a busy machine could explain. check reports one only if it comes twice.
+	Timing bool `json:"timing,omitempty"`
 }
 
 // Citation points at one observation, or at a place in a dump file.

@@ -65,6 +65,12 @@ func (f *Finding) Not(rival Cause, because string, observations ...*evidence.Obs
 	return f
 }
 
+// Timed marks the finding as one that timing could explain, if it could.
+func (f *Finding) Timed(could bool) *Finding {
+	f.Timing = could
+	return f
+}
+
 // Hence adds a symptom that the cause explains, if it was seen.
 func (f *Finding) Hence(seen bool, format string, args ...any) *Finding {
 	if seen {

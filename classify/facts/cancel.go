@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -10,78 +11,136 @@ import (
 // MinRounds is the fewest disconnects that can show growth.
 const MinRounds = 3
 
+// poolRounds is how many rounds of growth rule a pool out, where no batches followed them.
+const poolRounds = 24
+
 // Cancel is what the cancel probe shows.
 type Cancel struct {
-	// Rounds starts with the service at rest, so that round n has index n.
+	// Rounds starts with the service at rest. A batch of disconnects counts as one.
 	Rounds []Round
-	// Served is the last round that got its stream.
+	// Served is the index of the last round that got its stream.
 	Served int
 
 	Handlers, Producers, Bodies, OtherTasks *Resource
 	Transactions, Sessions                  *Resource
 	OpenFiles, Sockets, Files, ClosedFiles  *Resource
+	Children, Unreaped, Threads             *Resource
 	// Resources lists those that count on their own.
 	Resources []*Resource
+
+	// spans has the indexes between which growth is judged, if there were batches:
+	// the first round, the last before the batches, and each batch.
+	spans []int
 }
 
-// Round is one disconnect, and what the service had afterwards.
+// Round is one disconnect or a batch of them, and what the service had afterwards.
 type Round struct {
-	All                                          evidence.Observations
-	Stream, Stacks, Descriptors, Files, Sessions *evidence.Observation
+	All                                                     evidence.Observations
+	Stream, Stacks, Descriptors, Files, Sessions, Processes *evidence.Observation
+	// Disconnects counts the streams that were served so far.
+	Disconnects int
 }
 
 func readCancel(all evidence.Observations) (*Cancel, *Doubt) {
 	c := &Cancel{}
-	for n, in := 0, all.In(evidence.StepRest); n == 0 || len(in) > 0; in = all.In(evidence.StepRound).Round(n) {
-		r := Round{
-			All: in, Stream: in.Requests(evidence.RoleStream).Last(), Stacks: in.Of(evidence.KindStacks).Last(),
-			Descriptors: in.Of(evidence.KindDescriptors).Last(), Files: in.Of(evidence.KindFiles).Last(), Sessions: in.Of(evidence.KindSessions).Last(),
-		}
-		if r.Stream != nil && r.Stream.HTTP.Accepted() {
-			c.Served = n
-		}
-		c.Rounds, n = append(c.Rounds, r), n+1
+	c.addRound(all.In(evidence.StepRest))
+	for _, round := range all.In(evidence.StepRound, evidence.StepMore).Rounds() {
+		c.addRound(round)
 	}
 	n := len(c.Rounds) - 1
 	if n < MinRounds || slices.ContainsFunc(c.Rounds[1:], func(r Round) bool { return r.Stream == nil }) {
 		return nil, Lacking("three or more rounds, each with its request")
 	}
+	last := c.Final().Stream
+	if last.HTTP.RateLimited && c.spans != nil && c.Refused() {
+		// It says that a quota is used up, and only the further streams did that.
+		c.Rounds = c.Rounds[:c.Served+1]
+	}
 	c.trackResources()
-	switch last := c.Final().Stream; {
+	switch {
 	case c.Served == 0:
 		return nil, Doubtful("Declare a stream request that succeeds.", "No round got its stream (%s).", c.Rounds[1].Stream.Describe())
 	case c.Served == n-1:
 		return nil, Missed("Only the last round was refused, which is not yet a lasting refusal.")
+	case c.Served < n && c.rateLimited(last):
+		return nil, Doubtful("Lift the rate limit for the check, or raise stream.settle past it.",
+			"Later streams were told to wait (%s). That may be a rate limit, or places that are never given back.", last.Describe())
 	case c.Refused() && last.HTTP.Status/100 == 4 && last.HTTP.Status != 429:
 		return nil, Doubtful("Declare a stream request that can be repeated.", "Later rounds were turned down (%s).", last.Describe())
-	case c.rateLimited():
-		return nil, Doubtful("Lift the rate limit for the check, or raise stream.settle past it.",
-			"Later rounds got 429 and were told to wait %d s, with nothing kept. That may be a rate limit, or places that are never given back.", last.HTTP.RetryAfter)
 	}
 	return c, nil
+}
+
+func (c *Cancel) addRound(in evidence.Observations) {
+	r, n := Round{
+		All: in, Stream: in.Requests(evidence.RoleStream).Last(), Stacks: in.Of(evidence.KindStacks).Last(), Descriptors: in.Of(evidence.KindDescriptors).Last(),
+		Files: in.Of(evidence.KindFiles).Last(), Sessions: in.Of(evidence.KindSessions).Last(), Processes: in.Of(evidence.KindProcesses).Last(),
+	}, len(c.Rounds)
+	switch batch := in.Events(evidence.Disconnected).First(); {
+	case n == 0:
+	case batch != nil:
+		if c.spans == nil {
+			c.spans = []int{1, n - 1}
+		}
+		c.spans, c.Served = append(c.spans, n), n
+		r.Stream, r.Disconnects = cmp.Or(r.Stream, c.Final().Stream), c.Final().Disconnects+batch.Event.Count
+	case r.Stream != nil && r.Stream.HTTP.Accepted() && r.Stream.HTTP.Outcome != evidence.GaveUp:
+		c.Served, r.Disconnects = n, c.Final().Disconnects+1
+	default:
+		r.Disconnects = c.Final().Disconnects
+	}
+	c.Rounds = append(c.Rounds, r)
 }
 
 // Final is the last round.
 func (c *Cancel) Final() Round { return c.Rounds[len(c.Rounds)-1] }
 
+// Load names the number of disconnects.
+func (c *Cancel) Load() string { return evidence.Plural(c.Final().Disconnects, "disconnect") }
+
 // Refused reports a lasting refusal: the driver waits out the settling time at the first.
 func (c *Cancel) Refused() bool { return c.Served < len(c.Rounds)-1 }
 
 // PoolsRuledOut reports whether growth that a pool could explain has gone on too long for that.
-func (c *Cancel) PoolsRuledOut() bool { return c.Refused() || len(c.Rounds) > evidence.PoolRounds }
-
-// rateLimited reports a refusal that says it will end later than the probe did, with nothing kept to explain it.
-func (c *Cancel) rateLimited() bool {
-	if !c.Refused() || slices.ContainsFunc(c.Resources, func(r *Resource) bool { return r.Grows }) {
-		return false
-	}
-	first, last := c.Rounds[c.Served+1].All.Requests(evidence.RoleStream).First(), c.Final().Stream
-	return last.HTTP.Status == 429 && evidence.Millis(first.HTTP.RetryAfter)*1000 > last.At-first.End
+func (c *Cancel) PoolsRuledOut() bool {
+	return c.Refused() || c.spans != nil || len(c.Rounds) > poolRounds
 }
 
-// WaitingForPool finds a refused round whose handler was seen in a pool's acquire.
+// rateLimited reports a refusal that a rate limit could explain, with nothing kept that explains it better.
+func (c *Cancel) rateLimited(last *evidence.Observation) bool {
+	grown := slices.DeleteFunc(slices.Clone(c.Resources), func(r *Resource) bool { return !r.Grows })
+	switch e := last.HTTP; {
+	case slices.ContainsFunc(grown, func(r *Resource) bool { return r.Unpooled }):
+		return false
+	case e.RateLimited:
+		return c.Refused() || len(grown) > 0
+	case e.Status == 429, evidence.Millis(e.RetryAfter)*1000 > last.At-c.Rounds[c.Served].Stream.End:
+		return !c.OpenFiles.Grows
+	}
+	return false
+}
+
+// TurnedAway reports whether streams are refused at once, as by a count of places. A pool makes its callers wait.
+func (c *Cancel) TurnedAway() bool {
+	last := c.Final().Stream
+	_, waiters := c.WaitingForPool()
+	return c.Refused() && len(waiters) == 0 && (last.HTTP.Status == 503 || last.HTTP.Status == 429) && last.Took() < evidence.MinWindow
+}
+
+// UsedUpPool reports whether each stream took a session of its own from those
+// that were there at rest, until none was left, although no stream still has its socket.
+func (c *Cancel) UsedUpPool() bool {
+	first, last := c.Sessions.First, c.Sessions.Last
+	if !c.Refused() || c.TurnedAway() || c.Sessions.Kept == nil || !c.Sockets.Flat() {
+		return false
+	}
+	used := slices.DeleteFunc(slices.Clone(last.Sessions.List), func(s evidence.Session) bool { return s.State != "idle" || s.Age > last.At-first.End })
+	return len(used) > 1 && len(used) == c.Final().Disconnects
+}
+
+// WaitingForPool finds a refused round, or the last, whose handler was seen in a pool's acquire.
 func (c *Cancel) WaitingForPool() (*evidence.Observation, stacks.Tasks) {
-	for _, r := range c.Rounds[c.Served+1:] {
+	for _, r := range c.Rounds[min(c.Served+1, len(c.Rounds)-1):] {
 		if dump := r.All.Of(evidence.KindStacks).First(); dump != nil {
 			if waiters := dump.Stacks.Dump.Tasks.Doing(stacks.Acquiring); len(waiters) > 0 {
 				return dump, waiters
@@ -92,4 +151,6 @@ func (c *Cancel) WaitingForPool() (*evidence.Observation, stacks.Tasks) {
 }
 
 // NoHolderLeft reports whether stacks show that nothing is left running which could still be using what was kept.
-func (c *Cancel) NoHolderLeft() bool { return c.Handlers.Flat() && !c.OtherTasks.Grows }
+func (c *Cancel) NoHolderLeft() bool {
+	return c.Handlers.Flat() && !c.OtherTasks.Grows && !c.Children.Grows && !c.Unreaped.Grows
+}

@@ -13,6 +13,9 @@ type Facts struct {
 	// Doubt says why no probe's field is set.
 	Doubt *Doubt
 
+	// Down shows that the service exited or left its port unasked, and Up the last request that it had answered.
+	Down, Up *evidence.Observation
+
 	Starve  *Starve
 	Retry   *Retry
 	Cancel  *Cancel
@@ -25,9 +28,12 @@ type Facts struct {
 func Of(b *evidence.Bundle) *Facts {
 	f, all := &Facts{Bundle: b}, b.Observations
 	missed := all.Where(func(o *evidence.Observation) bool { return o.Gap != nil && o.Gap.MissedWindow }).First()
-	switch {
+	switch f.Down, f.Up = findDown(all); {
 	case !b.Complete:
+		f.Down = nil
 		f.Doubt = Doubtful("Run the probe again.", "The run did not finish: %s", b.Interruption)
+	case f.Down != nil:
+		f.Doubt = Doubtful("Mend that first.", "The service went down, so the probe could not finish.")
 	case missed != nil:
 		f.Doubt = Missed("The window for %s was missed: %s.", missed.Gap.What, missed.Gap.Why)
 	case b.Probe == evidence.Starve:
@@ -48,6 +54,21 @@ func Of(b *evidence.Bundle) *Facts {
 		f.Doubt = Doubtful("Use a newer release.", "This release knows no probe %q.", b.Probe)
 	}
 	return f
+}
+
+// findDown takes a refused connection for a port that was left, if it came between a success and the signal.
+func findDown(all evidence.Observations) (down, up *evidence.Observation) {
+	down = all.Where(func(o *evidence.Observation) bool { return o.Exit != nil && o.Exit.Unasked }).First()
+	for _, o := range all.Where(func(o *evidence.Observation) bool { return o.HTTP != nil && o.HTTP.Outcome == evidence.Refused }) {
+		own := all.On(o.Instance)
+		if signal := own.Events(evidence.Terminated).First(); down == nil && signal != nil && o.End < signal.At && len(own.Between(0, o.At).Succeeded()) > 0 {
+			down = o
+		}
+	}
+	if down != nil {
+		up = all.On(down.Instance).Between(0, down.End).Succeeded().Last()
+	}
+	return down, up
 }
 
 // Doubt is why something cannot be told, and what the user can change.

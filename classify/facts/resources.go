@@ -44,7 +44,10 @@ func (c *Cancel) trackResources() {
 	c.ClosedFiles = track(c, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files.If(r.Descriptors != nil) }, func(o *evidence.Observation) []string {
 		return slices.DeleteFunc(slices.Clone(o.Files.Names), func(name string) bool { return open["$TMPDIR/"+name] })
 	})
-	c.Resources = []*Resource{c.Handlers, c.Producers, c.Transactions, c.Bodies, c.OpenFiles, c.ClosedFiles, c.OtherTasks, c.Sessions, c.Sockets}
+	c.trackProcesses()
+	c.Resources = []*Resource{
+		c.Handlers, c.Producers, c.Transactions, c.Bodies, c.Children, c.Unreaped, c.OpenFiles, c.ClosedFiles, c.OtherTasks, c.Threads, c.Sessions, c.Sockets,
+	}
 }
 
 // track follows things by identity, so that what is merely slow to go does not count.
@@ -63,18 +66,22 @@ func track[T comparable](c *Cancel, r Resource, sample func(Round) *evidence.Obs
 	for _, round := range c.Rounds {
 		r.Kept = append(r.Kept, len(slices.DeleteFunc(slices.Clone(list(sample(round))), func(thing T) bool { return !lasting[thing] })))
 	}
-	r.Grows = c.grows(r)
+	// A cache that replaces what it holds has nothing more than before, however new it all is.
+	r.Grows = c.grows(r) && (c.spans == nil || c.Refused() || len(list(r.Last)) > len(list(sample(c.Rounds[c.spans[len(c.spans)-2]]))))
 	return &r
 }
 
-// grows reports growth through the last rounds or, where rounds came to be
+// grows reports growth through the last batches or rounds or, where rounds came to be
 // refused, one thing kept for each round that was served.
 func (c *Cancel) grows(r Resource) bool {
 	n, kept := len(r.Kept)-1, r.Kept
-	if c.Refused() {
-		return kept[c.Served] >= c.Served
-	}
-	if r.Unpooled && c.PoolsRuledOut() && kept[n] > kept[n/2] && kept[n/2] > kept[1] {
+	switch last := len(c.spans) - 1; {
+	case c.Refused():
+		return kept[c.Served] >= c.Final().Disconnects || r.Unpooled && kept[c.Served] > 2
+	case last > 0:
+		before, then := kept[c.spans[last-2]], kept[c.spans[last-1]]
+		return kept[n] > then && (then > before || r.Unpooled && kept[n] > then+1)
+	case r.Unpooled && c.PoolsRuledOut() && kept[n] > kept[n/2] && kept[n/2] > kept[1]:
 		return true // It comes with only some disconnects, but does not stop coming.
 	}
 	stride := max(1, n/8)
@@ -118,6 +125,31 @@ func (c *Cancel) trackSessions(r Resource, state string) *Resource {
 	})
 }
 
+// trackProcesses counts threads only where there are no stacks to say more. They have no identity but their number.
+func (c *Cancel) trackProcesses() {
+	sample := func(r Round) *evidence.Observation { return r.Processes }
+	children := func(r Resource) *Resource {
+		return track(c, r, sample, func(o *evidence.Observation) (pids []int) {
+			for _, p := range o.Processes.List {
+				if p.Unreaped == r.Unpooled {
+					pids = append(pids, p.PID)
+				}
+			}
+			return pids
+		})
+	}
+	c.Children, c.Unreaped = children(Resource{Noun: "child process"}), children(Resource{Noun: "child process", State: " ended and not reaped", Unpooled: true})
+	c.Threads = track(c, Resource{Noun: "thread"}, func(r Round) *evidence.Observation { return r.Processes.If(r.Stacks == nil) }, func(o *evidence.Observation) (numbers []int) {
+		for n := range min(o.Processes.Threads(), maxThreads) {
+			numbers = append(numbers, n)
+		}
+		return numbers
+	})
+}
+
+// maxThreads is beyond any real process, and bounds the work on a damaged bundle.
+const maxThreads = 1 << 17
+
 // trackTasks counts a task as what it is at the end: on its way there it may be anywhere.
 func (c *Cancel) trackTasks() {
 	var left stacks.Tasks
@@ -126,7 +158,8 @@ func (c *Cancel) trackTasks() {
 		return o.Stacks.Dump.Tasks.Active().Without(rest.Stacks.Dump.Tasks.Active().Without(stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)))
 	}
 	if rest != nil && last != nil {
-		left = sinceRest(last)
+		// One that waits for a pooled connection is a victim of whatever has kept those.
+		left = sinceRest(last).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Acquiring })
 	}
 	follow := func(r Resource) *Resource {
 		left = left.Without(r.Tasks)

@@ -34,7 +34,11 @@ func readRollout(all evidence.Observations) (*Rollout, *Doubt) {
 	r.Old = all.In(evidence.StepArrive, evidence.StepRetire).On(r.Retired.Instance).Requests(evidence.RoleTraffic)
 	// A failure that ended after the delay may have reached the port after it too.
 	r.Leaving = r.Old.Where(func(o *evidence.Observation) bool { return o.End >= r.Signal.At && o.End <= r.Learnt() })
-	if early := r.Old.Between(0, r.Signal.At).Failed().First(); early != nil {
+	traffic := all.Requests(evidence.RoleTraffic)
+	if limited := traffic.Where(func(o *evidence.Observation) bool { return o.HTTP.Status == 429 || o.HTTP.RateLimited }).First(); limited != nil {
+		return nil, Doubtful("Lift the rate limit for the check, or declare traffic that has none.", "Traffic ran into a rate limit (%s).", limited.Describe())
+	}
+	if early := append(traffic.In(evidence.StepBaseline), r.Old.Between(0, r.Signal.At)...).Failed().First(); early != nil {
 		return nil, Doubtful("Declare traffic that succeeds steadily.", "Traffic fails with no rollout to blame (%s).", early.Describe())
 	}
 	return r, nil
@@ -45,6 +49,12 @@ func (r *Rollout) Learnt() evidence.Millis { return r.Retired.At + r.Retired.Eve
 
 // Covered reports whether the signal came only after the routing delay.
 func (r *Rollout) Covered() bool { return r.Signal.At >= r.Learnt() }
+
+// Unasked is how long the new instance's port was open with no request, before its first traffic.
+// A server may listen before its workers have loaded, and keep the first check waiting meanwhile.
+func (r *Rollout) Unasked() evidence.Millis {
+	return r.Arriving[0].At - (r.Started.End - r.Started.Event.Span) - r.Checks[0].Took()
+}
 
 // TurnedAway is the requests that failed on the old instance, and that it had not begun at the signal.
 func (r *Rollout) TurnedAway() evidence.Observations {

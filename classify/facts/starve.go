@@ -1,20 +1,19 @@
 package facts
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
 )
 
-// In a shorter window, scheduling alone can take half of it.
-const minWindow evidence.Millis = 50
-
 // Starve is what the starve probe shows.
 type Starve struct {
-	// Baseline is the health request at rest, and After the one that followed the slow replies.
-	Baseline, After *evidence.Observation
+	// Baseline is the health request at rest. After followed the slow replies, and Recovered is the first since to succeed.
+	Baseline, After, Recovered *evidence.Observation
+	// Window is the one that stands for the highest load, and HeldAt the load before that, or 0.
 	Window
+	HeldAt int
 	// Views are the dumps taken since health was sent, the latest first. Later is the one after the window, if any.
 	Views []*View
 	Later *View
@@ -25,55 +24,118 @@ type Window struct {
 	All, Slow evidence.Observations
 	// Health is the worst request in the window, and Closer the slow one that ended the window.
 	Health, Closer *evidence.Observation
-	Length         evidence.Millis
+	// Timeout is 0 if health has none.
+	Length, Timeout evidence.Millis
+	// raised is set where the driver chose to go beyond its first load.
+	raised bool
 }
 
 func readStarve(all evidence.Observations) (*Starve, *Doubt) {
-	s := &Starve{
-		Baseline: all.In(evidence.StepRest).Requests(evidence.RoleHealth).First(),
-		After:    all.In(evidence.StepAfter).Requests(evidence.RoleHealth).First(),
-		Window:   newWindow(all.In(evidence.StepSlow).Round(1)),
-	}
-	if again := newWindow(all.In(evidence.StepSlow).Round(2)); again.Health != nil && s.Health != nil {
-		if !s.tooShort() && again.Starved() != s.Starved() {
-			return nil, Missed("Health was late in one window and prompt in another.")
-		}
-		s.Window = again
-	}
+	after, loads := all.In(evidence.StepAfter).Requests(evidence.RoleHealth), windowsByLoad(all)
+	s := &Starve{Baseline: all.In(evidence.StepRest).Requests(evidence.RoleHealth).First(), After: after.First(), Recovered: after.Succeeded().First()}
 	switch {
-	case s.Health == nil || len(s.Slow) == 0 || s.After == nil || s.Baseline == nil:
+	case len(loads) == 0 || s.After == nil || s.Baseline == nil:
 		return nil, Lacking("the slow requests and health before, among and after them")
 	case !s.Baseline.Succeeded():
 		return nil, Doubtful("Mend health first.", "Health fails at rest (%s), so nothing can be learnt from it under load.", s.Baseline.HTTP.Answer())
-	case s.tooShort():
-		return nil, Doubtful("Declare a slow request that succeeds and takes 200 ms or more.",
-			"The slow requests did not last long enough to time health among them (%s).", s.Slow[0].Describe()).Retried()
-	case s.Baseline.Took() > s.Length/4:
-		return nil, Doubtful("Declare a slow request that takes at least four times as long as health.",
-			"Health takes %s at rest, too much of a window of %s.", s.Baseline.Took(), s.Length).Retried()
+	}
+	for _, windows := range loads {
+		switch w, agreed := typical(windows); {
+		case !agreed:
+			return nil, Missed("Health was late in one window and prompt in another.")
+		case w != nil:
+			s.HeldAt, s.Window = len(s.Slow), *w
+		}
+	}
+	if doubt := s.doubt(loads[0][0], all.In(evidence.StepUnloaded).Requests(evidence.RoleHealth).Worst()); doubt != nil {
+		return nil, doubt
 	}
 	s.readViews(all)
 	return s, nil
 }
 
-func newWindow(all evidence.Observations) Window {
-	w := Window{All: all, Slow: all.Requests(evidence.RoleSlow)}
-	if checks := all.Requests(evidence.RoleHealth); len(checks) > 0 {
-		w.Closer, w.Length = evidence.Window(checks[0], w.Slow)
-		longest := slices.MaxFunc(checks, func(a, b *evidence.Observation) int { return cmp.Compare(a.Took(), b.Took()) })
-		w.Health = cmp.Or(checks.Failed().First(), longest)
+func (s *Starve) doubt(first Window, control *evidence.Observation) *Doubt {
+	slowAlone := func(o *evidence.Observation) bool {
+		return o.Took() > s.Length/4 || s.Timeout > 0 && o.Took() > s.Timeout/2
 	}
-	return w
+	switch {
+	case s.Health == nil:
+		return Doubtful("Declare a slow request that succeeds and takes 200 ms or more.",
+			"The slow requests did not last long enough to time health among them (%s).", first.Slow[0].Describe()).Retried()
+	case s.Health.HTTP.RateLimited || s.After.HTTP.Status == 429:
+		return Doubtful("Lift the rate limit for the check, or exempt health from it.", "Health ran into a rate limit (%s).", s.Health.Describe())
+	case slowAlone(s.Baseline):
+		return Doubtful("Declare a slow request that takes four times as long as health, and a health_timeout of twice as long.",
+			"Health takes %s at rest, too much of its timeout or of a window of %s.", s.Baseline.Took(), s.Length).Retried()
+	case control != nil && (!control.Succeeded() || slowAlone(control)):
+		return Missed("Health was late with no slow request too (%s), so the machine may be to blame.", control.Describe())
+	}
+	return nil
+}
+
+// windowsByLoad lists the windows of each load in turn: its first, and any repeats.
+func windowsByLoad(all evidence.Observations) (loads [][]Window) {
+	for _, round := range all.In(evidence.StepSlow, evidence.StepSlowAgain).Rounds() {
+		w, checks := Window{All: round, Slow: round.Requests(evidence.RoleSlow)}, round.Requests(evidence.RoleHealth)
+		if len(checks) == 0 || len(w.Slow) == 0 {
+			continue
+		}
+		w.Health = checks.Worst()
+		w.Closer, w.Length = evidence.Window(checks[0], w.Slow)
+		if loaded := round.Events(evidence.Loaded).First(); loaded != nil {
+			w.Timeout = loaded.Event.Span
+		}
+		if round[0].Step == evidence.StepSlow || loads == nil {
+			loads = append(loads, nil)
+		}
+		w.raised = len(loads) > 1
+		loads[len(loads)-1] = append(loads[len(loads)-1], w)
+	}
+	return loads
+}
+
+// typical is the last of the windows that are in the majority, or nil if none was long enough.
+func typical(windows []Window) (w *Window, agreed bool) {
+	windows = slices.DeleteFunc(slices.Clone(windows), Window.tooShort)
+	starved := slices.DeleteFunc(slices.Clone(windows), func(w Window) bool { return !w.Starved() })
+	switch prompt := slices.DeleteFunc(windows, Window.Starved); {
+	case len(starved) > len(prompt):
+		return &starved[len(starved)-1], true
+	case len(prompt) > len(starved):
+		return &prompt[len(prompt)-1], true
+	}
+	return nil, len(starved) == 0
 }
 
 // Starved compares health's wait with the window and never with its baseline,
 // of which a sound check beside busy workers is many times.
-func (w Window) Starved() bool { return !w.Health.Succeeded() || w.Health.Took() > w.Length/2 }
+func (w Window) Starved() bool {
+	share := evidence.Millis(0.5)
+	if w.raised && w.CPU().fillsMachine() {
+		share = 0.9 // The driver's own choice of load keeps health waiting for a core.
+	}
+	return !w.Health.Succeeded() || w.Health.Took() > share*w.Length || w.Timeout > 0 && w.Health.Took() > w.Timeout
+}
 
 // tooShort also holds if a slow request had finished before health was first
 // sent. That freed a worker, so a prompt answer proves nothing.
 func (w Window) tooShort() bool {
-	return w.Length < minWindow || !w.Starved() && len(w.Slow.Succeeded().Between(0, w.Closer.End-w.Length)) > 0
+	return w.Length < evidence.MinWindow || !w.Starved() && len(w.Slow.Succeeded().Between(0, w.Closer.End-w.Length)) > 0
+}
+
+// Load names the window's load.
+func (w Window) Load() string { return evidence.Plural(len(w.Slow), "slow request") }
+
+// Course says where health gave way, and whether it came back.
+func (s *Starve) Course() string {
+	course := "It gave way at " + s.Load()
+	if s.HeldAt > 0 {
+		course = fmt.Sprintf("It held at %d, gave way at %s", s.HeldAt, s.Load())
+	}
+	if s.Recovered == nil {
+		return course + ", and did not come back."
+	}
+	return course + ", and came back afterwards."
 }
 
 // Symptom says what became of health, as the start of a sentence.
@@ -83,6 +145,8 @@ func (w Window) Symptom() string {
 		return "Health got no answer in " + w.Health.Took().String()
 	case !w.Health.Succeeded():
 		return "Health answered " + w.Health.HTTP.Answer()
+	case w.Timeout > 0 && w.Health.Took() > w.Timeout:
+		return fmt.Sprintf("Health waited %s (its timeout is %s)", w.Health.Took(), w.Timeout)
 	}
 	return "Health waited " + w.Health.Took().String()
 }
@@ -106,6 +170,10 @@ func (w Window) CPU() CPU {
 // Rises reports a share of a core that workers seen computing may be left with on a crowded machine.
 // CPU time is good to 10 ms.
 func (c CPU) Rises() bool { return c.Used >= 20 && c.Used >= c.Span/20 }
+
+func (c CPU) fillsMachine() bool {
+	return c.Samples != nil && c.Used >= 0.6*c.Span*evidence.Millis(c.Samples[0].CPU.Cores)
+}
 
 // Still returns the samples if the process used less than taking its dumps could explain.
 func (c CPU) Still() evidence.Observations {

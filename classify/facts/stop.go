@@ -1,6 +1,10 @@
 package facts
 
-import "github.com/diaglab/diaglab/evidence"
+import (
+	"cmp"
+
+	"github.com/diaglab/diaglab/evidence"
+)
 
 // UnderWay is how long a request may take to reach its handler.
 const UnderWay evidence.Millis = 20
@@ -9,9 +13,13 @@ const UnderWay evidence.Millis = 20
 type Stop struct {
 	Signal, Release, Kill, Exit *evidence.Observation
 	// Waiting shows job one at the lock; WaitingLater is the last sample before the release.
-	Waiting, WaitingLater          *evidence.Observation
-	JobOne, JobTwo, Slow, Stream   *evidence.Observation
-	RowsOne, RowsTwo               *evidence.Observation
+	Waiting, WaitingLater *evidence.Observation
+	// Slow is the slow request or, for a target with none, the half-sent upload.
+	JobOne, JobTwo, Slow, Stream *evidence.Observation
+	// RowsOne and RowsTwo are from after the stop or, if the rows came only then, from after a restart.
+	RowsOne, RowsTwo *evidence.Observation
+	// KeptOpen shows the idle keep-alive connections that were left at SIGKILL.
+	KeptOpen                       *evidence.Observation
 	FilesBefore, FilesAfter        *evidence.Observation
 	LastHealth, LastStacks, Living *evidence.Observation
 	// Late is the second stop of a service that served on after the signal.
@@ -20,14 +28,16 @@ type Stop struct {
 
 	// control is the same work with no signal.
 	control evidence.Observations
+	// restart is the step that gave the service the chance to finish its jobs.
+	restart evidence.Observations
 }
 
 func readStop(b *evidence.Bundle) (*Stop, *Doubt) {
 	all := b.Observations
-	work, signal, stopped := all.In(evidence.StepWork), all.In(evidence.StepSignal).Round(0), all.In(evidence.StepStopped).Round(0)
+	work, signal, stopped := all.In(evidence.StepWork), all.In(evidence.StepSignal), all.In(evidence.StepStopped)
 	s := newStop(work, signal, stopped, all)
-	s.JobTwo, s.RowsTwo = signal.Requests(evidence.RoleWrite).First(), stopped.Of(evidence.KindRows).Key(2).First()
-	s.RowsOne, s.Stream = stopped.Of(evidence.KindRows).Key(1).First(), work.Requests(evidence.RoleStream).First()
+	s.JobTwo, s.Stream = signal.Requests(evidence.RoleWrite).First(), work.Requests(evidence.RoleStream).First()
+	s.RowsTwo = s.rowsOf(s.JobTwo, stopped)
 	s.FilesBefore, s.FilesAfter = work.Of(evidence.KindFiles).First(), stopped.Of(evidence.KindFiles).First()
 	s.LastHealth, s.Living = stopped.Requests(evidence.RoleHealth).First(), stopped.Of(evidence.KindProcesses).First()
 	switch {
@@ -39,8 +49,8 @@ func readStop(b *evidence.Bundle) (*Stop, *Doubt) {
 		return nil, Lacking("both jobs and their row counts")
 	}
 
-	signal = all.In(evidence.StepSignal).Round(2)
-	late := newStop(signal, signal, all.In(evidence.StepStopped).Round(2), all)
+	signal = all.In(evidence.StepLateSignal)
+	late := newStop(signal, signal, all.In(evidence.StepLateStopped), all)
 	if slow := late.Slow; slow != nil && (slow.HTTP.Outcome != evidence.Dropped && slow.HTTP.Status < 500 || slow.Took() < UnderWay) {
 		late.Slow = nil // One that was refused, or failed at once, had not been accepted.
 	}
@@ -52,13 +62,43 @@ func readStop(b *evidence.Bundle) (*Stop, *Doubt) {
 
 func newStop(work, signal, stopped, all evidence.Observations) *Stop {
 	waiting := work.Of(evidence.KindSessions).First()
-	return &Stop{
+	s := &Stop{
 		Signal: signal.Events(evidence.Terminated).First(), Release: signal.Events(evidence.Released).First(),
 		Kill: stopped.Events(evidence.Killed).First(), Exit: stopped.Of(evidence.KindExit).First(),
 		Waiting: waiting.If(waiting != nil && waiting.Sessions.Waiting() > 0), WaitingLater: signal.Of(evidence.KindSessions).Last(),
-		JobOne: work.Requests(evidence.RoleWrite).First(), RowsOne: stopped.Of(evidence.KindRows).First(), Slow: work.Requests(evidence.RoleSlow).First(),
-		LastStacks: stopped.Of(evidence.KindStacks).First(), control: all.In(evidence.StepControl),
+		JobOne: work.Requests(evidence.RoleWrite).First(), Slow: work.Requests(evidence.RoleSlow).First(),
+		LastStacks: stopped.Of(evidence.KindStacks).First(), KeptOpen: stopped.Events(evidence.KeptOpen).First(),
+		control: all.In(evidence.StepControl), restart: all.In(evidence.StepRestart),
 	}
+	// An upload that was answered, or given up, before the signal was no work under way.
+	if upload := work.Requests(evidence.RoleUpload).Last(); upload != nil && s.Signal != nil && upload.End > s.Signal.At {
+		s.Slow = upload
+	}
+	s.RowsOne = s.rowsOf(s.JobOne, stopped)
+	return s
+}
+
+func (s *Stop) rowsOf(job *evidence.Observation, stopped evidence.Observations) *evidence.Observation {
+	if job == nil {
+		return nil
+	}
+	rows, later := stopped.Of(evidence.KindRows).Key(job.HTTP.Key).First(), s.AfterRestart(job)
+	return cmp.Or(later.If(Stored(later) && !Stored(rows)), rows)
+}
+
+// AfterRestart is a job's count after a restart, if there was one.
+func (s *Stop) AfterRestart(job *evidence.Observation) *evidence.Observation {
+	return s.restart.Of(evidence.KindRows).Key(job.HTTP.Key).First()
+}
+
+// Ineffective shows that a stored job's effect had not come even after a restart.
+// Its second result is the effect of the write that was sent then, with no stop.
+func (s *Stop) Ineffective() (missing, control *evidence.Observation) {
+	missing = s.restart.Events(evidence.NoEffect).First()
+	if missing == nil || len(effects(s.restart).Key(missing.Event.Key)) > 0 {
+		return nil, nil
+	}
+	return missing, effects(s.restart).Where(func(o *evidence.Observation) bool { return o.At > missing.At }).First()
 }
 
 // Killed holds even where the started process ended by itself and only a descendant had to be killed.
@@ -70,7 +110,7 @@ func (s *Stop) FilesLeft() bool { return s.FilesAfter != nil && len(s.FilesAfter
 // CutShort reports whether a request that was under way at the signal got no
 // reply, or an error that it does not get without the signal.
 func (s *Stop) CutShort(request *evidence.Observation) bool {
-	if request == nil || request.End < s.Signal.At || request.Succeeded() {
+	if request == nil || request.End < s.Signal.At || request.Succeeded() || request.HTTP.Role == evidence.RoleUpload && request.HTTP.Outcome == evidence.Replied {
 		return false
 	}
 	control := s.control.Requests(request.HTTP.Role).First()
@@ -80,7 +120,7 @@ func (s *Stop) CutShort(request *evidence.Observation) bool {
 // Abandoned reports whether the service left while job one still waited. The
 // row may be there even so: a backend outlives the process that sent it a statement.
 func (s *Stop) Abandoned() bool {
-	return s.Waiting != nil && s.Release != nil && s.JobOne.HTTP.Accepted() && s.Exit.At < s.Release.At &&
+	return s.Waiting != nil && s.Release != nil && s.JobOne.HTTP.Accepted() && s.Exit.At < s.Release.At && s.RowsOne.Step != evidence.StepRestart &&
 		s.WaitingLater != nil && s.WaitingLater.Sessions.Waiting() > 0
 }
 
@@ -88,9 +128,6 @@ func (s *Stop) Abandoned() bool {
 func (s *Stop) StreamOutlived() bool {
 	return s.Stream != nil && s.Stream.HTTP.Accepted() && s.Kill != nil && s.Stream.End >= s.Kill.At
 }
-
-// Stored reports whether a count of rows is there, and more than none.
-func Stored(rows *evidence.Observation) bool { return rows != nil && rows.Rows.Count > 0 }
 
 // Overdue is the stop that ended in SIGKILL, if either did.
 func (s *Stop) Overdue() *Stop {

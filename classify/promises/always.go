@@ -6,8 +6,25 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
-// SecretPrinted can show under any probe.
-const SecretPrinted Symptom = "a secret is in the output"
+// The symptoms that can show under any probe.
+const (
+	WentDown      Symptom = "it exits, or leaves its port"
+	SecretPrinted Symptom = "a secret is in the output"
+)
+
+func staysUp(t *Test) {
+	switch down := t.Down; {
+	case down == nil && t.Complete:
+		t.kept("It stayed up until it was told to stop.").From(t.Observations.Events(evidence.Terminated).First())
+	case down == nil:
+	case down.Exit != nil:
+		cut := t.Observations.On(down.Instance).Failed().Where(func(o *evidence.Observation) bool { return o.At <= down.At }).Last()
+		t.broken(WentDown, ServiceCrashed, "The service %s, and nothing had asked it to stop.", down.Exit).
+			From(t.Up, cut, down, t.Observations.On(down.Instance).Of(evidence.KindLog).First())
+	default:
+		t.broken(WentDown, ServiceCrashed, "The service left its port, and nothing had asked it to stop.").From(t.Up, down)
+	}
+}
 
 // keepsSecrets is the one promise that is judged by what a service says of itself.
 func keepsSecrets(t *Test) {

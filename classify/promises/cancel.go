@@ -1,8 +1,6 @@
 package promises
 
 import (
-	"fmt"
-
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -16,6 +14,7 @@ const (
 	KeptOpenFiles    Symptom = "open files are kept"
 	KeptClosedFiles  Symptom = "closed files are kept"
 	KeptTasks        Symptom = "other tasks are kept"
+	KeptProcesses    Symptom = "child processes or threads are kept"
 	KeptSessions     Symptom = "database sessions are kept"
 	KeptSockets      Symptom = "sockets are kept"
 	StreamsRefused   Symptom = "streams are refused"
@@ -28,13 +27,14 @@ func givesBack(t *Test) {
 		*facts.Resource
 	}{
 		{KeptHandlers, c.Handlers}, {KeptProducers, c.Producers}, {KeptTransactions, c.Transactions}, {KeptBodies, c.Bodies},
+		{KeptProcesses, c.Children}, {KeptProcesses, c.Unreaped}, {KeptProcesses, c.Threads},
 		{KeptOpenFiles, c.OpenFiles}, {KeptClosedFiles, c.ClosedFiles}, {KeptTasks, c.OtherTasks}, {KeptSessions, c.Sessions}, {KeptSockets, c.Sockets},
 	} {
 		r := kept.Resource
 		if !r.Grows || !r.Unpooled && r != c.OpenFiles && r != c.ClosedFiles && !c.PoolsRuledOut() {
 			continue
 		}
-		b := t.broken(kept.Symptom, LeakAfterDisconnect, "The clients have gone, and the service keeps %s more than at rest.", r)
+		b := t.broken(kept.Symptom, LeakAfterDisconnect, "After %s it has %s that it had not at rest.", c.Load(), r)
 		if b.Next = t.seekStacks(); len(r.Tasks) > 0 {
 			b.Showing(r.Last, r.Tasks).At(r.Tasks)
 		} else {
@@ -42,18 +42,18 @@ func givesBack(t *Test) {
 		}
 	}
 	if c.Refused() {
-		b := t.broken(StreamsRefused, LeakAfterDisconnect, "After %s the service refuses streams, and does not recover.", evidence.Plural(c.Served, "disconnect"))
-		b.From(c.Rounds[c.Served].Stream, c.Final().Stream)
+		b := t.broken(StreamsRefused, LeakAfterDisconnect, "After %s the service refuses streams, and does not recover.", c.Load())
+		b.From(c.Rounds[c.Served].Stream, c.Final().Stream).Timed(true)
 		b.Next = t.seekStacks()
 	}
 	if len(t.Breaches) == 0 {
 		t.Doubt = doubtOfDisconnects(t)
 	}
 	end := c.Final()
-	t.kept("After %s nothing is still growing, and the last round was served.", evidence.Plural(len(c.Rounds)-1, "disconnect")).
+	t.kept("After %s nothing is still growing, and the last round was served.", c.Load()).
 		From(end.Stream, end.Descriptors, end.Files, end.Stacks)
 	if !t.Has(evidence.HasStacks) {
-		t.Proof.Summary += " With no stacks, a leak of goroutines or threads alone would not show."
+		t.Proof.Summary += " With no stacks, a leak of goroutines or async tasks alone would not show."
 	}
 }
 
@@ -67,14 +67,14 @@ func doubtOfDisconnects(t *Test) *facts.Doubt {
 		return facts.Lacking("whole, readable stacks of every round")
 	case t.Has(evidence.HasDatabase) && (c.Sessions.Kept == nil || c.Sessions.Last.Sessions.InState("") > 0):
 		return facts.Lacking("the states of the database sessions in every round")
-	case len(hungUp) < facts.MinRounds || hungUp.Last() != c.Final().Stream:
+	case len(hungUp.In(evidence.StepRound)) < facts.MinRounds:
 		return facts.Doubtful("Declare a stream that goes on until the client leaves, or is many megabytes long.",
-			"The stream ended before the disconnect, which proves nothing (%s).", c.Final().Stream.Describe())
+			"The stream ended before the disconnect, which proves nothing (%s).", c.Rounds[facts.MinRounds].Stream.Describe())
 	}
 	for _, r := range c.Resources {
 		if c.MayGrow(r) {
-			return facts.Doubtful(fmt.Sprintf("Set stream.rounds to %d or more.", evidence.PoolRounds),
-				"After %d rounds the service has %s more. That may be a leak, or a pool on its way to its size.", len(c.Rounds)-1, r).Retried()
+			return facts.Doubtful("Run the probe again.",
+				"After %d rounds the service has %s more. That may be a leak, or a pool on its way to its size.", len(c.Rounds)-1, r)
 		}
 	}
 	return nil

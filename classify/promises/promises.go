@@ -23,6 +23,8 @@ var All = []Promise{
 	{"requests-end", evidence.Starve, requestsEnd},
 	{"once", evidence.Retry, once},
 	{"acknowledged-is-done", evidence.Retry, writesAreDone},
+	{"all-or-nothing", evidence.Retry, allOrNothing},
+	{"retry-can-finish", evidence.Retry, retryCanFinish},
 	{"gives-back", evidence.Cancel, givesBack},
 	{"acknowledged-is-done", evidence.Stop, workIsFinished},
 	{"stops-in-time", evidence.Stop, stopsInTime},
@@ -30,6 +32,7 @@ var All = []Promise{
 	{"serves-through-a-rollout", evidence.Rollout, servesThroughRollout},
 	{"health-answers", evidence.Rollout, healthOutlivesDependency},
 	{"settings-apply", evidence.Config, settingsApply},
+	{"stays-up", "", staysUp},
 	{"keeps-secrets", "", keepsSecrets},
 }
 
@@ -38,12 +41,16 @@ const (
 	HealthStarved         diagnosis.Cause = "health-starved"
 	DuplicateWrite        diagnosis.Cause = "duplicate-write-on-retry"
 	AcknowledgedWriteLost diagnosis.Cause = "acknowledged-write-lost"
+	EffectLost            diagnosis.Cause = "effect-lost"
+	PartialWrite          diagnosis.Cause = "partial-write"
+	RetryRefused          diagnosis.Cause = "retry-refused"
 	LeakAfterDisconnect   diagnosis.Cause = "leak-after-disconnect"
 	AcceptedWorkLost      diagnosis.Cause = "accepted-work-lost"
 	DrainNeverEnds        diagnosis.Cause = "drain-never-ends"
 	CleanupSkipped        diagnosis.Cause = "cleanup-skipped"
 	RolloutDropsRequests  diagnosis.Cause = "rollout-drops-requests"
 	ConfigPrecedence      diagnosis.Cause = "config-precedence"
+	ServiceCrashed        diagnosis.Cause = "service-crashed"
 	SecretInLog           diagnosis.Cause = "secret-in-log"
 )
 

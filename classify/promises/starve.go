@@ -10,7 +10,7 @@ import (
 // The symptoms under slow requests.
 const (
 	HealthLate    Symptom = "health is late, or fails"
-	HealthGone    Symptom = "health does not come back"
+	HealthGone    Symptom = "health fails afterwards"
 	RequestsStuck Symptom = "the slow requests have no way forward"
 )
 
@@ -19,19 +19,19 @@ func healthAnswers(t *Test) {
 	switch {
 	case s.Starved():
 		b := t.broken(HealthLate, HealthStarved, "%s while the slow requests were under way.", s.Symptom())
-		b.From(s.Health, s.Closer, s.Baseline)
+		b.From(s.Health, s.Closer, s.Baseline).Hence(true, "%s", s.Course()).Timed(true)
 		if b.Next = t.seekStacks(); len(s.Views) > 0 {
 			v := s.Views[0]
 			b.Showing(v.Observation, v.Latecomers).Showing(v.Observation, v.Load.AtWork()).At(v.Load.AtWork())
 		}
 	case !s.After.Succeeded():
-		b := t.broken(HealthGone, HealthStarved, "Health failed after the slow requests.")
-		b.From(s.Baseline, s.After)
+		b := t.broken(HealthGone, HealthStarved, "Health failed after %s.", s.Load())
+		b.From(s.Baseline, s.After).Hence(s.Recovered == nil, "It did not come back.").Timed(true)
 		b.Next = t.seekStacks()
 	case len(s.Slow.Succeeded()) == 0 && !slices.ContainsFunc(s.Slow, func(o *evidence.Observation) bool { return o.HTTP.Status != 0 && timedOut(o) }) && stalled(s) == nil:
 		t.Doubt = facts.Doubtful("Declare a slow request that succeeds, or raise slow.timeout.", "Health was prompt, but no slow request succeeded (%s).", s.Slow[0].Describe())
 	}
-	t.kept("Health answered in %s while the slow requests went on for %s.", s.Health.Took(), s.Length).From(s.Health, s.Closer)
+	t.kept("Health answered in %s while %s went on for %s.", s.Health.Took(), s.Load(), s.Length).From(s.Health, s.Closer)
 }
 
 func requestsEnd(t *Test) {

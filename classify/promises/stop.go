@@ -18,16 +18,24 @@ const (
 
 func workIsFinished(t *Test) {
 	s := t.Stop
-	lost := lostWork(t, s, "Job one", "SIGTERM")
+	lost := lostWork(t, s, "Job one", s.Signal.Event.SignalName())
 	if s.JobTwoLost() {
 		t.broken(JobTwoLost, AcceptedWorkLost, "Job two was accepted with %s after the stop began, and never ran.", s.JobTwo.HTTP.Answer()).From(s.JobTwo, s.RowsTwo)
 	} else if lost == nil && s.Late != nil {
 		if lost = lostWork(t, s.Late, "A job", "the end of that time"); lost != nil {
-			lost.Summary = "It serves on for a time after SIGTERM, but does not drain. " + lost.Summary
+			lost.Summary = "It serves on for a time after the signal, but does not drain. " + lost.Summary
 			lost.From(s.Late.Signal)
 		}
 	}
+	missing, control := s.Ineffective()
+	if control != nil {
+		job := t.Observations.Key(missing.Event.Key)
+		t.broken(WorkLost, AcceptedWorkLost, "A job was accepted and stored, but its effect never came, even after a restart.").
+			From(job.Requests(evidence.RoleWrite).First(), job.Of(evidence.KindRows).Last(), missing, control).Timed(true)
+	}
 	switch {
+	case missing != nil && control == nil:
+		t.Doubt = facts.Doubtful("Check write.effect, and that the service calls ${UPSTREAM_URL}.", "The effect never reached the stub dependency, even with no stop.")
 	case t.Has(evidence.HasSlow) && s.Slow == nil:
 		t.Doubt = facts.Lacking("the slow request")
 	case t.Has(evidence.HasWrite) && s.Waiting == nil:
@@ -35,9 +43,9 @@ func workIsFinished(t *Test) {
 	case s.JobOne == nil && s.Slow != nil && s.Slow.End < s.Signal.At:
 		t.Doubt = facts.Doubtful("Declare a slow request that takes 200 ms or more.", "The slow request was over before the signal (%s).", s.Slow.Describe()).Retried()
 	case s.JobOne != nil || s.Slow != nil:
-		t.kept("It finished what it had accepted.").From(s.RowsOne, s.Slow)
+		t.kept("It finished the work that was under way.").From(s.RowsOne, s.Slow.If(s.Slow != nil && s.Slow.End > s.Signal.At))
 	case s.FilesBefore == nil && (s.Stream == nil || !s.Stream.HTTP.Accepted() || s.Stream.End < s.Signal.At):
-		t.Doubt = facts.Doubtful("Declare a write, a slow request or an endless stream.", "No work was under way at the signal.")
+		t.Doubt = facts.Doubtful("Declare a slow request or a write.", "No work was under way at the signal: the service answers an upload without waiting for its body.")
 	}
 }
 
@@ -50,7 +58,8 @@ func lostWork(t *Test, s *facts.Stop, job, moment string) (b *Breach) {
 	jobCut := s.Waiting != nil && s.CutShort(s.JobOne)
 	switch {
 	case s.JobOne != nil && s.JobOne.HTTP.Accepted() && !facts.Stored(s.RowsOne):
-		lost("%s was accepted with %s before %s, and has no row.", job, s.JobOne.HTTP.Answer(), moment).From(s.JobOne, s.Waiting, s.RowsOne)
+		lost("%s was accepted with %s before %s, and has no row.", job, s.JobOne.HTTP.Answer(), moment).From(s.JobOne, s.Waiting, s.RowsOne).
+			Hence(s.AfterRestart(s.JobOne) != nil, "A restart did not bring it back.")
 	case s.Killed() && (jobCut || s.CutShort(s.Slow)):
 		t.broken(WorkKilled, AcceptedWorkLost, "SIGKILL cut a request short.").From(s.JobOne.If(jobCut), s.Slow.If(s.CutShort(s.Slow)))
 	case s.Killed():
@@ -59,14 +68,15 @@ func lostWork(t *Test, s *facts.Stop, job, moment string) (b *Breach) {
 	case jobCut:
 		lost("%s was under way at %s, and was cut short (%s).", job, moment, s.JobOne.HTTP.Answer()).From(s.Waiting, s.JobOne, s.RowsOne)
 	case s.CutShort(s.Slow):
-		lost("A request was under way at %s, and was cut short (%s).", moment, s.Slow.HTTP.Answer()).From(s.Slow, s.Exit)
+		what := map[evidence.Role]string{evidence.RoleSlow: "A request", evidence.RoleUpload: "A half-sent upload"}[s.Slow.HTTP.Role]
+		lost("%s was under way at %s, and was cut short (%s).", what, moment, s.Slow.HTTP.Answer()).From(s.Slow, s.Exit)
 	}
 	return b
 }
 
 func stopsInTime(t *Test) {
 	if s := t.Stop.Overdue(); s != nil {
-		t.broken(Killed, DrainNeverEnds, "It was still there after its grace period of %s, and had to be killed.", s.Signal.Event.Span).From(s.Exit)
+		t.broken(Killed, DrainNeverEnds, "It was still there after its grace period of %s, and had to be killed.", s.Signal.Event.Span).From(s.Exit).Timed(!s.StreamOutlived())
 	}
 	s := t.Stop
 	t.kept("It %s after %s.", s.Exit.Exit, s.Exit.At-s.Signal.At).From(s.Exit)

@@ -11,7 +11,7 @@ const AcceptedWorkLost = promises.AcceptedWorkLost
 var acceptedWorkLost = &Rule{
 	Cause:    AcceptedWorkLost,
 	Doc:      "Work accepted before the signal is dropped.",
-	Repair:   "On SIGTERM stop accepting, wait for accepted work, and only then cancel workers and close pools.",
+	Repair:   "On the signal stop accepting, wait for accepted work, and only then cancel workers and close pools.",
 	Explains: symptoms(promises.WorkLost),
 	Prove: func(p *Pass) *Finding {
 		s := p.Stop

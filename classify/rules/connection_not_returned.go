@@ -21,20 +21,26 @@ var connectionNotReturned = &Rule{
 	Suspect:  suspectLostConnections,
 	Prove: func(p *Pass) *Finding {
 		c := p.Cancel
-		if !c.NoHolderLeft() {
-			return nil
+		if c.TurnedAway() {
+			p.leaves(promises.StreamsRefused)
 		}
 		var f *Finding
 		switch dump, waiters := c.WaitingForPool(); {
-		case c.Transactions.Grows:
+		case c.Handlers.Kept == nil && c.UsedUpPool():
+			return p.found("Each of %s took a connection that was never used again, and then the pool had none to give.", c.Load()).
+				From(c.Sessions.First, c.Sessions.Last, c.Final().Stream).Timed(true).
+				Not(DisconnectNotNoticed, "the streams' sockets are closed", c.Sockets.Last)
+		case !c.NoHolderLeft():
+			return nil
+		case p.breach(promises.KeptTransactions) != nil:
 			f = p.found("A disconnect leaves a transaction open with nobody to end it: %s.", c.Transactions).
-				From(c.Transactions.Last).Showing(dump, waiters).At(waiters).Hence(c.Refused(), "Later streams are refused.")
-		case len(waiters) > 0:
-			f = p.found("After %s the pool has no connection to give, and nothing is using one.", evidence.Plural(c.Served, "disconnect")).
+				From(c.Transactions.Last).Showing(dump, waiters).At(waiters).Hence(c.Refused() && !c.TurnedAway(), "Later streams are refused.")
+		case len(waiters) > 0 && c.Refused():
+			f = p.found("After %s the pool has no connection to give, and nothing is using one.", c.Load()).
 				From(c.Final().Stream, c.Sessions.Last).Showing(dump, waiters).At(waiters)
-		case p.breach(promises.KeptSessions) != nil && c.OpenFiles.Flat() && c.Served > 1:
+		case p.breach(promises.KeptSessions) != nil && !c.TurnedAway() && c.Served > 1:
 			f = p.found("Each disconnect costs a database connection: %s so far.", c.Sessions).
-				From(c.Sessions.First, c.Sessions.Last).Hence(c.Refused(), "Later streams are refused.")
+				From(c.Sessions.First, c.Sessions.Last).Hence(c.Refused() && !c.TurnedAway(), "Later streams are refused.")
 		default:
 			return nil
 		}

@@ -30,6 +30,7 @@ var disconnectNotNoticed = &Rule{
 		p.ties(promises.KeptTasks)
 		return f.Hence(p.ties(promises.KeptOpenFiles), "They hold %s.", c.OpenFiles).
 			Hence(p.ties(promises.KeptTransactions), "They hold %s.", c.Transactions).
+			Hence(p.ties(promises.KeptProcesses), "Their child processes are left too.").
 			Hence(p.ties(promises.KeptBodies), "They hold %s.", c.Bodies).
 			Hence(p.ties(promises.StreamsRefused), "Later streams are refused.")
 	},

@@ -17,7 +17,7 @@ const DrainNeverEnds = promises.DrainNeverEnds
 var drainNeverEnds = &Rule{
 	Cause:    DrainNeverEnds,
 	Doc:      "It waits without a deadline for a request that never ends.",
-	Repair:   "End open streams when the stop begins, and give the drain a deadline inside the grace period.",
+	Repair:   "End open streams and idle connections when the stop begins, and give the drain a deadline inside the grace period.",
 	Explains: symptoms(promises.Killed),
 	Suspect: func(s *facts.Stacks) []Suspect {
 		if len(s.Open) == 0 {
@@ -35,6 +35,8 @@ var drainNeverEnds = &Rule{
 		s, f := p.Stop.Overdue(), p.narrow()
 		if s.StreamOutlived() {
 			f.From(s.Stream).Summary = "The drain waited for a stream that never ends. " + f.Summary
+		} else if s.KeptOpen != nil {
+			f.From(s.KeptOpen).Hence(true, "It may be waiting for idle keep-alive connections, which a load balancer does not close.")
 		}
 		if dump := s.LastStacks; dump != nil {
 			tasks := dump.Stacks.Dump.Tasks

@@ -36,5 +36,6 @@ func workersDoing(activities ...stacks.Activity) func(*facts.Stacks) []Suspect {
 
 func (p *Pass) queuedBehind(v *facts.View, s Suspect, doing string) *Finding {
 	return p.found("%s, behind %s %s.", p.Starve.Symptom(), evidence.Plural(s.Holders.Count(), "shared worker"), doing).
-		From(p.Starve.Health).Showing(v.Observation, s.Holders).Showing(v.Observation, s.Waiters).At(s.Holders)
+		From(p.Starve.Health).Showing(v.Observation, s.Holders).Showing(v.Observation, s.Waiters).At(s.Holders).
+		Hence(true, "%s", p.Starve.Course())
 }

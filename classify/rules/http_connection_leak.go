@@ -39,6 +39,6 @@ var httpConnectionLeak = &Rule{
 		return p.found("A disconnect leaves a dependency's response body unclosed, and with it a connection: %s.", c.Bodies).
 			Showing(c.Bodies.Last, c.Bodies.Tasks).From(c.Sockets.Last.If(c.Sockets.Grows)).
 			Not(DisconnectNotNoticed, "the goroutines left are the HTTP client's read loops, not handlers", c.Bodies.Last).
-			Hence(p.ties(promises.StreamsRefused), "Later streams are refused.")
+			Hence(!c.TurnedAway() && p.ties(promises.StreamsRefused), "Later streams are refused.")
 	},
 }

@@ -24,14 +24,14 @@ var leaseNotReleased = &Rule{
 			f = p.found("The streams' handlers have returned, yet it still has %s.", c.OpenFiles).From(c.OpenFiles.Last, c.Files.Last.If(c.Files.Grows))
 		}
 		if c.Refused() {
-			// Two streams are too few to tell these from a pool that is filling.
+			// So few streams do not tell these from a pool that is filling.
 			p.ties(promises.KeptSockets)
 			p.ties(promises.KeptSessions)
 		}
 		return f.From(c.Final().Stream.If(c.Refused())).
 			Not(DisconnectNotNoticed, "no handler is left", c.Handlers.Last).
 			Not(CleanupFailed, "the files are still open, not merely undeleted", c.OpenFiles.Last.If(c.OpenFiles.Grows && !c.ClosedFiles.Grows)).
-			Hence(c.Refused(), "From round %d on, streams are refused.", c.Served+1)
+			Hence(c.Refused(), "After %s, streams are refused.", c.Load()).Timed(!c.OpenFiles.Grows)
 	},
 	Absent: Absence{evidence.Cancel, "descriptors do not grow, and no round is refused for long", func(p *Pass) shown { return shown{p.Cancel.Final().Descriptors, p.Cancel.Final().Stream} }},
 }

@@ -33,7 +33,7 @@ var lockDeadlock = &Rule{
 			From(s.Health).Showing(during.Observation, during.Load.Doing(stacks.Locking)).Showing(later, stuck).From(unanswered).At(stuck).
 			Not(LockHeldAcrossWait, "no holder is at work, and the same waiters are there later", later, unanswered).
 			Not(NestedPoolAcquire, "they wait on a mutex, not in a pool's acquire", during.Observation).
-			Hence(s.Starved(), "%s.", s.Symptom())
+			Hence(s.Starved(), "%s. %s", s.Symptom(), s.Course())
 	},
 	Absent: Absence{evidence.Starve, "the slow requests ended and health answers afterwards", func(p *Pass) shown { return shown{p.Starve.After} }},
 }

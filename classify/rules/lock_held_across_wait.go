@@ -27,7 +27,8 @@ var lockHeldAcrossWait = &Rule{
 		return p.found("%s for a lock whose likely holder is itself %s.", p.Starve.Symptom(), s.Holders[0].Activity).
 			From(p.Starve.Health).Showing(v.Observation, s.Waiters).Showing(v.Observation, s.Holders).At(s.Holders).
 			Not(LockDeadlock, "a holder is at work, and health recovers once it is done", after.If(after.Succeeded())).
-			Not(BlockingOnExecutor, "health got a worker, and waits on a mutex", v.Observation)
+			Not(BlockingOnExecutor, "health got a worker, and waits on a mutex", v.Observation).
+			Hence(true, "%s", p.Starve.Course())
 	}),
 }
 

@@ -32,7 +32,7 @@ var nestedPoolAcquire = &Rule{
 			From(p.Starve.Health, sample).Showing(v.Observation, s.Holders).At(s.Holders).
 			Not(LockDeadlock, "they wait in the pool's acquire, not on a mutex", v.Observation).
 			Not(UpstreamOnExecutor, "no session is running a statement", sample).
-			Hence(p.Starve.Starved(), "%s.", p.Starve.Symptom())
+			Hence(p.Starve.Starved(), "%s. %s", p.Starve.Symptom(), p.Starve.Course())
 	}),
 }
 

@@ -23,7 +23,8 @@ var producerLeftBlocked = &Rule{
 		c := p.Cancel
 		return p.found("A disconnect leaves a goroutine blocked on a send that nobody will receive: %s so far.", c.Producers).
 			Showing(c.Producers.Last, c.Producers.Tasks).At(c.Producers.Tasks).
-			Not(DisconnectNotNoticed, "the handlers have returned and their sockets are closed", c.Handlers.Last.If(c.Handlers.Flat()), c.Sockets.Last.If(c.Sockets.Flat()))
+			Not(DisconnectNotNoticed, "the handlers have returned and their sockets are closed", c.Handlers.Last.If(c.Handlers.Flat()), c.Sockets.Last.If(c.Sockets.Flat())).
+			Hence(len(c.Producers.Tasks.Lacking(stacks.ReadsBody)) == 0 && p.ties(promises.KeptBodies) && p.ties(promises.KeptSockets), "They are copying from %s.", c.Bodies)
 	},
 	Absent: Absence{evidence.Cancel, "no goroutine is left behind", func(p *Pass) shown { return shown{p.Cancel.Final().Stacks} }},
 }

@@ -17,11 +17,11 @@ import (
 // All lists the rules. Of two that could explain one symptom, the earlier is tried first.
 var All = []*Rule{
 	nestedPoolAcquire, lockDeadlock, lockHeldAcrossWait, cpuOnExecutor, upstreamOnExecutor, blockingOnExecutor, healthStarved,
-	duplicateWrite, checkThenInsert, effectBeforeDedup, keyReuseSwallowed, acknowledgedWriteLost,
+	duplicateWrite, checkThenInsert, effectBeforeDedup, keyReuseSwallowed, acknowledgedWriteLost, effectLost, partialWrite, retryRefused,
 	disconnectNotNoticed, producerLeftBlocked, connectionNotReturned, httpConnectionLeak, leaseNotReleased, cleanupFailed, leakAfterDisconnect,
 	signalNotForwarded, acceptedWorkLost, acceptedAfterStop, drainNeverEnds, cleanupSkipped,
 	readyBeforeInitialised, listenerClosedEarly, livenessTiedToUpstream, rolloutDropsRequests,
-	configPrecedence, secretInLog,
+	configPrecedence, serviceCrashed, secretInLog,
 }
 
 // Rule is all that is known of one cause.
@@ -98,7 +98,7 @@ func (p *Pass) narrow() *Finding {
 	b := p.Open[slices.IndexFunc(p.Open, func(b *promises.Breach) bool { return slices.Contains(p.Rule.Explains, b.Symptom) })]
 	f := p.found("%s", b.Summary).Cite(b.Evidence...)
 	f.Consequences = slices.Clone(b.Consequences)
-	return f
+	return f.Timed(b.Timing)
 }
 
 // ties has the cause explain a further symptom, and reports whether that was seen.
@@ -106,6 +106,11 @@ func (p *Pass) narrow() *Finding {
 func (p *Pass) ties(symptom promises.Symptom) bool {
 	p.Explained = append(p.Explained, symptom)
 	return p.breach(symptom) != nil
+}
+
+// leaves takes back one of the rule's own symptoms, which the evidence does not tie to its cause.
+func (p *Pass) leaves(symptom promises.Symptom) {
+	p.Explained = slices.DeleteFunc(p.Explained, func(s promises.Symptom) bool { return s == symptom })
 }
 
 func symptoms(list ...promises.Symptom) []promises.Symptom { return list }

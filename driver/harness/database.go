@@ -93,7 +93,7 @@ func (d *Database) Hold() {
 		return err
 	})
 	d.heldAt = time.Now()
-	d.harness.Note(0, evidence.Held, 0)
+	d.harness.Record(0, evidence.Event{Action: evidence.Held})
 }
 
 // quotedTable has the server read the table's name as SQL would, and give it back quoted.
@@ -107,7 +107,7 @@ func (d *Database) HeldFor() time.Duration { return time.Since(d.heldAt) }
 
 // Release lets the held writes go on.
 func (d *Database) Release() {
-	d.harness.Note(0, evidence.Released, 0)
+	d.harness.Record(0, evidence.Event{Action: evidence.Released})
 	_ = d.do("release the lock", func(ctx context.Context) error {
 		_, err := d.holder.Exec(ctx, "rollback")
 		return err

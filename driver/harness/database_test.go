@@ -46,16 +46,16 @@ func TestRowsAreComparedWithoutTheirTimesAndColumnsWithoutTheirKeys(t *testing.T
 		return h.DB.Rows(key).Rows
 	}
 	first, again, changed, other := rows(1, 1), rows(1, 1), rows(1, 2), rows(8, 1)
-	if !first.Same(again) || first.Same(changed) || !slices.Equal(first.Columns, other.Columns) {
+	if !first.Same(again) || first.Same(changed) || !slices.EqualFunc(first.Columns, other.Columns, func(a, b evidence.Column) bool { return a.Digest == b.Digest }) {
 		t.Fatalf("first %+v\nagain %+v\nchanged %+v\nother key %+v", first, again, changed, other)
 	}
 	var got []string
 	for i, c := range first.Columns {
-		got = append(got, fmt.Sprintf("%s number=%t changed=%t", c.Name, c.Number, c != changed.Columns[i]))
+		got = append(got, fmt.Sprintf("%s number=%t changed=%t time=%t", c.Name, c.Number, c.Digest != changed.Columns[i].Digest, c.Exact != changed.Columns[i].Exact))
 	}
 	want := []string{
-		"key number=false changed=false", "qty number=true changed=true", "price number=true changed=false",
-		"note number=false changed=false", "made_ms number=true changed=false",
+		"key number=false changed=false time=false", "qty number=true changed=true time=false", "price number=true changed=false time=false",
+		"note number=false changed=false time=true", "made number=false changed=false time=true", "made_ms number=true changed=false time=true",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the columns are %q", got)
@@ -68,7 +68,7 @@ func TestLocateFillsInWhatTheTargetLeavesOut(t *testing.T) {
 		table   string
 		columns int
 	}{
-		"both":      {target.Write{}, `"Orders"`, 5},
+		"both":      {target.Write{}, `"Orders"`, 6},
 		"the rows":  {target.Write{Table: "used_keys"}, "used_keys", 1},
 		"the table": {target.Write{Rows: `select qty, price from "Orders" where key = $1`}, `"Orders"`, 2},
 	} {

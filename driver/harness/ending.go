@@ -83,6 +83,9 @@ func (in *Instance) Terminate(grace time.Duration) {
 	_ = in.process.Signal(signal) // if it has just died, Finish says so
 }
 
+// KeptOpen closes the idle keep-alive connections that the instance has left open, and counts them.
+func (in *Instance) KeptOpen() int { return in.idle.Close() }
+
 // SinceSignal is the time since Terminate.
 func (in *Instance) SinceSignal() time.Duration { return time.Since(in.stopStarted) }
 
@@ -110,7 +113,7 @@ func (in *Instance) Finish() {
 			h.Keep(last)
 		}
 		h.Keep(in.Processes())
-		h.Note(in.Number, evidence.Killed, 0)
+		h.Record(in.Number, evidence.Event{Action: evidence.Killed})
 	}
 	in.process.Kill()
 	h.Keep(in.exit())

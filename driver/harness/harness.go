@@ -181,10 +181,10 @@ func (h *Harness) keep(o *evidence.Observation) {
 	}
 }
 
-// Note records an action of the driver; instance 0 stands for none.
-func (h *Harness) Note(instance int, action evidence.Action, span time.Duration) {
+// Record keeps an action of the driver; instance 0 stands for none.
+func (h *Harness) Record(instance int, event evidence.Event) {
 	o := h.begin(instance)
-	o.Event = &evidence.Event{Action: action, Span: Millis(span)}
+	o.Event = &event
 	h.Keep(o)
 }
 

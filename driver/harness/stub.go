@@ -163,11 +163,13 @@ func (s *Stub) SetDelay(delay time.Duration, except map[string]bool) {
 	s.delay, s.except, s.delayed = delay, maps.Clone(except), 0
 }
 
-// Routes lists the routes that have been called so far, as "GET /price".
-func (s *Stub) Routes() map[string]bool {
+// TakeRoutes lists the routes that have been called since it last did, as "GET /price".
+func (s *Stub) TakeRoutes() map[string]bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.routes)
+	routes := s.routes
+	s.routes = map[string]bool{}
+	return routes
 }
 
 // Delayed counts the calls that have arrived under the current delay.
@@ -184,9 +186,12 @@ func (s *Stub) Fail() {
 	s.down = true
 }
 
-// Effects counts the effect's calls that mention the key, or no key at all.
-func (s *Stub) Effects(key int) int {
+// Effected reports whether the effect has happened for a key. A call that names no key is taken to be for the first that asks.
+func (s *Stub) Effected(key int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.effects[key] + s.effects[0]
+	if s.effects[key] == 0 && s.effects[0] > 0 {
+		s.effects[key], s.effects[0] = 1, s.effects[0]-1
+	}
+	return s.effects[key] > 0
 }

@@ -37,7 +37,7 @@ func TestTheStubStreamsUntilTheCallerLeaves(t *testing.T) {
 func TestTheStubSparesTheRoutesThatItIsToldTo(t *testing.T) {
 	h := newHarness(t, testTarget())
 	call(t, h, "/ping").Body.Close()
-	routes := h.Stub.Routes()
+	routes := h.Stub.TakeRoutes()
 	h.Stub.SetDelay(time.Hour, routes)
 	call(t, h, "/ping").Body.Close()
 	if !maps.Equal(routes, map[string]bool{"GET /ping": true}) || h.Stub.Delayed() != 0 {

@@ -62,9 +62,11 @@ func isQuiet(conn *net.TCPConn) (quiet bool) {
 	}) == nil && quiet
 }
 
-// Close closes the connections that are left.
-func (p *IdleConns) Close() {
+// Close closes the connections that are left, and counts them.
+func (p *IdleConns) Close() (n int) {
 	for conn := p.Take(); conn != nil; conn = p.Take() {
 		conn.Close()
+		n++
 	}
+	return n
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -91,7 +92,7 @@ func (t Tree) CPU(ctx context.Context) (*evidence.CPU, error) {
 		seconds += times.User + times.System
 		return nil
 	})
-	return &evidence.CPU{Used: evidence.Millis(math.Round(seconds * 1000))}, err
+	return &evidence.CPU{Used: evidence.Millis(math.Round(seconds * 1000)), Cores: runtime.GOMAXPROCS(0)}, err
 }
 
 // Sockets lists the tree's TCP sockets. peers names the remote ports that the caller knows.

@@ -38,12 +38,12 @@ func Rows(ctx context.Context, conn *pgx.Conn, query, key, salt string) (*eviden
 	result := conn.PgConn().ExecParams(ctx, query, [][]byte{[]byte(key)}, nil, nil, nil)
 	fields := slices.Clone(result.FieldDescriptions())
 	var rows []string
-	columns := make([][]string, len(fields))
+	columns, exact := make([][]string, len(fields)), make([][]string, len(fields))
 	for len(rows) <= maxRows && result.NextRow() {
 		var row string
 		for i, value := range result.Values() {
-			cell := hashCell(fields[i], value, key)
-			row, columns[i] = row+cell, append(columns[i], cell)
+			cell, withTimes := hashCell(fields[i], value, key)
+			row, columns[i], exact[i] = row+cell, append(columns[i], cell), append(exact[i], withTimes)
 		}
 		rows = append(rows, row)
 	}
@@ -57,21 +57,26 @@ func Rows(ctx context.Context, conn *pgx.Conn, query, key, salt string) (*eviden
 	}
 	found := &evidence.Rows{Count: len(rows), Digest: hashSorted(key, rows)}
 	for i, field := range fields {
-		if !slices.Contains(timeTypes, field.DataTypeOID) {
-			found.Columns = append(found.Columns, evidence.Column{
-				Name: field.Name, Digest: hashSorted(salt, columns[i]), Number: slices.Contains(numberTypes, field.DataTypeOID),
-			})
+		column := evidence.Column{Name: field.Name, Digest: hashSorted(salt, columns[i]), Number: slices.Contains(numberTypes, field.DataTypeOID)}
+		if withTimes := hashSorted(salt, exact[i]); withTimes != column.Digest {
+			column.Exact = withTimes
 		}
+		found.Columns = append(found.Columns, column)
 	}
 	return found, nil
 }
 
-// hashCell leaves out the key and the times, which differ between writes that are otherwise alike.
-func hashCell(field pgconn.FieldDescription, value []byte, key string) string {
-	if value == nil || slices.Contains(timeTypes, field.DataTypeOID) {
-		return "-"
+// hashCell leaves out the key, and in its first result the times, which differ between writes that are otherwise alike.
+func hashCell(field pgconn.FieldDescription, value []byte, key string) (timeless, exact string) {
+	if value == nil {
+		return "-", "-"
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(withoutTimes(strings.ReplaceAll(string(value), key, "${KEY}"), time.Now()))))
+	hash := func(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+	text := strings.ReplaceAll(string(value), key, "${KEY}")
+	if slices.Contains(timeTypes, field.DataTypeOID) {
+		return "-", hash(text)
+	}
+	return hash(withoutTimes(text, time.Now())), hash(text)
 }
 
 func hashSorted(salt string, hashes []string) string {

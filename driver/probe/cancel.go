@@ -5,117 +5,186 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
-)
-
-const (
-	streamBytes = 8 << 10
-	// A stream that is this slow to give streamBytes, or this long silent, is left early.
-	streamReading = 500 * time.Millisecond
-	streamSilence = 100 * time.Millisecond
-	// streamGlance stands in for either once a round has shown that waiting brings nothing new.
-	streamGlance = 20 * time.Millisecond
-	// streamEnding lets a short reply finish, so that it is not taken for a live stream.
-	streamEnding = 3 * time.Millisecond
-	// quietPerRound times the number of rounds is how long holdings must stay
-	// the same after the service has noticed a disconnect.
-	quietPerRound = 3 * time.Millisecond
-	maxQuiet      = 100 * time.Millisecond
-	// firstQuiet is that for the first round, which learns how late the service gives back.
-	firstQuiet = 300 * time.Millisecond
-	// refusedWait is the wait for headers once a refusal has outlasted Settle.
-	refusedWait = 100 * time.Millisecond
 )
 
 // cancel hangs up on a stream again and again, and sees what the service still holds.
 //
 // Only a full Settle proves that something is not given back, so that is waited
 // out where the verdict hangs on it: at the first refusal, at the first disconnect
-// that goes unnoticed, and after the last round for what the last two rounds took.
-func cancel(h *harness.Harness) {
-	c := &canceller{Harness: h, in: h.Start(), headerWait: patience, silentAt: -1}
+// that goes unnoticed, and at the end if usage has not stopped growing.
+var cancel = Probe{
+	Name: evidence.Cancel, Needs: "stream", Applies: func(t *target.Target) bool { return t.Stream != nil },
+	Steps: []Step{
+		atRest,
+		{Name: evidence.StepRound, Caption: "Open a stream, read from it, hang up"},
+		{Name: evidence.StepMore, Caption: "Hang up on many more streams", FollowUp: true},
+	},
+	Replay: replayCancel,
+}
+
+const (
+	streamBytes = 8 << 10
+	// streamGlance is the time spent reading once a round has shown that waiting brings nothing new.
+	streamGlance = 20 * time.Millisecond
+	// streamEnding lets a short reply finish, so that it is not taken for a live stream.
+	streamEnding = 3 * time.Millisecond
+	// refusedWait is the wait for a reply once a refusal has outlasted Settle.
+	refusedWait = 100 * time.Millisecond
+	// A refusal is lasting once this many rounds have met it.
+	refusedRounds = 2
+	// A batch that follows growth may take this many times Settle.
+	batchSettles = 10
+)
+
+type canceller struct {
+	*harness.Harness
+	in     *harness.Instance
+	stream *target.Stream
+	// rest and last are the first sample that was kept and the latest.
+	rest, last usage
+	// served counts the streams, spoke those that gave a byte, and hungUp the rounds that left a live one.
+	served, spoke, hungUp int
+	// refused is set if the last round was, and Settle has been waited out since.
+	refused bool
+	// deaf is set if a disconnect went unnoticed for all of Settle.
+	deaf bool
+	// drips is set for a stream that is steady, but too slow to give streamBytes.
+	drips bool
+	// silentAt, if not negative, is the number of bytes after which the stream has been seen to go quiet.
+	silentAt int64
+}
+
+func replayCancel(h *harness.Harness) {
+	c := &canceller{Harness: h, in: h.Start(), stream: h.Target.Stream, silentAt: -1}
 	h.Step(evidence.StepRest, 0)
-	c.keep(c.look())
-	for round := 1; round <= h.Target.Stream.Rounds && h.Err() == nil; round++ {
+	c.rest = c.sample()
+	c.keep(c.rest)
+	refusals, first := 0, c.rest
+	for round := 1; round <= c.stream.Rounds && h.Err() == nil; round++ {
 		h.Step(evidence.StepRound, round)
 		now := c.round()
-		if round == h.Target.Stream.Rounds {
-			if last := now; !c.refused && last.keepsAny(c.last(2), last) {
-				now = c.await(func(h holdings) bool { return !h.keepsAny(c.last(2), last) })
+		if refusals++; !c.refused {
+			refusals = 0
+		}
+		switch round {
+		case 1:
+			first = now
+		case c.stream.Rounds:
+			if !now.within(first) && !c.refused {
+				now = c.settledLate(first, false)
 			}
 			h.Keep(c.in.Sockets())
 		}
 		c.keep(now)
 	}
+	more := 0
+	next := func() { more++; h.Step(evidence.StepMore, more) }
+	// The first batch is for a leak that comes with only some disconnects, or from a
+	// pool that was full from the start. The others go on for as long as anything grows.
+	for i := 0; i < len(c.stream.Batches) && c.hungUp > 0 && !c.refused && !c.proved(c.last); i++ {
+		next()
+		if !c.batch(i) {
+			break
+		}
+	}
+	for ; c.refused && refusals < refusedRounds && c.served > 0; refusals++ {
+		next()
+		c.keep(c.round())
+	}
 }
 
-type canceller struct {
-	*harness.Harness
-	in *harness.Instance
-	// history starts with the holdings at rest.
-	history    []holdings
-	headerWait time.Duration
-	// refused: the last round was, and Settle has been waited out since.
-	// deaf: a disconnect went unnoticed for all of Settle.
-	refused, deaf bool
-	// lag is the longest that the service has taken from noticing to giving back.
-	lag time.Duration
-	// drips: the stream is steady, but too slow to give streamBytes.
-	// silentAt: it has been seen to go quiet after that many bytes, if not negative.
-	drips    bool
-	silentAt int64
+// proved reports whether as many handlers are left as there are rounds, which no pool explains.
+func (c *canceller) proved(u usage) bool {
+	return !c.refused && u.handlers.Without(c.rest.handlers).Count() >= c.stream.Rounds
 }
 
-func (c *canceller) round() holdings {
-	settle := c.Target.Stream.Settle
-	before := c.last(1)
-	stream := c.open()
-	if stream.Status() == 0 && !stream.Ended() {
-		c.Keep(c.in.Stacks())
-		stream.Await(0)
-		c.refused, c.headerWait = true, refusedWait
-		return c.settled(before, func(holdings) bool { return true })
-	}
-	if stream.Status()/100 != 2 {
-		c.refused = true
-		return c.settled(before, func(holdings) bool { return true })
-	}
+// round is one disconnect, after which the service is given time to settle.
+func (c *canceller) round() usage {
+	stream := c.open(false)
 	if c.refused {
-		c.lag = settle
+		c.Keep(stream.Await(0))
+		return c.settled(c.last, roundQuiet, always)
 	}
-	c.refused, c.headerWait = false, max(settle, time.Second)
-
 	c.read(stream)
 	c.Pause(streamEnding, stream.Done())
-	opened := newSockets(before.descriptors, c.in.Descriptors())
+	opened := newSockets(c.last.descriptors, c.in.Descriptors())
 	if len(opened) == 0 {
 		// The service has closed its end already, so there is nobody to hang up on.
 		stream.ReadOn()
 		stream.Await(patience)
 	}
-	stream.HangUp()
-	return c.settled(before, func(h holdings) bool {
-		held := newSockets(before.descriptors, h.descriptors)
+	if c.Keep(c.hangUp(stream)); stream.Await(0).HTTP.Outcome == evidence.HungUp {
+		c.hungUp++
+	}
+	return c.settled(c.last, roundQuiet, func(u usage) bool {
+		held := newSockets(c.last.descriptors, u.descriptors)
 		return c.deaf || len(opened) == 0 || slices.ContainsFunc(opened, func(name string) bool { return !slices.Contains(held, name) })
 	})
 }
 
-// open asks for the stream. After a first refusal the service gets Settle to
-// recover: it is asked again meanwhile or, in a fixed sequence, in the next round.
-func (c *canceller) open() *harness.Pending {
-	deadline := time.Now().Add(c.Target.Stream.Settle)
+// batch hangs up on one stream after another, and reports whether usage grew.
+func (c *canceller) batch(i int) (grew bool) {
+	size, bound, began := c.stream.Batches[i], batchSettles*c.stream.Settle, time.Now()
+	if sessions := c.rest.sessions; i == 0 && sessions != nil && sessions.Sessions != nil {
+		size = max(size, 2*len(sessions.Sessions.List))
+	}
+	if i == 0 {
+		bound = c.stream.Settle / 2
+	}
+	var last *evidence.Observation
+	served := c.served
+	for c.served-served < size && time.Since(began) < bound && c.Err() == nil {
+		stream := c.open(true)
+		if c.refused {
+			break
+		}
+		c.Until(streamGlance, func() bool { return stream.Bytes() > 0 || c.spoke == 0 })
+		last = c.hangUp(stream)
+	}
+	c.Record(0, evidence.Event{Action: evidence.Disconnected, Count: c.served - served})
+	c.Keep(last)
+	now := c.settledLate(c.last, i == len(c.stream.Batches)-1)
+	grew = !now.within(c.last)
+	c.keep(now)
+	return grew
+}
+
+func (c *canceller) hangUp(stream *harness.Pending) *evidence.Observation {
+	if stream.Bytes() > 0 {
+		c.spoke++
+	}
+	return stream.HangUp()
+}
+
+// open asks for the stream, and sets refused. After a first refusal it asks
+// again until Settle has passed. The caller keeps the exchange.
+func (c *canceller) open(extra bool) *harness.Pending {
+	request := harness.Request{Role: evidence.RoleStream, Request: c.stream.Request, ReadOnly: streamBytes, Unkept: true, FollowUp: extra}
+	wait, deadline := max(c.stream.Settle, time.Second), time.Now().Add(c.stream.Settle)
+	if c.served == 0 {
+		wait = patience
+	}
+	if c.refused {
+		wait = refusedWait
+	}
+	// Headers alone are no service where every stream so far has gone on to give something.
+	speaks := c.spoke >= 2 && c.spoke == c.served
 	for pause := firstRecheck; ; pause *= 2 {
-		left := time.Until(deadline)
-		stream := c.in.Send(harness.Request{Role: evidence.RoleStream, Request: c.Target.Stream.Request, ReadOnly: streamBytes})
-		if !c.Until(c.headerWait, func() bool { return stream.Status() != 0 || stream.Ended() }) || stream.Status()/100 == 2 {
+		left, stream := time.Until(deadline), c.in.Send(request)
+		answered := c.Until(wait, func() bool { return stream.Status() != 0 && (!speaks || stream.Bytes() > 0) || stream.Ended() })
+		if answered && (accepted(stream) || stream.Status() == 101) {
+			c.served, c.refused = c.served+1, false
 			return stream
 		}
-		stream.Await(refusedWait)
-		if c.refused || len(c.history) == 1 || left <= 0 {
-			return stream
+		if !answered {
+			c.Keep(c.in.Stacks())
+		} else {
+			c.Pause(refusedWait, stream.Done())
 		}
-		if c.Target.FixedSequence {
-			c.Pause(c.Target.Stream.Settle, nil)
+		if stream.Await(0); !answered || c.refused || c.served == 0 || left <= 0 || c.Err() != nil {
+			c.refused = true
 			return stream
 		}
 		c.Pause(min(pause, time.Until(deadline)), nil)
@@ -125,83 +194,23 @@ func (c *canceller) open() *harness.Pending {
 // read waits for streamBytes, or for as much as the stream is going to give.
 func (c *canceller) read(stream *harness.Pending) {
 	enough := func() bool { return stream.Bytes() >= streamBytes || stream.Ended() }
-	switch {
-	case c.Target.FixedSequence:
-		c.Until(time.Second, enough)
-	case c.drips:
+	if c.drips {
 		c.Until(streamGlance, enough)
-	default:
-		read, readAt := int64(0), time.Now()
-		c.drips = !c.Until(streamReading, func() bool {
-			if n := stream.Bytes(); n > read {
-				read, readAt = n, time.Now()
-			}
-			if time.Since(readAt) > streamSilence {
-				c.silentAt = read
-			}
-			return enough() || read == c.silentAt && time.Since(readAt) > streamGlance
-		})
+		return
 	}
-}
-
-// settled waits until holdings are back where they were, or until the service
-// has noticed the disconnect and they have stopped falling.
-func (c *canceller) settled(before holdings, noticed func(holdings) bool) holdings {
-	s := settling{quiet: min(time.Duration(c.Target.Stream.Rounds)*quietPerRound, maxQuiet), lag: c.lag, least: c.lag * 3 / 2}
-	switch {
-	case c.refused:
-		s.least = 0
-	case len(c.history) == 1 && !c.Target.FixedSequence:
-		s.least = firstQuiet
-	}
-	now := c.await(func(h holdings) bool {
-		over := noticed(h) && s.over(h, h.moving && !c.deaf)
-		return over || h.within(before)
-	})
-	c.lag, c.deaf = s.lag, c.deaf || !noticed(now)
-	return now
-}
-
-// settling follows the holdings from the moment that a disconnect is noticed.
-type settling struct {
-	// They must not have fallen for quiet, and least must have passed in all.
-	quiet, least time.Duration
-	// lag is the canceller's, brought up to date.
-	lag               time.Duration
-	lowest            holdings
-	noticedAt, fellAt time.Time
-}
-
-// over takes in one more look. A service that is still moving has not finished.
-func (s *settling) over(h holdings, moving bool) bool {
-	now := time.Now()
-	switch {
-	case s.noticedAt.IsZero():
-		s.lowest, s.noticedAt, s.fellAt = h, now, now
-	case s.lowest.lower(h):
-		late := min(now.Sub(s.noticedAt), firstQuiet)
-		if late > max(s.lag*3/4, maxQuiet) {
-			s.least = 0 // this is the late clean-up that it was waiting for
+	read, readAt := int64(0), time.Now()
+	c.drips = !c.Until(c.stream.Reading, func() bool {
+		if n := stream.Bytes(); n > read {
+			read, readAt = n, time.Now()
 		}
-		s.fellAt, s.lag = now, max(s.lag, late)
-	case moving:
-		s.fellAt = now
-	}
-	return now.Sub(s.fellAt) >= s.quiet && now.Sub(s.noticedAt) >= s.least
+		if time.Since(readAt) > c.stream.Reading*2/5 {
+			c.silentAt = read
+		}
+		return enough() || read == c.silentAt && time.Since(readAt) > streamGlance
+	})
 }
 
-// await looks until done holds or Settle has passed, and returns the last look.
-func (c *canceller) await(done func(holdings) bool) holdings {
-	var h holdings
-	if c.Until(c.Target.Stream.Settle, func() bool { h = c.look(); return done(h) }); h.descriptors == nil {
-		return c.look()
-	}
-	return h
+func (c *canceller) keep(u usage) {
+	c.last = u
+	c.Keep(u.stacks, u.descriptors, u.files, u.sessions, u.children, c.in.Counters())
 }
-
-func (c *canceller) keep(h holdings) {
-	c.history = append(c.history, h)
-	c.Keep(h.stacks, h.descriptors, h.files, h.sessions, c.in.Counters())
-}
-
-func (c *canceller) last(back int) holdings { return c.history[max(0, len(c.history)-back)] }

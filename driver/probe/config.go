@@ -25,7 +25,13 @@ func WithSettings(limit *target.Limit, settings evidence.Settings) harness.Optio
 }
 
 // config gives one limit in several places, and measures which is in force.
-func config(h *harness.Harness) {
+var config = Probe{
+	Name: evidence.Config, Needs: "the lab's own service", Applies: func(t *target.Target) bool { return t.Limit != nil },
+	Steps:  []Step{{Name: evidence.StepSettings, Caption: "Start with the limit set in several places"}},
+	Replay: replayConfig,
+}
+
+func replayConfig(h *harness.Harness) {
 	limit := h.Target.Limit
 	for i, settings := range []evidence.Settings{
 		AllThreeSettings,

@@ -1,4 +1,7 @@
-// Package probe holds the six request sequences, each with its observations.
+// Package probe holds the request sequences, each with its observations.
+//
+// A probe is a base sequence, which is the same for every service and so for
+// twins, and follow-ups that it adds to settle a doubt. It draws no conclusion.
 package probe
 
 import (
@@ -10,27 +13,45 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
-// Probe is one fixed request sequence.
+// Probe is one request sequence.
 type Probe struct {
 	Name evidence.Probe
 	// Needs names what a target must declare for Applies to hold.
 	Needs   string
 	Applies func(*target.Target) bool
+	Steps   []Step
+	Options []Option
 	Replay  func(*harness.Harness)
 }
 
-// All lists the probes.
-var All = []Probe{
-	{evidence.Starve, "slow", func(t *target.Target) bool { return t.Slow != nil }, starve},
-	{evidence.Retry, "write", func(t *target.Target) bool { return t.Write != nil }, retry},
-	{evidence.Cancel, "stream", func(t *target.Target) bool { return t.Stream != nil }, cancel},
-	{evidence.Stop, "write, slow, stream or removed_on_exit", hasWorkToStop, stop},
-	{evidence.Rollout, "traffic", func(t *target.Target) bool { return t.Traffic != nil }, rollout},
-	{evidence.Config, "the lab's own service", func(t *target.Target) bool { return t.Limit != nil }, config},
+// Step is a named part of a probe.
+type Step struct {
+	Name evidence.Step
+	// Caption says in a few words what the driver does.
+	Caption  string
+	FollowUp bool
 }
 
+// Option is something that a probe does only for a target with a feature, which Key declares.
+type Option struct {
+	Feature   evidence.Feature
+	What, Key string
+}
+
+// All lists the probes.
+var All = []Probe{starve, retry, cancel, stop, rollout, config}
+
 // None only starts the service.
-var None = Probe{Name: evidence.NoProbe, Replay: func(h *harness.Harness) { h.Start() }}
+var None = Probe{
+	Name:   evidence.NoProbe,
+	Steps:  []Step{{Name: evidence.StepStart, Caption: "Start the service"}, {Name: evidence.StepEnd, Caption: "Stop the service"}},
+	Replay: func(h *harness.Harness) { h.Start() },
+}
+
+var (
+	atRest   = Step{Name: evidence.StepRest, Caption: "At rest"}
+	snapshot = Step{Name: evidence.StepSnapshot, Caption: "Snapshot"}
+)
 
 // Named finds a probe.
 func Named(name evidence.Probe) (Probe, bool) {
@@ -41,9 +62,28 @@ func Named(name evidence.Probe) (Probe, bool) {
 	return All[i], true
 }
 
-// patience bounds the wait for what a sound service does at once. It is paid
-// only when something is wrong, so it can be long enough for a loaded machine.
-const patience = 5 * time.Second
+// StepNamed finds a step of any probe, or of a capture. An unknown one has its name for a caption.
+func StepNamed(name evidence.Step) Step {
+	for _, p := range append(slices.Clip(All), None, Probe{Steps: []Step{snapshot}}) {
+		if i := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Name == name }); i >= 0 {
+			return p.Steps[i]
+		}
+	}
+	return Step{Name: name, Caption: string(name)}
+}
+
+// Caption says in a few words what the driver did in a step.
+func Caption(step evidence.Step) string { return StepNamed(step).Caption }
+
+const (
+	// patience bounds the wait for what a sound service does at once. It is paid
+	// only when something is wrong, so it can be long enough for a loaded machine.
+	patience = 5 * time.Second
+	// reachHandler is the time that a request is given to get to its handler, where nothing shows that it has.
+	reachHandler = 50 * time.Millisecond
+	// firstRecheck is the pause before something is asked again. Later pauses double.
+	firstRecheck = 25 * time.Millisecond
+)
 
 func health(t *target.Target) harness.Request {
 	return harness.Request{Role: evidence.RoleHealth, Request: t.Health}
@@ -70,6 +110,11 @@ func unkept(request harness.Request) harness.Request {
 	return request
 }
 
+func followUp(request harness.Request) harness.Request {
+	request.FollowUp = true
+	return request
+}
+
 func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }
 
 func countEnded(requests []*harness.Pending, also func(*harness.Pending) bool) int {
@@ -86,10 +131,10 @@ func allEnded(requests []*harness.Pending) bool {
 	return !slices.ContainsFunc(requests, func(p *harness.Pending) bool { return !p.Ended() })
 }
 
-// sockets counts the sockets in a look at the descriptors.
-func sockets(o *evidence.Observation) int {
-	if o.Descriptors == nil {
-		return 0
+// newSockets names the sockets in one sample of the descriptors that an earlier one lacks.
+func newSockets(before, now *evidence.Observation) []string {
+	if before.Descriptors == nil || now.Descriptors == nil {
+		return nil
 	}
-	return o.Descriptors.Count(evidence.SocketDescriptor)
+	return now.Descriptors.SocketsSince(before.Descriptors)
 }

@@ -1,212 +1,266 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
 
+// retry sends the same write again: after a timeout, after a success, at the same time, and with another body.
+var retry = Probe{
+	Name: evidence.Retry, Needs: "write", Applies: func(t *target.Target) bool { return t.Write != nil },
+	Steps: []Step{
+		{Name: evidence.StepHeld, Caption: "Hold writes, send key 1 twice, release"},
+		{Name: evidence.StepFinish, Caption: "Retry key 1 until it is settled"},
+		{Name: evidence.StepOnce, Caption: "Send key 2"},
+		{Name: evidence.StepRepeat, Caption: "Send key 2 again"},
+		{Name: evidence.StepRepeatAgain, Caption: "See whether its values change with each repeat, and only then", FollowUp: true},
+		{Name: evidence.StepRace, Caption: "Send key 3 to two instances at once"},
+		{Name: evidence.StepOtherKey, Caption: "Send key 4 once, to compare values with"},
+		{Name: evidence.StepChanged, Caption: "Send key 2 with another body"},
+	},
+	Options: []Option{
+		{evidence.HasEffect, "counting side effects", "write.effect"},
+		{evidence.HasChangedBody, "another body under a used key", "write.changed_body"},
+	},
+	Replay: replayRetry,
+}
+
 const (
-	// arrivalBound is the wait for an attempt that may never reach the database,
-	// because the service itself holds it back.
+	// arrivalBound is the wait for an attempt that may never reach the database, because the service itself holds it back.
 	arrivalBound = 300 * time.Millisecond
 	// lateEffects is the least wait for what a service does after it has replied.
 	lateEffects = 10 * time.Millisecond
-	// A transaction that has idled this long is not about to commit.
-	abandoned evidence.Millis = 1000
+	// longestRecheck bounds the pause between two retries.
+	longestRecheck = 800 * time.Millisecond
 )
 
-// retry sends the same write again: after a timeout, after a success, at the
-// same time, and with another body.
-func retry(h *harness.Harness) {
-	in := h.Start()
-	locate(h, in)
-	if before := h.DB.Rows(1); before.Rows != nil && before.Rows.Count > 0 {
+type retrier struct {
+	*harness.Harness
+	in *harness.Instance
+	// waitedIn has the statements that were seen waiting under the first hold.
+	waitedIn map[string]bool
+	// refused is set once a retry has failed for all of Write.Timeout, which need not be shown twice.
+	refused bool
+	// effectless is set once even a plain write has had no effect, so that no other is waited for.
+	effectless bool
+	// lag is the time to allow after a reply for what the service does later.
+	lag time.Duration
+}
+
+func replayRetry(h *harness.Harness) {
+	r := &retrier{Harness: h, in: h.Start(), waitedIn: map[string]bool{}}
+	locate(h, r.in)
+	if before := h.DB.Rows(evidence.KeyHeld); stored(before) {
 		h.Fail(errors.New("write.rows selects rows before anything was written: select the rows themselves, not a count, and filter by $1"))
 	}
-	first, released := retryAfterTimeout(h, in)
-	repeated, latency := retryAfterSuccess(h, in)
-	arrival := min(latency*3/2+underWayBound, time.Second)
-	if first.HTTP.Status >= http.StatusInternalServerError {
-		arrival = min(arrival, duration(first.Took())/2) // stay within the service's own timeout
+	attempts, heldRows := r.held()
+	heldRows = r.finish(attempts, heldRows)
+	repeatedRows, latency := r.repeat()
+
+	arrival := min(latency*3/2+reachHandler, time.Second)
+	if first := attempts[0]; first.HTTP.Status >= http.StatusInternalServerError {
+		arrival = min(arrival, duration(first.Took())/2) // This stays within the service's own timeout.
 	}
-	retryAtOnce(h, in, arrival)
-	recount(h, released)
-	recount(h, repeated)
-	if t := h.Target; t.Write.ChangedBody != "" {
+	other := r.race(arrival)
+	r.recount(heldRows)
+	r.recount(repeatedRows)
+
+	h.Step(evidence.StepOtherKey, 0)
+	r.awaitDone(evidence.KeyOther, other.Ask(write(h.Target, evidence.KeyOther), patience))
+	countWhenIdle(h, evidence.KeyOther)
+	h.Keep(h.DB.Rows(evidence.KeyRaced), h.DB.Rows(evidence.KeyRepeated))
+
+	if body := h.Target.Write.ChangedBody; body != "" {
 		h.Step(evidence.StepChanged, 0)
-		changed := write(t, 2)
-		changed.Body = t.Write.ChangedBody
-		if reply := in.Ask(changed, patience); reply.HTTP.Status == http.StatusAccepted {
-			h.Pause(arrivalBound, nil)
+		changed := write(h.Target, evidence.KeyRepeated)
+		changed.Body = body
+		if reply := r.in.Ask(changed, patience); reply.HTTP.Status == http.StatusAccepted {
+			h.Pause(max(arrivalBound, r.lag), nil)
 		}
-		countWhenIdle(h, 2)
+		countWhenIdle(h, evidence.KeyRepeated)
 	}
 }
 
-// locate makes one write, if that is needed to learn where writes are stored.
-func locate(h *harness.Harness, in *harness.Instance) {
-	const key = 8
-	if h.Target.Write != nil && !h.DB.Located() {
-		in.Ask(write(h.Target, key), h.Target.Write.Timeout)
-		h.DB.Locate(key)
-	}
-}
+// held returns the two attempts, and the count after the release.
+func (r *retrier) held() (attempts evidence.Observations, rows *evidence.Observation) {
+	w := r.Target.Write
+	r.Step(evidence.StepHeld, 0)
+	r.DB.Hold()
 
-// retryAfterTimeout returns the first attempt, and the count after the release.
-func retryAfterTimeout(h *harness.Harness, in *harness.Instance) (timedOut, rows *evidence.Observation) {
-	w := h.Target.Write
-	h.Step(evidence.StepHeld, 0)
-	h.DB.Hold()
-
-	first := in.Send(write(h.Target, 1))
-	h.Keep(awaitWaiting(h, first))
-	timedOut = first.Await(w.GiveUp)
-	h.Keep(h.DB.Rows(1))
+	first := r.in.Send(write(r.Target, evidence.KeyHeld))
+	r.noteWaiting(awaitWaiting(r.Harness, first))
+	first.Await(w.GiveUp)
+	r.Keep(r.DB.Rows(evidence.KeyHeld))
 
 	// The second attempt shows as a wait that began after it was sent.
-	sent := h.Now()
-	second := in.Send(write(h.Target, 1))
-	h.Keep(h.DB.AwaitSessions(max(arrivalBound, w.GiveUp/4), func(s *evidence.Sessions) bool {
+	sent := r.Now()
+	second := r.in.Send(write(r.Target, evidence.KeyHeld))
+	r.noteWaiting(r.DB.AwaitSessions(max(arrivalBound, w.GiveUp/4), func(s *evidence.Sessions) bool {
 		settled := second.Ended() && second.Status() < http.StatusInternalServerError && second.Status() != http.StatusAccepted
-		return s.Waiting() > 1 || waitsSince(s, h.Now()-sent) || settled
+		began := slices.ContainsFunc(s.List, func(s evidence.Session) bool { return s.WaitType == "Lock" && s.Age < r.Now()-sent })
+		return s.Waiting() > 1 || began || settled
 	}))
-	second.Await(w.GiveUp)
+	attempts = evidence.Observations{first.Await(0), second.Await(w.GiveUp)}
+	addWaiting(r.waitedIn, r.DB.Sessions())
 
-	h.Pause(w.Hold-h.DB.HeldFor(), nil)
-	h.DB.Release()
-	return timedOut, countWhenIdle(h, 1)
+	r.Pause(w.Hold-r.DB.HeldFor(), nil)
+	r.DB.Release()
+	return attempts, countWhenIdle(r.Harness, evidence.KeyHeld)
 }
 
-func waitsSince(s *evidence.Sessions, age evidence.Millis) bool {
-	return slices.ContainsFunc(s.List, func(s evidence.Session) bool { return s.WaitType == "Lock" && s.Age < age })
+func (r *retrier) noteWaiting(sessions *evidence.Observation) {
+	r.Keep(sessions)
+	addWaiting(r.waitedIn, sessions)
 }
 
-// awaitWaiting waits until a write is seen at the lock. A request that was
-// turned down will not get there; one that was accepted or timed out still may.
-func awaitWaiting(h *harness.Harness, request *harness.Pending) *evidence.Observation {
-	var endedAt time.Time
-	return h.DB.AwaitSessions(patience, func(s *evidence.Sessions) bool {
-		if endedAt.IsZero() && request.Ended() {
-			endedAt = time.Now()
-		}
-		accepted, mayGoOn := request.Status()/100 == 2, request.Status() >= http.StatusInternalServerError && time.Since(endedAt) < time.Second
-		return s.Waiting() > 0 || !endedAt.IsZero() && !accepted && !mayGoOn
-	})
-}
-
-// retryAfterSuccess returns the count after the repeat, and how long one write took to be stored.
-func retryAfterSuccess(h *harness.Harness, in *harness.Instance) (*evidence.Observation, time.Duration) {
-	h.Step(evidence.StepRepeat, 1)
-	effects := h.Stub.Effects(2)
-	sent := time.Now()
-	first := in.Ask(write(h.Target, 2), patience)
-	lag, late := time.Now(), false
-	if first.HTTP.Accepted() {
-		h.Until(patience, func() bool {
-			rows := h.DB.Rows(2).Rows
-			done := rows != nil && rows.Count > 0 && (h.Target.Write.Effect == "" || h.Stub.Effects(2) > effects)
-			late = late || !done
-			return done
-		})
-	}
-	took, latency := time.Since(lag), time.Since(sent)
-	countWhenIdle(h, 2)
-
-	h.Step(evidence.StepRepeat, 2)
-	second := in.Ask(write(h.Target, 2), patience)
-	// Nothing shows that a second effect will not come, so it gets longer than the first took.
-	if late || second.HTTP.Status == http.StatusAccepted {
-		h.Pause(2*took+5*lateEffects, nil)
-	} else if h.Target.Write.Effect != "" {
-		h.Pause(lateEffects, nil)
-	}
-	return countWhenIdle(h, 2), latency
-}
-
-func retryAtOnce(h *harness.Harness, in *harness.Instance, arrival time.Duration) {
-	h.Step(evidence.StepStart, 0)
-	other := in
-	if h.Target.Write.Instances > 1 {
-		other = h.Start()
-	}
-	h.Step(evidence.StepRace, 0)
-	h.DB.Hold()
-	bystanders := waitingUnasked(h)
-	both := []*harness.Pending{in.Send(write(h.Target, 3)), other.Send(write(h.Target, 3))}
-	bound := 2 * time.Second
-	if other == in {
-		bound = arrivalBound
-	}
-	sent := time.Now()
-	h.Keep(h.DB.AwaitSessions(bound, func(s *evidence.Sessions) bool {
-		turnedDown := countEnded(both, func(p *harness.Pending) bool { return p.Status()/100 == 4 })
-		ours := evidence.Sessions{List: slices.DeleteFunc(slices.Clone(s.List), func(s evidence.Session) bool { return bystanders[s.Query] })}
-		return ours.Waiting()+turnedDown >= len(both)
-	}))
-	outlastBystanders(h, sent.Add(arrival), nil)
-	h.DB.Release()
-	for _, p := range both {
-		p.Await(patience)
-	}
-	countWhenIdle(h, 3)
-	h.Keep(in.Counters(), other.Counters())
-}
-
-// waitingUnasked finds the statements that run into the hold with no write
-// under way, such as a poller's that locks rows of the table.
-func waitingUnasked(h *harness.Harness) map[string]bool {
-	statements := map[string]bool{}
-	if !h.Target.FixedSequence {
-		h.DB.AwaitSessions(underWayBound, func(all *evidence.Sessions) bool {
-			for _, s := range all.List {
-				if s.WaitType == "Lock" {
-					statements[s.Query] = true
-				}
+func addWaiting(statements map[string]bool, o *evidence.Observation) {
+	if o != nil && o.Sessions != nil {
+		for _, s := range o.Sessions.List {
+			if s.WaitType == "Lock" {
+				statements[s.Query] = true
 			}
-			return len(statements) > 0
-		})
+		}
 	}
-	return statements
 }
 
-// outlastBystanders keeps the hold until a write has had time to get there,
-// since what was seen waiting may be a poller that had not shown itself before.
-func outlastBystanders(h *harness.Harness, arrival time.Time, early <-chan struct{}) {
-	if !h.Target.FixedSequence {
-		h.Pause(time.Until(arrival), early)
+// finish does what the client would, until the held write is settled. It returns the last count.
+func (r *retrier) finish(attempts evidence.Observations, rows *evidence.Observation) *evidence.Observation {
+	r.Step(evidence.StepFinish, 0)
+	reply := attempts.Succeeded().First()
+	if reply == nil {
+		reply = r.persist(evidence.KeyHeld)
 	}
+	if waited := r.awaitDone(evidence.KeyHeld, reply); waited || reply.Step == evidence.StepFinish {
+		return countWhenIdle(r.Harness, evidence.KeyHeld)
+	}
+	return rows
+}
+
+// persist sends a write until it gets a 2xx, or a 4xx with the write stored, and returns the last reply.
+func (r *retrier) persist(key int) *evidence.Observation {
+	timeout, request := r.Target.Write.Timeout, write(r.Target, key)
+	if r.refused {
+		timeout = min(timeout, time.Second)
+	}
+	deadline := time.Now().Add(timeout)
+	for pause := firstRecheck; ; pause = min(2*pause, longestRecheck) {
+		reply := r.in.Ask(request, timeout)
+		status, left := reply.HTTP.Status, time.Until(deadline)
+		if reply.HTTP.Accepted() || status/100 == 4 && status != http.StatusTooManyRequests && stored(r.DB.Rows(key)) || r.Err() != nil {
+			return reply
+		}
+		if left <= 0 {
+			r.refused = true
+			return reply
+		}
+		r.Pause(min(max(pause, time.Duration(reply.HTTP.RetryAfter)*time.Second), left), nil)
+		request.FollowUp = true
+	}
+}
+
+// awaitDone waits for the rows of an acknowledged write, and for the effect of a stored one. It reports whether it had to.
+func (r *retrier) awaitDone(key int, reply *evidence.Observation) (waited bool) {
+	if !r.effectless && !r.Until(r.Target.Write.Timeout, func() bool {
+		rows := stored(r.DB.Rows(key))
+		over := rows && effected(r.Harness, key) || !rows && !reply.HTTP.Accepted()
+		waited = waited || !over
+		return over
+	}) {
+		r.effectless = noteNoEffect(r.Harness, key) && key == evidence.KeyRepeated
+	}
+	return waited
+}
+
+// repeat returns the count after the repeat, and how long one write took to be stored.
+func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
+	const key = evidence.KeyRepeated
+	r.Step(evidence.StepOnce, 0)
+	sent := time.Now()
+	first := r.in.Ask(write(r.Target, key), patience)
+	replied := time.Now()
+	// Nothing shows that a second row or effect will not come, so it gets longer than the first took.
+	if late := r.awaitDone(key, first); late && r.done(key) || first.HTTP.Status == http.StatusAccepted {
+		r.lag = 2*time.Since(replied) + 5*lateEffects
+	} else if r.Target.Write.Effect != "" {
+		r.lag = lateEffects
+	}
+	latency = time.Since(sent)
+	once := countWhenIdle(r.Harness, key)
+	if !stored(once) {
+		r.lag = 0
+	}
+
+	sendAgain := func() *evidence.Observation {
+		if stored(once) {
+			r.persist(key)
+		} else {
+			r.in.Ask(write(r.Target, key), patience)
+		}
+		r.Pause(r.lag, nil)
+		return countWhenIdle(r.Harness, key)
+	}
+	r.Step(evidence.StepRepeat, 0)
+	rows = sendAgain()
+	if stored(once) && stored(rows) && rows.Rows.Count == once.Rows.Count && !rows.Rows.Same(once.Rows) {
+		// Work in the background changes values too, so a pause with no request is the control.
+		r.Step(evidence.StepRepeatAgain, 0)
+		sendAgain()
+		r.Pause(r.lag+latency+reachHandler, nil)
+		countWhenIdle(r.Harness, key)
+		sendAgain()
+	}
+	return rows, latency
+}
+
+func (r *retrier) done(key int) bool { return stored(r.DB.Rows(key)) && effected(r.Harness, key) }
+
+// race returns the second instance, or the first again for a service that cannot run twice.
+func (r *retrier) race(arrival time.Duration) *harness.Instance {
+	r.Step(evidence.StepStart, 0)
+	other, bound := r.in, arrivalBound
+	if r.Target.Write.Instances > 1 {
+		other, bound = r.Start(), 2*time.Second
+	}
+	r.Step(evidence.StepRace, 0)
+	r.DB.Hold()
+	// Where several statements ran into the first hold, some may be a poller's, which waits with no write under way.
+	pollers := map[string]bool{}
+	if len(r.waitedIn) > 1 {
+		r.Until(reachHandler, func() bool { addWaiting(pollers, r.DB.Sessions()); return len(pollers) > 0 })
+	}
+	request, sent := write(r.Target, evidence.KeyRaced), time.Now()
+	both := []*harness.Pending{r.in.Send(request), other.Send(request)}
+	r.noteWaiting(r.DB.AwaitSessions(bound, func(s *evidence.Sessions) bool {
+		answered := countEnded(both, func(p *harness.Pending) bool { return p.Status()/100 == 4 })
+		ours := evidence.Sessions{List: slices.DeleteFunc(slices.Clone(s.List), func(s evidence.Session) bool { return pollers[s.Query] })}
+		return ours.Waiting()+answered >= len(both) || ours.Waiting() > 0 && time.Since(sent) > max(arrival, arrivalBound) && countEnded(both, accepted) > 0
+	}))
+	if len(r.waitedIn) > 1 {
+		r.Pause(arrival-time.Since(sent), nil)
+	}
+	r.DB.Release()
+	replies := evidence.Observations{both[0].Await(patience), both[1].Await(patience)}
+	r.awaitDone(evidence.KeyRaced, cmp.Or(replies.Succeeded().First(), replies[0]))
+	countWhenIdle(r.Harness, evidence.KeyRaced)
+	r.Keep(r.in.Counters(), other.Counters())
+	return other
 }
 
 // recount corrects the count of an earlier step. A write may have been queued
 // then, or between two statements, and so not have shown in the sessions.
-func recount(h *harness.Harness, earlier *evidence.Observation) {
+func (r *retrier) recount(earlier *evidence.Observation) {
 	if earlier.Rows == nil {
 		return
 	}
-	if again := h.DB.Rows(earlier.Rows.Key); again.Rows != nil && !again.Rows.Same(earlier.Rows) {
-		again.Step, again.Round = earlier.Step, earlier.Round
-		h.Keep(again)
+	if again := r.DB.Rows(earlier.Rows.Key); again.Rows != nil && again.Rows.Count != earlier.Rows.Count {
+		again.Step = earlier.Step
+		r.Keep(again)
 	}
-}
-
-// countWhenIdle counts once no statement or transaction is open: a write whose
-// reply timed out is still on its way to a commit.
-func countWhenIdle(h *harness.Harness, key int) *evidence.Observation {
-	idle := func(s *evidence.Sessions) bool {
-		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
-			return s.State == "active" || s.State != "idle" && s.Age < abandoned
-		})
-	}
-	if last := h.DB.AwaitSessions(patience, idle); h.Err() == nil && !idle(last.Sessions) {
-		h.Keep(last)
-		h.Missed("a row count", "the service's statements did not end within "+patience.String())
-	}
-	rows := h.DB.Rows(key)
-	h.Keep(rows)
-	return rows
 }

@@ -11,150 +11,149 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
+// rollout plays the platform: it replaces one instance with another under steady traffic, and then fails the dependency.
+var rollout = Probe{
+	Name: evidence.Rollout, Needs: "traffic, and two instances",
+	Applies: func(t *target.Target) bool { return t.Traffic != nil && t.Instances != 1 },
+	Steps: []Step{
+		{Name: evidence.StepBaseline, Caption: "Time the traffic on one instance"},
+		{Name: evidence.StepArrive, Caption: "Start a new instance under traffic"},
+		{Name: evidence.StepRetire, Caption: "Retire the old instance"},
+		{Name: evidence.StepOutage, Caption: "Fail the optional dependency"},
+	},
+	Options: []Option{{evidence.HasOptionalUpstream, "failing the dependency", "upstream.optional"}},
+	Replay:  replayRollout,
+}
+
 const (
-	trafficEvery = 10 * time.Millisecond
-	// Traffic slows down tenfold past this many requests, and ends at twice as many.
-	briskRequests = 500
-	// newInstanceRequests is how many requests a new instance gets before the old one goes.
-	newInstanceRequests = 3
-	outageChecks        = 3
-	outageEvery         = 25 * time.Millisecond
+	// trafficPause is the least time between an instance's reply and its next request.
+	trafficPause = 20 * time.Millisecond
+	// An instance's traffic slows down tenfold past this many requests, and ends at twice as many.
+	briskRequests = 250
+	// checks is how often each thing is asked: the baseline, the new instance, and both routes in the outage.
+	checks      = 3
+	outageEvery = 25 * time.Millisecond
 )
 
-// rollout plays the platform: it replaces one instance with another under
-// steady traffic, and then fails the dependency.
-func rollout(h *harness.Harness) {
+// router sends steady traffic. An instance gets one request at a time, so that
+// no failure comes from more load than the baseline showed it can take.
+type router struct {
+	*harness.Harness
+	traffic harness.Request
+	// latency is the baseline's median.
+	latency time.Duration
+}
+
+func replayRollout(h *harness.Harness) {
 	t, old := h.Target, h.Start()
-	traffic := harness.Request{Role: evidence.RoleTraffic, Request: *t.Traffic}
-	old.AwaitOK(traffic.Role, traffic.Request)
+	r := &router{Harness: h, traffic: harness.Request{Role: evidence.RoleTraffic, Request: *t.Traffic}}
+	old.AwaitOK(r.traffic.Role, r.traffic.Request)
+	h.Step(evidence.StepBaseline, 0)
+	var times []time.Duration
+	for range checks {
+		times = append(times, duration(r.ask(old).Took()))
+	}
+	slices.Sort(times)
+	r.latency = times[checks/2]
 
 	h.Step(evidence.StepArrive, 0)
-	router := startRouter(h, traffic)
-	defer router.stop()
-	router.add(old)
-	fresh := h.Launch(harness.Options{})
-	fresh.ShareSignIn(old)
-	ready := readiness(t)
-	fresh.AwaitOK(ready.Role, ready.Request)
-	signInIfAsked(h, fresh, traffic)
-	router.add(fresh)
-	for range newInstanceRequests {
-		fresh.Ask(traffic, patience)
-	}
-	// Whatever it got wrong so far, the rest is about the old instance.
-	fresh.AwaitOK(traffic.Role, traffic.Request)
-	fresh.Ask(health(t), patience)
+	h.Record(old.Number, evidence.Event{Action: evidence.Routed})
+	toOld := r.route(old)
+	fresh := r.arrive(old)
+	toFresh := r.route(fresh)
 
 	h.Step(evidence.StepRetire, 0)
-	retire(h, router, old)
-	router.stop()
+	r.retire(old, toOld)
+	toFresh.close()
+	toFresh.Wait()
 
 	if t.Upstream != nil && t.Upstream.Optional {
 		h.Step(evidence.StepOutage, 0)
 		h.Stub.Fail()
-		h.Note(0, evidence.UpstreamDown, 0)
-		for range outageChecks {
-			fresh.Ask(traffic, patience)
+		h.Record(0, evidence.Event{Action: evidence.UpstreamDown})
+		for range checks {
+			r.ask(fresh)
 			fresh.Ask(health(t), patience)
 			h.Pause(outageEvery, nil)
 		}
 	}
 }
 
-// signInIfAsked signs in afresh where credentials hold for one process only,
-// as they do when a service makes up its signing key at each start.
-func signInIfAsked(h *harness.Harness, in *harness.Instance, traffic harness.Request) {
-	if !slices.ContainsFunc(h.Target.Vars, func(v target.Var) bool { return v.Command != nil }) {
-		return
-	}
-	if first := in.Ask(unkept(traffic), patience); first.HTTP.Status == http.StatusUnauthorized || first.HTTP.Status == http.StatusForbidden {
-		in.SignIn()
+func (r *router) ask(in *harness.Instance) *evidence.Observation {
+	return in.Ask(r.traffic, patience+2*r.latency)
+}
+
+// route is the traffic to one instance. Wait waits for the requests sent so far.
+type route struct {
+	sync.WaitGroup
+	close func()
+}
+
+func (r *router) route(in *harness.Instance) *route {
+	closed := make(chan struct{})
+	to := &route{close: func() { close(closed) }}
+	to.Go(func() {
+		for n := range 2 * briskRequests {
+			select {
+			case <-closed:
+				return
+			case <-r.Done():
+				return
+			case <-time.After(max(trafficPause, r.latency/2) * time.Duration(1+9*(n/briskRequests))):
+				r.ask(in)
+			}
+		}
+	})
+	return to
+}
+
+// arrive starts the new instance, and gives it its first traffic as soon as it says that it is ready.
+func (r *router) arrive(old *harness.Instance) *harness.Instance {
+	fresh, ready := r.Launch(harness.Options{}), readiness(r.Target)
+	fresh.ShareSignIn(old)
+	fresh.AwaitOK(ready.Role, ready.Request)
+	r.Record(fresh.Number, evidence.Event{Action: evidence.Routed})
+	// Credentials may hold for one process only, as they do when a service makes up its signing key at each start.
+	first := fresh.Ask(unkept(r.traffic), patience+2*r.latency)
+	signsIn := slices.ContainsFunc(r.Target.Vars, func(v target.Var) bool { return v.Command != nil })
+	if status := first.HTTP.Status; signsIn && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+		fresh.SignIn()
 	} else {
-		h.Keep(first)
+		r.Keep(first)
 	}
+	for range checks - 1 {
+		r.ask(fresh)
+	}
+	// Whatever it got wrong so far, the rest is about the old instance.
+	fresh.AwaitOK(r.traffic.Role, r.traffic.Request)
+	fresh.Ask(health(r.Target), patience)
+	return fresh
 }
 
 // retire takes an instance out of the routing, which learns of it late, and stops it.
-func retire(h *harness.Harness, router *router, old *harness.Instance) {
-	t := h.Target
-	h.Note(old.Number, evidence.Retired, t.RoutingDelay)
-	if t.PreStop >= t.RoutingDelay {
-		h.Pause(t.RoutingDelay, nil)
-		router.remove(old)
-		h.Pause(t.PreStop-t.RoutingDelay, nil)
-		old.Terminate(t.Grace)
-	} else {
-		learnt := time.Now().Add(t.RoutingDelay)
-		h.Pause(t.PreStop, nil)
-		old.Terminate(t.Grace)
-		h.Pause(time.Until(learnt)/2, nil)
-		old.Ask(readiness(t), patience)
-		h.Pause(time.Until(learnt), nil)
-		router.remove(old)
-	}
-	old.AwaitGone(min(t.Grace, t.RoutingDelay+t.Parting))
-	router.drain()
-	old.Finish()
-}
-
-// router sends steady traffic to its instances in turn.
-type router struct {
-	harness *harness.Harness
-	stop    func()
-
-	mu        sync.Mutex
-	instances []*harness.Instance
-	sent      []*harness.Pending
-}
-
-func startRouter(h *harness.Harness, traffic harness.Request) *router {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	ro := &router{harness: h}
-	ro.stop = sync.OnceFunc(func() {
-		close(stopping)
-		<-stopped
-		ro.drain()
-	})
-	go func() {
-		defer close(stopped)
-		for n := 0; n < 2*briskRequests; n++ {
-			select {
-			case <-stopping:
-				return
-			case <-h.Done():
-				return
-			case <-time.After(trafficEvery * time.Duration(1+9*(n/briskRequests))):
-			}
-			ro.mu.Lock()
-			if len(ro.instances) > 0 {
-				ro.sent = append(ro.sent, ro.instances[n%len(ro.instances)].Send(traffic))
-			}
-			ro.mu.Unlock()
+func (r *router) retire(old *harness.Instance, to *route) {
+	t, began := r.Target, time.Now()
+	r.Record(old.Number, evidence.Event{Action: evidence.Retired, Span: harness.Millis(t.RoutingDelay)})
+	at := func(offset time.Duration) { r.Pause(offset-time.Since(began), nil) }
+	to.Go(func() {
+		// However slow the steady traffic, one request comes late in the delay, and is under way as it ends.
+		if r.latency > 2*trafficPause && t.RoutingDelay > 0 {
+			at(t.RoutingDelay - min(r.latency/2, t.RoutingDelay*2/5))
+			r.ask(old)
 		}
-	}()
-	return ro
-}
-
-func (ro *router) add(in *harness.Instance) {
-	ro.mu.Lock()
-	defer ro.mu.Unlock()
-	ro.harness.Note(in.Number, evidence.Routed, 0)
-	ro.instances = append(ro.instances, in)
-}
-
-func (ro *router) remove(in *harness.Instance) {
-	ro.mu.Lock()
-	defer ro.mu.Unlock()
-	ro.instances = slices.DeleteFunc(ro.instances, func(other *harness.Instance) bool { return other == in })
-}
-
-// drain waits for the requests sent so far.
-func (ro *router) drain() {
-	ro.mu.Lock()
-	sent := slices.Clone(ro.sent)
-	ro.mu.Unlock()
-	deadline := time.Now().Add(patience)
-	for _, p := range sent {
-		p.Await(time.Until(deadline))
+	})
+	if t.PreStop < t.RoutingDelay {
+		at(t.PreStop)
+		old.Terminate(t.GraceAfterPreStop())
+		at((t.PreStop + t.RoutingDelay) / 2)
+		to.Go(func() { old.Ask(readiness(t), patience) })
 	}
+	at(t.RoutingDelay)
+	if to.close(); t.PreStop >= t.RoutingDelay {
+		at(t.PreStop)
+		old.Terminate(t.GraceAfterPreStop())
+	}
+	old.AwaitGone(min(t.GraceAfterPreStop(), t.RoutingDelay+t.Parting))
+	to.Wait()
+	old.Finish()
 }

@@ -1,153 +1,109 @@
 package probe
 
 import (
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks"
 )
+
+// stop signals the service while work is under way, and sees what becomes of the work.
+// Its connections are kept alive, as a load balancer's are.
+var stop = Probe{
+	Name: evidence.Stop, Applies: func(*target.Target) bool { return true },
+	Steps: []Step{
+		{Name: evidence.StepWork, Caption: "Start some work, and hold it"},
+		{Name: evidence.StepSignal, Caption: "Send the signal, offer job two, release"},
+		{Name: evidence.StepStopped, Caption: "After the stop"},
+		{Name: evidence.StepLateSignal, Caption: "Stop it again, with work sent just before its port closes", FollowUp: true},
+		{Name: evidence.StepLateStopped, Caption: "After that stop", FollowUp: true},
+		{Name: evidence.StepRestart, Caption: "Start it again, in case it finishes the work then", FollowUp: true},
+		{Name: evidence.StepControl, Caption: "The same work again, with no signal", FollowUp: true},
+	},
+	Options: []Option{
+		{evidence.HasWrite, "the held job", "write"},
+		{evidence.HasRemovedOnExit, "files left behind", "removed_on_exit"},
+	},
+	Replay: replayStop,
+}
 
 const (
 	// showBound, with the routing delay, is the wait for any sign of the stop.
 	showBound = 500 * time.Millisecond
-	// linger keeps the hold after the stop shows. Released at once, the write
+	// linger keeps the work held after the stop shows. Released at once, it
 	// would slip through before a service that does not drain could drop it.
 	linger = 250 * time.Millisecond
 )
 
-func hasWorkToStop(t *target.Target) bool {
-	return t.Write != nil || t.Slow != nil || t.Stream != nil || len(t.RemovedOnExit) > 0
-}
+// The keys of the writes.
+const (
+	jobOne = iota + 1
+	jobTwo
+	controlJob
+	lateJob
+	restartJob
+)
 
-// stop sends SIGTERM while work is under way, and sees what becomes of the work.
-func stop(h *harness.Harness) {
+func replayStop(h *harness.Harness) {
 	t, in := h.Target, h.Start()
 	locate(h, in)
 	h.Step(evidence.StepWork, 0)
 	h.Keep(in.Processes())
 	var stream *harness.Pending
 	if t.Stream != nil {
-		stream = in.Send(harness.Request{Role: evidence.RoleStream, Request: t.Stream.Request})
+		stream = in.Send(harness.Request{Role: evidence.RoleStream, Request: t.Stream.Request, KeepAlive: true})
 		h.Until(patience, func() bool { return stream.Status() != 0 || stream.Ended() })
 	}
-	work := startWork(h, in)
+	w := startWork(h, in, jobOne, true)
+	in.Ask(keptAlive(health(t)), 2*reachHandler)
 	h.Keep(in.RemovableFiles())
 
 	h.Step(evidence.StepSignal, 0)
-	in.Terminate(t.Grace)
+	in.Terminate(t.GraceAfterPreStop())
 	awaitStopShowing(h, in)
-	requests := work
-	var held time.Duration
+	requests, jobs := w.requests(), map[int]*harness.Pending{}
 	if t.Write != nil {
-		requests = append(requests, offerJobTwo(h, in))
-		held = h.DB.HeldFor()
-		h.DB.Release()
+		request := keptAlive(write(t, jobTwo))
+		request.Reuse = true
+		jobs[jobOne], jobs[jobTwo] = w.job, in.Send(request)
+		requests = append(requests, jobs[jobTwo])
 	}
+	w.release(min(linger, t.GraceAfterPreStop()/4), jobs[jobTwo])
 
 	h.Step(evidence.StepStopped, 0)
-	servedOn := awaitStopped(h, in)
+	servedOn, killed := awaitStopped(h, in)
 	if stream != nil {
-		requests = append(requests, stream)
-		if !t.FixedSequence {
-			stream.Await(underWayBound) // megabytes may be left in the buffers, and they prove nothing
-		}
+		stream.Await(reachHandler) // Megabytes may be left in the buffers, and they prove nothing.
 	}
 	for _, p := range requests {
 		p.Await(time.Second)
 	}
 	h.Keep(in.RemovableFiles(), h.AwaitNoSessions())
 	if t.Write != nil {
-		h.Keep(h.DB.Rows(1), h.DB.Rows(2))
+		h.Keep(h.DB.Rows(jobOne), h.DB.Rows(jobTwo))
 	}
-	if t.FixedSequence {
-		return
-	}
-	if servedOn > linger/2 && len(work) > 0 && !slices.ContainsFunc(requests, func(p *harness.Pending) bool { return p.Status()/100 != 2 }) {
-		late, lateHold := stopLate(h, servedOn, work[0])
-		work, held = append(work, late...), max(held, lateHold)
-	}
-	if slices.ContainsFunc(work, func(p *harness.Pending) bool { return p.Status() >= http.StatusInternalServerError }) {
-		control(h, held)
-	}
-}
 
-// offerJobTwo sends a write after the stop has shown, and keeps the hold a little longer.
-func offerJobTwo(h *harness.Harness, in *harness.Instance) *harness.Pending {
-	t := h.Target
-	shown := time.Now()
-	jobTwo := in.Send(write(t, 2))
-	h.Keep(h.DB.AwaitSessions(min(linger, t.Grace/4), func(s *evidence.Sessions) bool {
-		return jobTwo.Ended() && (s.Waiting() == 0 || in.Gone())
-	}))
-	if !jobTwo.Ended() && t.FixedSequence {
-		h.Missed("job two", "it had no answer "+time.Since(shown).Round(time.Millisecond).String()+" after the stop began")
+	failed := w.failed()
+	refused := func(p *harness.Pending) bool { return p != w.upload && !accepted(p) }
+	if servedOn > linger/2 && len(w.requests()) > 0 && !slices.ContainsFunc(requests, refused) {
+		late := stopLate(h, servedOn, w)
+		jobs[lateJob], failed, w.held = late.job, failed || late.failed(), max(w.held, late.held)
 	}
-	return jobTwo
-}
-
-// startWork starts job one, sees it waiting, and starts a slow request.
-func startWork(h *harness.Harness, in *harness.Instance) []*harness.Pending {
-	var work []*harness.Pending
-	if h.Target.Write != nil {
-		work = append(work, startWrite(h, in, 1))
+	if !killed {
+		restart(h, jobs)
 	}
-	if h.Target.Slow != nil {
-		work = append(work, startSlow(h, in))
+	if failed {
+		control(h, w.held)
 	}
-	return work
-}
-
-func startWrite(h *harness.Harness, in *harness.Instance, key int) *harness.Pending {
-	h.DB.Hold()
-	request, sent := in.Send(write(h.Target, key)), time.Now()
-	h.Keep(awaitWaiting(h, request))
-	outlastBystanders(h, sent.Add(underWayBound), request.Done())
-	return request
-}
-
-func startSlow(h *harness.Harness, in *harness.Instance) *harness.Pending {
-	if upstream := h.Target.Upstream; upstream != nil {
-		h.Stub.SetDelay(upstream.Delay, nil)
-	}
-	rest, idle := in.Stacks(), in.Descriptors()
-	request := in.Send(slow(h.Target))
-	h.Keep(awaitHandled(h, in, request, rest, idle))
-	return request
-}
-
-// awaitHandled waits until a request is seen in its handler or, with no
-// stacks, until its connection has been accepted and had time to be read.
-func awaitHandled(h *harness.Harness, in *harness.Instance, request *harness.Pending, rest, idle *evidence.Observation) *evidence.Observation {
-	var seen *evidence.Observation
-	bound := 4 * underWayBound
-	if h.Target.FixedSequence {
-		bound = patience
-	}
-	if rest != nil && rest.Stacks != nil && h.Until(bound, func() bool {
-		seen = in.StacksWithin(bound)
-		return request.Ended() ||
-			seen.Stacks != nil && len(seen.Stacks.Dump.Tasks.With(stacks.Handler).Without(rest.Stacks.Dump.Tasks.Active())) > 0
-	}) {
-		return seen
-	}
-	accepted := h.Until(bound, func() bool { seen = in.Descriptors(); return len(newSockets(idle, seen)) > 0 || request.Ended() })
-	if !accepted {
-		// It waits in the listen queue, so the service has not accepted it. Withdraw it.
-		request.Await(0)
-	}
-	h.Pause(underWayBound/2, request.Done())
-	return seen
 }
 
 // awaitStopShowing waits for an exit, a closed port or a failed readiness check.
 func awaitStopShowing(h *harness.Harness, in *harness.Instance) {
 	t := h.Target
 	var check *evidence.Observation
-	h.Until(min(t.RoutingDelay+showBound, t.Grace/2), func() bool {
+	h.Until(min(t.RoutingDelay+showBound, t.GraceAfterPreStop()/2), func() bool {
 		if in.Exited() {
 			return true
 		}
@@ -162,9 +118,9 @@ func awaitStopShowing(h *harness.Harness, in *harness.Instance) {
 // awaitStopped waits out the grace period, unless a descendant plainly serves
 // on without the process that was signalled. For a service that still listens
 // and then ends by itself, it returns how long after the signal its port was open.
-func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Duration) {
-	t, listening := h.Target, !h.Target.FixedSequence
-	h.Until(t.Grace-in.SinceSignal(), func() bool {
+func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Duration, killed bool) {
+	t, listening := h.Target, true
+	h.Until(t.GraceAfterPreStop()-in.SinceSignal(), func() bool {
 		asked := in.SinceSignal()
 		if listening = listening && in.Listening(); listening {
 			servedOn = asked
@@ -172,33 +128,98 @@ func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Durat
 		return in.Exited() && (in.Gone() || in.SinceSignal() > t.RoutingDelay+showBound)
 	})
 	if !in.Ask(health(t), showBound).HTTP.OK() {
-		in.AwaitGone(t.Grace)
+		in.AwaitGone(t.GraceAfterPreStop())
 	}
-	if !in.Gone() {
+	if killed = !in.Gone(); killed {
 		servedOn = 0
+		if open := in.KeptOpen(); open > 0 {
+			h.Record(in.Number, evidence.Event{Action: evidence.KeptOpen, Count: open})
+		}
 	}
 	in.Finish()
-	return servedOn
+	return servedOn, killed
+}
+
+// stopLate is for a service that served on after the signal, as behind a load
+// balancer it should, so that the work was over before it had to drain. It is
+// stopped again, and gets its work shortly before its port closes.
+func stopLate(h *harness.Harness, servedOn time.Duration, earlier *work) *work {
+	t, lead, w := h.Target, min(servedOn/2, showBound), &work{}
+	if t.Write == nil && earlier.slow != nil {
+		lead = min(lead, duration(earlier.slow.Await(0).Took())/2)
+	}
+	h.Step(evidence.StepStart, 0)
+	in := h.Start()
+	h.Step(evidence.StepLateSignal, 0)
+	in.Terminate(t.GraceAfterPreStop())
+	// If it closes early, it had been waiting for the work and not for a timer.
+	closed := h.Until(servedOn-lead, func() bool { return !in.Listening() })
+	tardy := in.SinceSignal() > servedOn-lead/2
+	if !closed {
+		// The service is left most of the grace that remains.
+		spare := func() time.Duration { return (t.GraceAfterPreStop() - in.SinceSignal()) / 3 }
+		w = startWork(h, in, lateJob, false)
+		h.Until(min(lead+showBound, spare()), func() bool { return !in.Listening() })
+		w.release(min(linger, spare()), nil)
+	}
+
+	h.Step(evidence.StepLateStopped, 0)
+	in.AwaitGone(t.GraceAfterPreStop())
+	in.Finish()
+	for _, p := range w.requests() {
+		closed = closed || p.Await(time.Second).HTTP.Outcome == evidence.Refused
+	}
+	if closed && tardy {
+		h.Missed("the late job", "the port had closed before it could be sent")
+	}
+	if h.Keep(h.AwaitNoSessions()); t.Write != nil {
+		h.Keep(h.DB.Rows(lateJob))
+	}
+	return w
+}
+
+// restart gives an acknowledged job that is not done the chance that a durable queue or an outbox would take.
+func restart(h *harness.Harness, jobs map[int]*harness.Pending) {
+	var owed []int
+	undone := func(key int) bool { return !stored(h.DB.Rows(key)) || !effected(h, key) }
+	for _, key := range []int{jobOne, jobTwo, lateJob} {
+		if jobs[key] != nil && accepted(jobs[key]) && undone(key) {
+			owed = append(owed, key)
+		}
+	}
+	if len(owed) == 0 {
+		return
+	}
+	h.Step(evidence.StepRestart, 0)
+	t, in := h.Target, h.Start()
+	h.Until(t.Write.Timeout, func() bool { return !slices.ContainsFunc(owed, undone) })
+	lacksEffect := false
+	for _, key := range owed {
+		h.Keep(h.DB.Rows(key))
+		lacksEffect = noteNoEffect(h, key) || lacksEffect
+	}
+	// An effect is shown to be lost only if a write with no stop does have one.
+	if lacksEffect {
+		in.Ask(write(t, restartJob), patience)
+		h.Until(t.Write.Timeout, func() bool { return effected(h, restartJob) })
+	}
 }
 
 // control repeats the work with no signal, to tell a request that the stop cut
 // short from one that ran into the service's own timeout.
 func control(h *harness.Harness, held time.Duration) {
 	h.Step(evidence.StepControl, 0)
-	t, in := h.Target, h.Start()
-	var work []*harness.Pending
-	if t.Write != nil {
-		h.DB.Hold()
-		work = append(work, in.Send(write(t, 3)))
+	w := startWork(h, h.Start(), controlJob, true)
+	if w.job != nil {
+		h.Pause(held+linger-h.DB.HeldFor(), w.job.Done())
 	}
-	if t.Slow != nil {
-		work = append(work, in.Send(slow(t)))
+	w.release(0, nil)
+	for _, p := range w.requests() {
+		p.Await(h.Target.Grace)
 	}
-	if t.Write != nil {
-		h.Pause(held+linger-h.DB.HeldFor(), work[0].Done())
-		h.DB.Release()
-	}
-	for _, p := range work {
-		p.Await(t.Grace)
-	}
+}
+
+func keptAlive(request harness.Request) harness.Request {
+	request.KeepAlive = true
+	return request
 }

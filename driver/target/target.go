@@ -62,9 +62,6 @@ type Target struct {
 	RoutingDelay  time.Duration
 	PreStop       time.Duration
 
-	// FixedSequence forbids extra requests to settle a doubt: the window is
-	// reported as missed instead, so that twins get identical requests.
-	FixedSequence bool
 	// KeepBodies allows bodies into the bundle. A user's may hold anything.
 	KeepBodies bool
 }
@@ -113,18 +110,20 @@ func (t *Target) AllHeaders() []map[string]string {
 	return all
 }
 
-// Widened is the target for another try at a missed window: a slower stub, and
-// enough rounds for any pool of ordinary size to fill.
+// GraceAfterPreStop is the time from the signal to SIGKILL. Kubernetes counts the
+// pre-stop pause inside the grace period, and adds two seconds if it takes all of that.
+func (t *Target) GraceAfterPreStop() time.Duration {
+	if t.PreStop >= t.Grace {
+		return 2 * time.Second
+	}
+	return t.Grace - t.PreStop
+}
+
+// Widened is the target for another try at a missed window, with a slower stub.
 func (t *Target) Widened(scale int) *Target {
 	wider := *t
-	if t.Stream != nil && scale > 1 {
-		wider.Stream = new(*t.Stream)
-		wider.Stream.Rounds = max(t.Stream.Rounds+scale, evidence.PoolRounds)
-	}
-	if t.Upstream != nil {
-		wider.Upstream = new(*t.Upstream)
-		wider.Upstream.Delay *= time.Duration(scale)
-	}
+	wider.Upstream = new(*t.Upstream)
+	wider.Upstream.Delay *= time.Duration(scale)
 	return &wider
 }
 
@@ -195,7 +194,12 @@ type Write struct {
 // Stream is a request whose reply goes on until the client leaves.
 type Stream struct {
 	Request
-	Rounds int
+	// Rounds are watched one by one. Batches are the numbers of quick disconnects that
+	// may follow: all but the last must add up to more than any pool of the service holds.
+	Rounds  int
+	Batches []int
+	// Reading is the longest that a round reads before it hangs up.
+	Reading time.Duration
 	// Settle is the longest that the service may take to clean up.
 	Settle time.Duration
 }

@@ -53,7 +53,6 @@ var Family = &fault.Family{
 }
 
 var (
-	inWindow    = measure.In(evidence.StepSlow)
 	afterWindow = measure.In(evidence.StepAfter)
 
 	healthAnswer = measure.Answers("health's answer among them", inWindow, evidence.RoleHealth)
@@ -70,6 +69,15 @@ var (
 	}
 )
 
+// inWindow selects the last run of the slow requests: the probe repeats one that the machine may have disturbed.
+func inWindow(all evidence.Observations) evidence.Observations {
+	windows := all.In(evidence.StepSlow, evidence.StepSlowAgain).Rounds()
+	if len(windows) == 0 {
+		return nil
+	}
+	return windows[len(windows)-1]
+}
+
 // movesExecutor expects the work, known by its marks, on the shared executor and then on the other.
 // There the two jobs need not be in one dump: health does not wait, so few are taken.
 func movesExecutor(doing string, marks ...string) []fault.Expectation {
@@ -80,20 +88,21 @@ func movesExecutor(doing string, marks ...string) []fault.Expectation {
 	}, recovers...)
 }
 
+// healthWait goes by order: a late answer comes only as the first slow request ends and frees its worker.
 var healthWait = measure.Measure{Name: "health among slow requests", Take: func(all evidence.Observations) (string, string) {
-	health := inWindow(all).Requests(evidence.RoleHealth).First()
-	if health == nil {
+	health, slow := inWindow(all).Requests(evidence.RoleHealth).First(), inWindow(all).Requests(evidence.RoleSlow).First()
+	switch {
+	case health == nil || slow == nil:
 		return measure.Unseen, ""
+	case health.Succeeded() && slow.End-health.End > slow.Took()/8:
+		return "prompt", health.Took().String()
 	}
-	if _, window := evidence.Window(health, all.Requests(evidence.RoleSlow)); health.Took() > window/2 {
-		return "late", health.Took().String()
-	}
-	return "prompt", health.Took().String()
+	return "late", health.Took().String()
 }}
 
 // The repair leaves the slow work as slow as it was.
 var slowTime = measure.Measure{Name: "the slow requests take", Take: func(all evidence.Observations) (string, string) {
-	slow, hold := all.Requests(evidence.RoleSlow), all.Events(evidence.UpstreamSlow).First()
+	slow, hold := inWindow(all).Requests(evidence.RoleSlow), all.Events(evidence.UpstreamSlow).First()
 	if len(slow) == 0 || hold == nil {
 		return measure.Unseen, ""
 	}
@@ -103,16 +112,16 @@ var slowTime = measure.Measure{Name: "the slow requests take", Take: func(all ev
 	return "the whole hold", slow[0].Took().String()
 }}
 
-// cpuTime compares the CPU time used in the window with a share of one core.
+// cpuTime reads whether the service used more CPU time in the window than a share of the hold.
 // On a crowded machine computing gets little, and the dumps themselves cost some.
 func cpuTime(share evidence.Millis) measure.Measure {
 	return measure.Measure{Name: "CPU time in the window", Take: func(all evidence.Observations) (string, string) {
-		looks := inWindow(all).Of(evidence.KindCPU)
-		if len(looks) < 2 {
+		samples, hold := inWindow(all).Of(evidence.KindCPU), all.Events(evidence.UpstreamSlow).First()
+		if len(samples) < 2 || hold == nil {
 			return measure.Unseen, ""
 		}
-		used, span := looks.Last().CPU.Used-looks.First().CPU.Used, looks.Last().End-looks.First().At
-		if used >= 20 && used >= span*share {
+		used := samples.Last().CPU.Used - samples.First().CPU.Used
+		if used > hold.Event.Span*share {
 			return "rises", used.String()
 		}
 		return "idle", used.String()

@@ -33,6 +33,8 @@ var Family = &fault.Family{
 		t.Stream = &target.Stream{
 			Request: target.Request{Method: http.MethodGet, Path: spec.Disguise.Names().Stream},
 			Rounds:  rounds,
+			Batches: []int{24},
+			Reading: time.Second,
 			Settle:  max(spec.Hold, spec.Scaled(250*time.Millisecond)),
 		}
 	},
@@ -59,7 +61,7 @@ var (
 const allServed = "200, 200, 200, 200, 200, 200"
 
 var hungUpMidStream = measure.Measure{Name: "each hang-up came after 8 KiB, mid-stream", Take: func(all evidence.Observations) (string, string) {
-	served := all.Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() })
+	served := all.In(evidence.StepRound).Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() })
 	early := served.Where(func(o *evidence.Observation) bool { return o.HTTP.Outcome != evidence.HungUp || o.HTTP.Bytes < 8<<10 })
 	return measure.YesNo(len(served) > 0 && len(early) == 0), ""
 }}
@@ -78,7 +80,7 @@ func openLeaseFiles(name string, where measure.Where) measure.Measure {
 // socketsStay goes round by round, since the observer's own connection may be replaced at any time.
 var socketsStay = measure.Measure{Name: "each stream leaves a socket open", Take: func(all evidence.Observations) (string, string) {
 	looks := all.In(evidence.StepRest, evidence.StepRound).Of(evidence.KindDescriptors)
-	served := len(all.Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() }))
+	served := len(all.In(evidence.StepRound).Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() }))
 	if len(looks) != rounds+1 {
 		return measure.Unseen, ""
 	}

@@ -23,9 +23,9 @@ type Measure struct {
 // Where selects the observations that a measure reads.
 type Where func(evidence.Observations) evidence.Observations
 
-// In selects a step.
-func In(step evidence.Step) Where {
-	return func(all evidence.Observations) evidence.Observations { return all.In(step) }
+// In selects some steps.
+func In(steps ...evidence.Step) Where {
+	return func(all evidence.Observations) evidence.Observations { return all.In(steps...) }
 }
 
 // InRound selects one round of a step.
@@ -63,9 +63,11 @@ func Each[T any](name string, where Where, kind evidence.Kind, read func(*eviden
 	}}
 }
 
-// Answers reads the statuses of one role's requests.
+// Answers reads the statuses of one role's requests in the base sequence.
 func Answers(name string, where Where, role evidence.Role) Measure {
-	requests := func(all evidence.Observations) evidence.Observations { return where(all).Requests(role) }
+	requests := func(all evidence.Observations) evidence.Observations { 
+return where(all).Requests(role).Where(func(o *evidence.Observation) bool { return !o.HTTP.FollowUp })
+}
 	return Each(name, requests, evidence.KindHTTP, func(o *evidence.Observation) string { return o.HTTP.Answer() })
 }
 

@@ -37,6 +37,7 @@ var Family = &fault.Family{
 			Effect:      "POST " + n.Notify,
 			Instances:   2,
 			Hold:        spec.Hold,
+			Timeout: spec.Scaled(2 * time.Second),
 			GiveUp:      spec.Scaled(2 * time.Second),
 		}
 	},
@@ -62,7 +63,7 @@ var Family = &fault.Family{
 
 var (
 	held     = measure.In(evidence.StepHeld)
-	repeated = measure.In(evidence.StepRepeat)
+	repeated = measure.In(evidence.StepOnce, evidence.StepRepeat)
 	raced    = measure.In(evidence.StepRace)
 	changed  = measure.In(evidence.StepChanged)
 

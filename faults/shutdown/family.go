@@ -33,7 +33,7 @@ var Family = &fault.Family{
 		t.Ready = &target.Request{Method: http.MethodGet, Path: n.Ready}
 		t.Write = &target.Write{
 			Request: target.Request{Method: http.MethodPost, Path: n.Write + "?key=${KEY}"},
-			Table:   n.Table, Rows: spec.SQL("select * from orders where key = $1"),
+			Table:   n.Table, Rows: spec.SQL("select * from orders where key = $1"), Timeout: spec.Scaled(50 * time.Millisecond),
 		}
 		t.Slow = &target.Slow{Request: target.Request{Method: http.MethodGet, Path: n.Slow}}
 		t.Stream = &target.Stream{Request: target.Request{Method: http.MethodGet, Path: n.Stream}}

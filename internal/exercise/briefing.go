@@ -50,7 +50,7 @@ var briefings = map[evidence.Probe]Briefing{
 	},
 	evidence.Cancel: {
 		Background: "The service streams downloads. Whatever a stream takes should come back when its client leaves.",
-		Probe:      "In each round the driver opened a stream, read a little and hung up. It then took stacks, descriptors, files and database sessions.",
+		Probe:      "In each round the driver opened a stream, read a little and hung up. It then took stacks, descriptors, files and database sessions. Unless the rounds had settled the matter, it went on to leave many more streams.",
 		Predict:    "What do you expect to grow from round to round, and what to stay flat?",
 	},
 	evidence.Stop: {

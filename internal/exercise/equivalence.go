@@ -32,6 +32,9 @@ func (e equivalence) sameOccasion(cited, o *evidence.Observation) bool {
 	case e.cause == rules.EffectBeforeDedup:
 		// Every kind of repeat shows it, though a single write does not.
 		return o.Step != evidence.StepChanged && e.repeated(o)
+	case cited.Rows != nil && o.Rows != nil && o.Rows.Key == cited.Rows.Key && (o.Step == evidence.StepFinish || o.Step == evidence.StepOtherKey):
+		// A later count of the same key shows the same, unless it was cited for what a single write leaves.
+		return e.repeated(cited)
 	case e.disconnects(cited) > 0:
 		// One disconnect cannot tell a leak from something that is made on first use.
 		return e.disconnects(o) > 1
@@ -74,7 +77,7 @@ func (e equivalence) sameContent(cited, o *evidence.Observation, line int) bool 
 	case cited.Call != nil:
 		return o.Call.Effect == cited.Call.Effect
 	case cited.Rows != nil:
-		return o.Rows.Count == cited.Rows.Count && (o.Step != cited.Step || o.Rows.Key == cited.Rows.Key)
+		return min(o.Rows.Count, 2) == min(cited.Rows.Count, 2) && (o.Step != cited.Step || o.Rows.Key == cited.Rows.Key)
 	case cited.Sessions != nil:
 		return (o.Sessions.Waiting() > 0) == (cited.Sessions.Waiting() > 0) && (o.Sessions.InTransaction() > 0) == (cited.Sessions.InTransaction() > 0)
 	case cited.Log != nil:

@@ -119,7 +119,7 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 			return seen{all.Key(3).Of(evidence.KindCall).First(), all.Key(3).Of(rows).Last()}
 		}, 86},
 		{"B buggy", "the second timeout", func(all seen) seen {
-			return seen{all.Key(1).Requests(evidence.RoleWrite).Last(), all.Key(1).Of(rows).Last(), all.In(evidence.StepRepeat).Of(rows).Last()}
+			return seen{all.In(evidence.StepHeld).Requests(evidence.RoleWrite).Last(), all.Key(1).Of(rows).Last(), all.In(evidence.StepRepeat).Of(rows).Last()}
 		}, 100},
 		{"E2 buggy", "the last refusal, and later traffic on the new instance", func(all seen) seen {
 			traffic := all.Requests(evidence.RoleTraffic)

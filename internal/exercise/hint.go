@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // hintCosts has the price of each stage.
@@ -54,13 +53,9 @@ var kindNames = map[evidence.Kind]string{
 
 func (s Solution) whereToLook() string {
 	var kinds, steps []string
-	var probe evidence.Probe
-	if entry, err := faults.Find(s.Profile); err == nil {
-		probe = entry.Family.Probe
-	}
 	for _, p := range s.Proof {
 		kinds = append(kinds, cmp.Or(kindNames[p.Kind], "the "+string(p.Kind)))
-		steps = append(steps, "“"+story.Caption(probe, p.Step)+"”")
+		steps = append(steps, "“"+probe.Caption(p.Step)+"”")
 	}
 	if s.Live {
 		return fmt.Sprintf("Look at %s.", and(distinct(kinds)))

@@ -17,6 +17,7 @@ import (
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -102,7 +103,7 @@ func TestNoExpectationIsMetByAnEmptyBundle(t *testing.T) {
 	})
 }
 
-// sequence lists the requests in the order sent. Steady traffic and polling
+// sequence lists the requests of the base sequence in the order sent. Steady traffic and polling
 // differ in length from run to run, so of those it keeps the first in each step.
 func sequence(b *evidence.Bundle) []string {
 	sent := b.Observations.Of(evidence.KindHTTP)
@@ -111,6 +112,7 @@ func sequence(b *evidence.Bundle) []string {
 	for _, o := range sent {
 		line := fmt.Sprintf("%s/%d: instance %d: %s %s", o.Step, o.Round, o.Instance, o.HTTP.Request(), o.HTTP.Sent)
 		switch {
+		case o.HTTP.FollowUp || probe.StepNamed(o.Step).FollowUp:
 		case o.Step == evidence.StepSignal && o.HTTP.Role == evidence.RoleReady: // kept only if it was what showed the stop
 		case o.HTTP.Role == evidence.RoleTraffic && o.Step != evidence.StepOutage, o.HTTP.Role == evidence.RoleReady:
 			steady = append(steady, line)
@@ -122,7 +124,7 @@ func sequence(b *evidence.Bundle) []string {
 	return append(lines, slices.Compact(steady)...)
 }
 
-func TestAFamilyGetsOneRequestSequence(t *testing.T) {
+func TestAFamilyGetsOneBaseSequence(t *testing.T) {
 	first := map[string][]string{}
 	eachRecording(t, func(t *testing.T, r recording) {
 		got := sequence(r.bundle)
@@ -146,7 +148,7 @@ func TestTwinsReceivedTheSameRequests(t *testing.T) {
 	request := regexp.MustCompile(`msg=request (.*)`)
 	first := map[string][]string{}
 	eachRecording(t, func(t *testing.T, r recording) {
-		if r.Family.Letter > "C" {
+		if r.Family.Letter > "C" || len(r.bundle.Observations.In(evidence.StepSlowAgain)) > 0 {
 			return
 		}
 		var got []string
@@ -155,11 +157,14 @@ func TestTwinsReceivedTheSameRequests(t *testing.T) {
 				got = append(got, fmt.Sprint(log.Instance, " ", match[1]))
 			}
 		}
+		// A follow-up repeats the request before it, so a run of like requests is compared as one.
+		base := len(sequence(r.bundle))
+		distinct := slices.Compact(slices.Clone(got))
 		if first[r.Family.Letter] == nil {
-			first[r.Family.Letter] = got
+			first[r.Family.Letter] = distinct
 		}
-		if diff := cmp.Diff(first[r.Family.Letter], got); diff != "" || len(got) < 5 {
-			t.Errorf("%d requests; against the family's first scenario:\n%s", len(got), diff)
+		if diff := cmp.Diff(first[r.Family.Letter], distinct); diff != "" || len(got) < base {
+			t.Errorf("%d requests arrived, of %d; against the family's first scenario:\n%s", len(got), base, diff)
 		}
 	})
 }
@@ -245,8 +250,8 @@ func TestWithoutStacksTheCauseIsTheBroaderOne(t *testing.T) {
 			return
 		}
 		d := classify.Bundle(without(r.bundle, func(o *evidence.Observation) bool { return o.Stacks != nil }))
-		// Goroutines do not show without stacks, and sockets alone may be a pool's.
-		if end := r.bundle.Observations.In(evidence.StepRound); len(end) > 0 && len(end.Of(evidence.KindFiles).Last().Files.Names) == 0 && !r.Database {
+		// Goroutines alone do not show without stacks.
+		if r.Cause == rules.ProducerLeftBlocked {
 			want = string(diagnosis.Inconclusive)
 		}
 		if lab.Answer(d) != want || d.Next == "" {

@@ -45,7 +45,7 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 			run := &record.Run{Probe: p.Name, Request: v.request}
 			options.Progress(run.Title())
 			_, err := l.perform(ctx, trial{
-				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private,
+				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private, confirm: true,
 				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
 				judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
 			})
@@ -100,33 +100,17 @@ func plan(file *checkfile.File, named []evidence.Probe) (probes []probe.Probe, s
 			skipped = append(skipped, record.Skip{Probe: p.Name, Reason: "it needs write, grace or removed_on_exit"})
 		default:
 			probes = append(probes, p)
-			skipped = append(skipped, skippedSteps(p.Name, file.Target)...)
+			for _, option := range p.Options {
+				if !slices.Contains(file.Target.Features(), option.Feature) {
+					skipped = append(skipped, record.Skip{Probe: p.Name, Step: option.What, Reason: "it needs " + option.Key})
+				}
+			}
 		}
 	}
 	if len(probes) == 0 {
 		probes = append(probes, probe.None)
 	}
 	return probes, skipped
-}
-
-func skippedSteps(name evidence.Probe, t *target.Target) []record.Skip {
-	var skipped []record.Skip
-	for _, step := range []struct {
-		probe       evidence.Probe
-		feature     evidence.Feature
-		step, needs string
-	}{
-		{evidence.Retry, evidence.HasEffect, "counting side effects", "write.effect"},
-		{evidence.Retry, evidence.HasChangedBody, "another body under a used key", "write.changed_body"},
-		{evidence.Stop, evidence.HasWrite, "the held job", "write"},
-		{evidence.Stop, evidence.HasRemovedOnExit, "files left behind", "removed_on_exit"},
-		{evidence.Rollout, evidence.HasOptionalUpstream, "failing the dependency", "upstream.optional"},
-	} {
-		if step.probe == name && !slices.Contains(t.Features(), step.feature) {
-			skipped = append(skipped, record.Skip{Probe: name, Step: step.step, Reason: "it needs " + step.needs})
-		}
-	}
-	return skipped
 }
 
 func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {

@@ -29,7 +29,7 @@ func (s testServices) tellsNearMissesApart(t *testing.T) {
 		{"corner", "rate-limit", evidence.Cancel, inconclusive, "", nil},
 		{"corner", "deaf-with-helper", evidence.Stop, rules.DrainNeverEnds, "", nil},
 		{"corner", "cancels-requests", evidence.Rollout, rules.AcceptedWorkLost, "", func(t *target.Target) { t.PreStop = t.RoutingDelay }},
-		{"corner", "removes-shared-file", evidence.Rollout, inconclusive, "", func(t *target.Target) { t.Env["SHARED"], t.PreStop = file, t.RoutingDelay }},
+		{"corner", "removes-shared-file", evidence.Rollout, rules.RolloutDropsRequests, "", func(t *target.Target) { t.Env["SHARED"], t.PreStop = file, t.RoutingDelay }},
 	}, s.diagnose)
 }
 

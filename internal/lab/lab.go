@@ -69,6 +69,8 @@ type trial struct {
 	target func(scale int) (*target.Target, error)
 	// judge sets the status of a complete run.
 	judge func(*evidence.Bundle)
+	// confirm has a finding that timing could explain seen again on a fresh process before it is reported.
+	confirm bool
 	// With no out, nothing is saved.
 	out, label string
 	access     evidence.Access
@@ -85,26 +87,33 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 			return nil, err
 		}
 	}
-	for scale := 1; ; scale *= 2 {
-		if bundle, err = l.attempt(ctx, t, scale); bundle == nil || len(bundle.Observations) == 0 {
+	var seen sightings
+	for {
+		if bundle, err = l.attempt(ctx, t, 1<<run.Missed); bundle == nil || len(bundle.Observations) == 0 {
 			if os.Remove(run.Dir) == nil { // unless it has the evidence of an earlier attempt
 				run.Dir = ""
 			}
 			return nil, err
 		}
 		run.Diagnosis = classify.Bundle(bundle)
-		if err != nil || !run.Diagnosis.MissedWindow || run.Missed+1 == maxAttempts {
-			break
+		var earlier string
+		switch {
+		case err != nil:
+			return bundle, cmp.Or(err, finish(run, bundle, t.access, l.render))
+		case run.Diagnosis.MissedWindow && run.Missed+1 < maxAttempts:
+			run.Missed++
+			earlier = fmt.Sprintf("missed-%d", run.Missed)
+		case t.confirm && seen.again(run.Diagnosis):
+			earlier = fmt.Sprintf("earlier-%d", seen.runs)
+		default:
+			run.Diagnosis = seen.settle(run.Diagnosis)
+			t.judge(bundle)
+			return bundle, finish(run, bundle, t.access, l.render)
 		}
-		run.Missed++
-		if err := keepEvidence(run, fmt.Sprintf("missed-%d", run.Missed)); err != nil {
+		if err := keepEvidence(run, earlier); err != nil {
 			return bundle, err
 		}
 	}
-	if err == nil {
-		t.judge(bundle)
-	}
-	return bundle, cmp.Or(err, finish(run, bundle, t.access, l.render))
 }
 
 // attempt saves the evidence before anything judges it.

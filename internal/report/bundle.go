@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/report/story"
 	"github.com/diaglab/diaglab/internal/report/timeline"
@@ -185,7 +186,7 @@ func (v *BundleView) entry(o *evidence.Observation, manyInstances bool) *Entry {
 
 // file puts an entry under its step. A request that outlasts its step stays with it.
 func (v *BundleView) file(entry *Entry, o *evidence.Observation) {
-	caption := story.Caption(v.Bundle.Probe, o.Step)
+	caption := probe.Caption(o.Step)
 	if o.Round > 0 && v.inRounds[o.Step] {
 		caption += fmt.Sprintf(" (round %d)", o.Round)
 	}

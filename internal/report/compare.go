@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/internal/lab/record"
-	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // Comparison is what changed between two runs, and what did not.
@@ -64,7 +64,7 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 		if subject == "" || o.Step == evidence.StepStart {
 			continue
 		}
-		name := subject + stepMark + story.Caption(b.Probe, o.Step)
+		name := subject + stepMark + probe.Caption(o.Step)
 		seen, known := values[name]
 		if !known {
 			names = append(names, name)

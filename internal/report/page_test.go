@@ -17,11 +17,11 @@ import (
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lab/record"
 	"github.com/diaglab/diaglab/internal/report"
 	"github.com/diaglab/diaglab/internal/report/browsertest"
-	"github.com/diaglab/diaglab/internal/report/story"
 	"github.com/diaglab/diaglab/internal/report/text"
 )
 
@@ -255,7 +255,7 @@ func TestTwinsAreComparedFromTheirBundlesAlone(t *testing.T) {
 	c := report.NewView(buggy, reference(t, "B-fixed")).Comparison
 	inHold := func(all []report.Difference) (lines []string) {
 		for _, d := range all {
-			if d.Step == story.Caption(evidence.Retry, evidence.StepHeld) && d.Left != nil && d.Right != nil {
+			if d.Step == probe.Caption(evidence.StepHeld) && d.Left != nil && d.Right != nil {
 				lines = append(lines, d.Name+": "+d.Left.Got+" | "+d.Right.Got)
 			}
 		}

@@ -42,9 +42,14 @@ const (
 	upstreamDelay = 400 * time.Millisecond
 	// giveUp is the wait for a held write's reply. Many services have no timeout of their own.
 	giveUp = 200 * time.Millisecond
+	// reading is how long a round reads from a stream that is too slow to fill a buffer.
+	reading = 250 * time.Millisecond
 	// parting is what a service gets to stop where its stop is not being judged.
 	parting = 500 * time.Millisecond
 )
+
+// batches outlast a pool of 256. The last is small, so that it does not grow a pool that keeps up with the rate of requests.
+var batches = []int{24, 40, 64, 128, 40}
 
 func read(top section, dir string) *File {
 	slow, streams := each(top.get("slow"), value.slow), each(top.get("stream"), value.stream)
@@ -139,7 +144,10 @@ func (v value) write(instances int) *target.Write {
 
 func (v value) stream() *target.Stream {
 	request, s := v.request(streamKeys)
-	return &target.Stream{Request: request, Rounds: s.get("rounds").number(6, 3, 200), Settle: s.get("settle").duration(2*time.Second, 10*time.Millisecond)}
+	return &target.Stream{
+		Request: request, Rounds: s.get("rounds").number(6, 3, 200), Batches: batches, Reading: reading,
+		Settle: s.get("settle").duration(2*time.Second, 10*time.Millisecond),
+	}
 }
 
 func (v value) upstream() *target.Upstream {

@@ -4,8 +4,8 @@ package story
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -40,7 +40,7 @@ func Of(b *evidence.Bundle) Story {
 		shown := min(len(lines), room)
 		room, s.Omitted = room-shown, s.Omitted+len(lines)-shown
 		if shown > 0 {
-			s.Steps = append(s.Steps, Step{Caption(b.Probe, name), lines[:shown]})
+			s.Steps = append(s.Steps, Step{probe.Caption(name), lines[:shown]})
 		}
 	}
 	return s
@@ -74,16 +74,6 @@ func byStep(all evidence.Observations) ([]evidence.Step, map[evidence.Step]evide
 
 // When is the one time that is shown for an observation: its end, by which a bundle is ordered.
 func When(o *evidence.Observation) string { return o.End.String() }
-
-// Caption says what the driver did in a step. For a step that has no caption, it spells out the name.
-func Caption(_ evidence.Probe, step evidence.Step) string {
-	caption := step.Caption()
-	if caption != string(step) || caption == "" {
-		return caption
-	}
-	words := []rune(strings.ReplaceAll(caption, "-", " "))
-	return strings.ToUpper(string(words[:1])) + string(words[1:])
-}
 
 // InRounds finds the steps that have more than one round.
 func InRounds(all evidence.Observations) map[evidence.Step]bool {

@@ -24,7 +24,7 @@ func TestStories(t *testing.T) {
 			{Step: "new-step", At: 2, End: 3, HTTP: get(evidence.RoleWrite, 409, true)},
 			{Step: "new-step", At: 3, End: 4, HTTP: get(evidence.RoleWrite, 409, true)},
 			{Step: "new-step", At: 4, End: 5, HTTP: get(evidence.RoleWrite, 200, true)},
-		}, `New step
+		}, `new-step
 o1 GET /write → 504 after 1.0 ms
 o2 GET /write → 504 after 1.0 ms
 o3 GET /write → 409, 2 times

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/report/story"
 )
@@ -33,7 +34,7 @@ type phase struct {
 	from    evidence.Millis
 }
 
-func phases(probe evidence.Probe, drawn evidence.Observations) []phase {
+func phases(drawn evidence.Observations) []phase {
 	type key struct {
 		step  evidence.Step
 		round int
@@ -49,7 +50,7 @@ func phases(probe evidence.Probe, drawn evidence.Observations) []phase {
 			all[i].from = min(all[i].from, o.At)
 			continue
 		}
-		caption := story.Caption(probe, o.Step)
+		caption := probe.Caption(o.Step)
 		switch {
 		case k.round > 0 && o.Step == evidence.StepSnapshot:
 			caption = fmt.Sprint("Snapshot ", o.Round)

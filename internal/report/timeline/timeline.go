@@ -103,7 +103,7 @@ func New(b *evidence.Bundle, cited map[string]bool) *Chart {
 	if len(drawn) == 0 {
 		return nil
 	}
-	steps := phases(b.Probe, drawn)
+	steps := phases(drawn)
 	l := layout{drawn: drawn, cited: cited, clock: newClock(drawn, steps)}
 	chart := &Chart{Top: headerHeight, Bottom: headerHeight, Ticks: l.clock.ticks(), Steps: l.spans(steps), Omitted: len(probed) - len(drawn)}
 	for _, lane := range l.lanes() {

@@ -70,7 +70,7 @@ var anyObservation = rapid.Custom(func(t *rapid.T) *evidence.Observation {
 func TestAnyObservationsStayInsideTheChartAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		all := evidence.Observations(rapid.SliceOfN(anyObservation, 1, 60).Draw(t, "observations"))
-		if clock := newClock(all, phases(evidence.Cancel, all)); !slices.IsSorted(clock.positions) || len(slices.Compact(clock.positions)) != len(clock.instants) {
+		if clock := newClock(all, phases(all)); !slices.IsSorted(clock.positions) || len(slices.Compact(clock.positions)) != len(clock.instants) {
 			t.Fatalf("%v are placed at %v", clock.instants, clock.positions)
 		}
 		c := New(&evidence.Bundle{Observations: all}, nil)

@@ -1,0 +1,14 @@
+package rules
+
+import (
+	"github.com/diaglab/diaglab/classify/promises"
+)
+
+// PartialWrite is a broad cause, which its promise proves.
+const PartialWrite = promises.PartialWrite
+
+var partialWrite = &Rule{
+	Cause:  PartialWrite,
+	Doc:    "A write that is cut short leaves part of its work behind.",
+	Repair: "Write all of it in one transaction, or let a retry complete what is missing.",
+}

@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+)
+
+// maxSightings bounds the runs in which a finding has the chance to come a second time.
+const maxSightings = 3
+
+// sightings follows the promises that fresh processes broke in a way that timing could explain.
+type sightings struct {
+	runs int
+	// broken counts the runs that broke each promise.
+	broken map[string]int
+	// timed has what was seen of those that need a second sighting.
+	timed []diagnosis.Promise
+}
+
+// again takes in one run's diagnosis, and reports whether another run is needed.
+func (s *sightings) again(d diagnosis.Diagnosis) bool {
+	if s.runs++; s.broken == nil {
+		s.broken = map[string]int{}
+	}
+	timed := slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing })
+	for _, p := range d.Promises {
+		if p.Status == diagnosis.Broken {
+			if s.broken[p.Name]++; timed {
+				s.timed = append(s.timed, p)
+			}
+		}
+	}
+	s.timed = slices.DeleteFunc(s.timed, func(p diagnosis.Promise) bool { return s.broken[p.Name] > 1 })
+	return len(s.timed) > 0 && s.runs < maxSightings
+}
+
+// settle turns what came only once into a doubt: it is neither a finding nor health.
+func (s *sightings) settle(d diagnosis.Diagnosis) diagnosis.Diagnosis {
+	if len(s.timed) == 0 {
+		return d
+	}
+	once := s.timed[0]
+	why := fmt.Sprintf("The promise %s was broken on only one of %d fresh processes, so timing may explain it. %s", once.Name, s.runs, once.Summary)
+	const next = "Run it again when the machine is less busy."
+	if i := slices.IndexFunc(d.Promises, func(p diagnosis.Promise) bool { return p.Name == once.Name }); i >= 0 {
+		if d.Promises[i].Status == diagnosis.Broken {
+			d.Findings = slices.DeleteFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing })
+		}
+		d.Promises[i] = diagnosis.Promise{Name: once.Name, Status: diagnosis.Untested, Summary: why, Evidence: []diagnosis.Citation{}}
+	}
+	if len(d.Findings) > 0 {
+		d.Unproved = why + " " + next
+		return d
+	}
+	return diagnosis.Diagnosis{Verdict: diagnosis.Inconclusive, Findings: []diagnosis.Finding{}, Promises: d.Promises, Summary: why, Next: next}
+}
