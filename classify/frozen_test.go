@@ -13,6 +13,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -88,5 +89,30 @@ func TestWithNoRulesNoBuggyTwinIsHealthy(t *testing.T) {
 		if d.Verdict != want || broken != (want == diagnosis.Fault) {
 			t.Errorf("%s is %s: %+v", r.name, d.Verdict, d.Promises)
 		}
+	}
+}
+
+// A dump that a probe's finding cites is read again alone, and as a capture's.
+func TestOneDumpHasOneCause(t *testing.T) {
+	shown := 0
+	for _, r := range catalogue(t) {
+		for _, f := range classify.Bundle(r.Bundle).Findings {
+			i := slices.IndexFunc(f.Evidence, func(c diagnosis.Citation) bool { return r.Observations.ByID(c.ID).Stacks != nil })
+			if i < 0 {
+				continue
+			}
+			shown++
+			dump := r.Observations.ByID(f.Evidence[i].ID)
+			alone := classify.Dumps([]facts.Source{facts.SourceOf(dump)})
+			captured := classify.Capture(&evidence.Bundle{Index: evidence.Index{Probe: evidence.Capture, Complete: true}, Observations: evidence.Observations{dump}})
+			for _, a := range []diagnosis.Analysis{alone, captured} {
+				if len(a.Suspects) == 0 || a.Suspects[0].Cause != f.Cause {
+					t.Errorf("%s: the probe finds %s, and its dump %s suggests %+v", r.name, f.Cause, dump.ID, a.Suspects)
+				}
+			}
+		}
+	}
+	if shown < 10 {
+		t.Errorf("only %d findings cite a dump", shown)
 	}
 }

@@ -26,8 +26,10 @@ type Holder struct {
 	// Frame is the one that is near the waiting code.
 	Frame    stacks.Frame
 	Nearness Nearness
-	// doubtful is set for a crowd, and for an idle task that has moved.
+	// doubtful is set for a crowd, for an idle task that has moved, and for one that may be waiting for the waiters.
 	doubtful bool
+	// stranger is set for a task in the background that has nothing to do with the type whose lock is wanted.
+	stranger bool
 }
 
 // neighbours indexes groups by the functions, types and packages on their stacks.
@@ -38,7 +40,7 @@ type neighbours struct {
 // maxNeighbours keeps the search linear in a dump with very many stacks.
 const maxNeighbours = 48
 
-func indexNeighbours(tasks stacks.Tasks) neighbours {
+func (s *Stacks) indexNeighbours(tasks stacks.Tasks) neighbours {
 	n := neighbours{map[string][]Holder{}, map[string][]Holder{}, map[string][]Holder{}}
 	enter := func(index map[string][]Holder, key string, h Holder) {
 		if list := index[key]; key != "" && len(list) < maxNeighbours && (len(list) == 0 || list[len(list)-1].Group != h.Group) {
@@ -52,9 +54,15 @@ func indexNeighbours(tasks stacks.Tasks) neighbours {
 		if len(frames) == 0 {
 			frames = []stacks.Frame{g.CreatedBy}
 		}
+		// A handler with a timeout runs in a task of its own, and holds what its request's task had taken.
+		if g.Is(stacks.Handler) && !g.Is(stacks.InRequest) && len(g.Parents) > 0 {
+			if parent := s.parent(g.Parents[0]); parent != nil && parent.Is(stacks.InRequest) && !parent.Is(stacks.Handler) {
+				frames = slices.Concat(frames, parent.Frames)
+			}
+		}
 		for _, f := range frames {
 			if f.Origin != stacks.Runtime {
-				enter(n.byFunction, f.Func, Holder{Group: g, Frame: f, Nearness: PastTheLock})
+				enter(n.byFunction, f.Source(), Holder{Group: g, Frame: f, Nearness: PastTheLock})
 				enter(n.byType, f.Receiver(), Holder{Group: g, Frame: f, Nearness: SameType})
 				enter(n.byPackage, f.Package(), Holder{Group: g, Frame: f, Nearness: SamePackage})
 			}
@@ -66,18 +74,18 @@ func indexNeighbours(tasks stacks.Tasks) neighbours {
 // near yields the groups that are near a waiting frame, the nearest first.
 func (n neighbours) near(waiting stacks.Frame) iter.Seq[Holder] {
 	return func(yield func(Holder) bool) {
-		for _, h := range n.byFunction[waiting.Func] {
+		for _, h := range n.byFunction[waiting.Source()] {
 			if h.isPast(waiting) && !yield(h) {
 				return
 			}
 		}
 		for _, h := range slices.Concat(n.byType[waiting.Receiver()], n.byPackage[waiting.Package()]) {
-			if h.Frame.Func != waiting.Func && !yield(h) {
+			if h.Frame.Source() != waiting.Source() && !yield(h) {
 				return
 			}
 		}
 		// These are at an earlier line, where they may have taken the same lock.
-		for _, h := range n.byFunction[waiting.Func] {
+		for _, h := range n.byFunction[waiting.Source()] {
 			if h.Nearness = SamePackage; !h.isPast(waiting) && !yield(h) {
 				return
 			}
@@ -125,6 +133,7 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 		locks = max(locks, len(g.Locks))
 	}
 	shared := len(waiters.With(stacks.WantsSharedLock)) > 0
+	parents, workers := waiters.Parents(), len(waiters.With(stacks.Handler)) == 0
 	var best [8]Holder
 	for h := range n.near(frame) {
 		busy, computing := Busy(h.Group), h.Activity == stacks.Computing
@@ -133,11 +142,15 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 		// A mutex has one holder, so a crowd is outside it.
 		crowd := !shared && h.Count > locks && !computing
 		// A type's lock is seldom taken by an idle loop that is not that type's.
-		stranger := h.Nearness == SamePackage && h.Frame.Func != frame.Func && (moved || frame.Receiver() != "")
+		stranger := h.Nearness == SamePackage && h.Frame.Source() != frame.Source() && (moved || frame.Receiver() != "")
+		awaitsWaiters := len(stacks.Tasks{h.Group}.Parked()) > 0 && (workers && h.Is(stacks.Handler) || slices.ContainsFunc(h.IDs, func(id int64) bool { return parents[id] && !h.Is(stacks.Main) }))
+		h.stranger = stranger && !h.Is(stacks.Handler) && h.Activity == stacks.Sleeping
 		switch {
 		case h.Nearness == PastTheLock && !crowd:
 		case !busy && (crowd || stranger), h.Activity == stacks.Housekeeping && h.State != "running":
 			continue
+		case busy && awaitsWaiters:
+			h.Nearness, h.doubtful = SamePackage, true
 		case crowd, !busy, h.Is(stacks.Main), moved && !computing, isTimerLoop(h.Group):
 			h.Nearness, h.doubtful = SamePackage, crowd || moved && !busy
 		}

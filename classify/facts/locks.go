@@ -38,7 +38,7 @@ func (s *Stacks) findLocks() {
 	if len(waiters) == 0 {
 		return
 	}
-	others := indexNeighbours(s.Tasks.Where(func(g *stacks.Group) bool {
+	others := s.indexNeighbours(s.Tasks.Where(func(g *stacks.Group) bool {
 		return g.Activity != stacks.Locking && (g.Activity != stacks.Housekeeping || g.Depth() > 0)
 	}))
 	var held, unheld []line
@@ -49,7 +49,7 @@ func (s *Stacks) findLocks() {
 			unheld = append(unheld, l)
 		}
 	}
-	held, unheld = followChains(held, unheld)
+	held, unheld = s.followChains(held, unheld)
 	s.addHeld(held)
 	s.addUnheld(unheld)
 	var explained stacks.Tasks
@@ -63,7 +63,7 @@ func (s *Stacks) findLocks() {
 
 // followChains gives a line the holder of another, if both wait for one
 // address or a waiter at the other could be holding this one's lock.
-func followChains(held, unheld []line) (chained, left []line) {
+func (s *Stacks) followChains(held, unheld []line) (chained, left []line) {
 	const longestChain = 3
 	for range longestChain {
 		var explained stacks.Tasks
@@ -76,7 +76,7 @@ func followChains(held, unheld []line) (chained, left []line) {
 				}
 			}
 		}
-		index, before := indexNeighbours(explained), len(held)
+		index, before := s.indexNeighbours(explained), len(held)
 		unheld = slices.DeleteFunc(unheld, func(l line) bool {
 			var holders []Holder
 			if locks := l.waiters[0].Locks; len(locks) > 0 {
@@ -152,7 +152,7 @@ func oddsOf(h Holder, c Cycle) Odds {
 	switch {
 	case h.doubtful || !atWork && !awaitsReply:
 		return Unlikely
-	case c.firm || c.Found() && isTimerLoop(h.Group):
+	case c.firm || h.stranger || c.Found() && isTimerLoop(h.Group):
 		return Possible
 	}
 	return Likely

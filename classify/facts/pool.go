@@ -64,7 +64,7 @@ func (s *Stacks) guessHolders(p *Pool) {
 	}
 	// Holders are as many as the pool has connections; their victims pile up.
 	slices.Reverse(second)
-	index := indexNeighbours(second)
+	index := s.indexNeighbours(second)
 	for _, same := range p.Waiters.BySite() {
 		if near := index.nearest(same[0].Site()); near.Nearness == PastTheLock {
 			p.Holders, p.Odds, p.Sign = stacks.Tasks{near.Group}, Convincing, "is past a line at which others wait for their first"
@@ -74,6 +74,9 @@ func (s *Stacks) guessHolders(p *Pool) {
 	if inside := second.With(stacks.InTransaction); len(inside) > 0 {
 		p.Holders, p.Odds, p.Sign = inside, Convincing, "runs inside a transaction's callback"
 		return
+	}
+	if second.Count() == 1 {
+		return // It could hold the whole pool only if that had one connection.
 	}
 	// With nothing else to go by, the deepest call is the likeliest second one.
 	deepest := slices.MaxFunc(second, func(a, b *stacks.Group) int { return a.Depth() - b.Depth() })

@@ -1,7 +1,7 @@
 package facts
 
 import (
-	"iter"
+	"slices"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
@@ -22,14 +22,16 @@ func (s *Stacks) findQueues() {
 		free[g.Root()] = true
 	}
 	workers := s.Unexplained.AtWork().Lacking(stacks.Main).Where(func(g *stacks.Group) bool { return Busy(g) && (g.Is(stacks.Handler) || !free[g.Root()]) })
+	// A handler that is past a gate may be waiting on a timer, which looks like any other channel.
+	workers = append(workers, queued.Doing(stacks.Receiving)...)
 	crews := map[string]stacks.Tasks{}
 	for _, g := range workers {
 		crews[g.Root()] = append(crews[g.Root()], g)
 	}
-	index, nearest := indexNeighbours(workers), map[*stacks.Group]Holder{}
+	index, nearest := s.indexNeighbours(workers), map[*stacks.Group]Holder{}
 	var behindSome stacks.Tasks
 	for _, same := range queued.BySite() {
-		if worker := workerAmong(index.near(same[0].Site()), crews); worker.Group != nil {
+		if worker := workerFor(same[0], index, crews); worker.Group != nil {
 			for _, g := range same {
 				behindSome, nearest[g] = append(behindSome, g), worker
 			}
@@ -38,23 +40,38 @@ func (s *Stacks) findQueues() {
 	var explained stacks.Tasks
 	for _, behind := range stacks.Partition(behindSome, func(g *stacks.Group) string { return nearest[g].Root() }) {
 		worker := nearest[behind[0]]
-		if q := (Queue{crews[worker.Root()], behind, Convincing}); s.isFull(q, worker) {
-			if worker.Nearness == SamePackage {
-				q.Odds = Likely
-			}
-			s.Queues, explained = append(s.Queues, q), append(append(explained, q.Workers...), q.Queued...)
+		q := Queue{crews[worker.Root()].Where(func(g *stacks.Group) bool { return !slices.Contains(behind, g) }), behind, Convincing}
+		switch {
+		case len(q.Workers) == 0 || !s.isFull(q, worker):
+			continue
+		case worker.Nearness == SamePackage && len(behind.Doing(stacks.Sending)) == 0:
+			q.Odds = Possible // They may be waiting for something else, so other rules see them too.
+		case worker.Nearness == SamePackage:
+			q.Odds = Likely
+			fallthrough
+		default:
+			explained = append(append(explained, q.Workers...), q.Queued...)
 		}
+		s.Queues = append(s.Queues, q)
 	}
 	s.explain(explained)
 }
 
-// workerAmong picks a worker among the groups near a queued handler. Another
-// handler counts only if it has passed the same gate, and a task that is
-// merely in the same package only if it has fellows.
-func workerAmong(near iter.Seq[Holder], crews map[string]stacks.Tasks) Holder {
-	for h := range near {
+// workerFor picks a worker among the groups near a queued handler. Another handler counts if it
+// has passed the same gate, or if there are several and the queued one is blocked on a send.
+// A task that is merely in the same package counts only if it has fellows.
+func workerFor(queued *stacks.Group, index neighbours, crews map[string]stacks.Tasks) Holder {
+	sending := queued.Activity == stacks.Sending
+	for h := range index.near(queued.Site()) {
 		fellows := crews[h.Root()].Count() > 1
-		if h.Nearness == PastTheLock || !h.Is(stacks.Handler) && (fellows || h.Nearness == SameType && h.Depth() > 1) {
+		switch {
+		case h.Activity == stacks.Receiving:
+			// Two lines of one stream's loop are no gate.
+			if h.Nearness == PastTheLock && (sending || h.Frame != h.Site()) {
+				return h
+			}
+		case h.Nearness == PastTheLock, h.Is(stacks.Handler) && sending && h.Count > 1,
+			!h.Is(stacks.Handler) && (fellows || h.Nearness == SameType && h.Depth() > 1):
 			return h
 		}
 	}

@@ -56,7 +56,7 @@ func once(t *Test) {
 		}
 	}
 	t.Doubt = doubtOfRepeats(t)
-	t.kept("However a write was repeated, it was stored once.").From(r.Finished.Rows.If(facts.Stored(r.Finished.Rows)), r.Repeat.Rows, r.Race.Rows)
+	t.kept("However a write was repeated, it left the same rows under its key.").From(r.Finished.Rows.If(facts.Stored(r.Finished.Rows)), r.Repeat.Rows, r.Race.Rows)
 }
 
 func attemptsIf(holds bool, a facts.Attempts) *facts.Attempts {

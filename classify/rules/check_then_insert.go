@@ -15,7 +15,7 @@ var checkThenInsert = &Rule{
 	Repair:   "Let a UNIQUE constraint decide; a look before the insert cannot see another attempt in flight.",
 	Explains: symptoms(promises.OverlapStored),
 	Prove: func(p *Pass) *Finding {
-		return p.narrow().Not(DuplicateWrite, "a write repeated after its success added nothing", p.Retry.Repeat.Rows)
+		return p.narrow().Not(DuplicateWrite, "a write repeated after its success added no row", p.Retry.Repeat.Rows)
 	},
 	Absent: Absence{evidence.Retry, "attempts that overlapped were stored once", func(p *Pass) shown { return shown{p.Retry.Race.Waiting, p.Retry.Race.Rows} }},
 }

@@ -18,8 +18,11 @@ var duplicateWrite = &Rule{
 		if p.breach(promises.StoredAgain) == nil {
 			return f
 		}
-		// What duplicates with no overlap does so with one too.
-		if p.ties(promises.OverlapStored); r.Duplicated(r.Held) {
+		// What a plain repeat duplicates, an overlap does too. Rows that only an overlap duplicates are another fault.
+		if r.Duplicated(r.Repeat) || !r.Duplicated(r.Race) && !r.Duplicated(r.Held) {
+			p.ties(promises.OverlapStored)
+		}
+		if r.Duplicated(r.Repeat) && r.Duplicated(r.Held) {
 			f = p.found("A write that timed out still committed, and its retry was stored again. %s", f.Summary).From(r.Held.Requests.First(), r.Held.Rows).Cite(f.Evidence...)
 		}
 		return f.Not(CheckThenInsert, "it duplicates with no overlap: the first write had finished", r.Once.Rows, r.Repeat.Rows).

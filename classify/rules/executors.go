@@ -18,15 +18,12 @@ func workersDoing(activities ...stacks.Activity) func(*facts.Stacks) []Suspect {
 				continue
 			}
 			suspect := Suspect{
-				At: most.Largest().Site(), Role: diagnosis.Holder, Holders: most, Waiters: q.Queued, Weight: likely,
+				At: most.Largest().Site(), Role: diagnosis.Holder, Holders: most, Waiters: q.Queued, Weight: weightOf[q.Odds],
 				Why:   fmt.Sprintf("No worker is free: %d of %d are %s.", most.Count(), q.Workers.Count(), most.Largest().Activity),
 				Check: "Time a cheap request meanwhile, and note the process's CPU use.",
 			}
 			if len(q.Queued) > 0 {
 				suspect.Why += fmt.Sprintf(" Behind them: %s in %s%s.", requests(q.Queued), q.Queued[0].Site().Name(), s.Lasting(q.Queued...))
-			}
-			if q.Odds == facts.Convincing {
-				suspect.Weight = strong
 			}
 			suspects = append(suspects, suspect)
 		}

@@ -34,7 +34,7 @@ var lockHeldAcrossWait = &Rule{
 
 func suspectHolders(s *facts.Stacks) (suspects []Suspect) {
 	for _, lock := range s.Locks {
-		weight, named := map[facts.Odds]Weight{facts.Possible: possible, facts.Likely: likely, facts.Convincing: strong}[lock.Odds]
+		weight, named := weightOf[lock.Odds]
 		if !named {
 			continue
 		}

@@ -34,6 +34,9 @@ const (
 	broad    Weight = 15
 )
 
+// weightOf has the odds at which a holder is worth naming.
+var weightOf = map[facts.Odds]Weight{facts.Possible: possible, facts.Likely: likely, facts.Convincing: strong}
+
 // How many alike make a pattern: several where there is some other sign, many where there is none.
 const (
 	several = 3

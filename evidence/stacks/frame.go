@@ -42,6 +42,16 @@ func (f Frame) Package() string {
 // Receiver returns "a/b.(*T)" for the function "a/b.(*T).m.func1", and "" for one that is no method.
 func (f Frame) Receiver() string { return f.Func[:strings.IndexByte(f.Func, ')')+1] }
 
+// Source identifies the function as it was written. Go gives a closure another
+// name in each place where the function around it is inlined, as in "routes.limit.func2".
+func (f Frame) Source() string {
+	outer, _, closure := strings.Cut(f.Func[len(f.Package()):], ".func")
+	if closure && strings.Count(outer, ".")-strings.Count(outer, ".(") > 1 {
+		return f.File + outer[strings.LastIndexByte(outer, '.'):]
+	}
+	return f.Func
+}
+
 // Name is the function without the folders of its import path.
 func (f Frame) Name() string {
 	path, _, _ := strings.Cut(f.Func, "(")

@@ -36,6 +36,8 @@ func TestCheck(t *testing.T) {
 		"privacy": services.keepsBundlesPrivate, "ambient": services.passesNoAmbientDatabase,
 		"corners": services.tellsNearMissesApart, "accept": services.acceptsNoMoreThanTheFinding,
 		"sign-in": services.boundsAndHidesTheSignIn, "daemon": services.endsADaemon,
+		"pairs": services.reportsBothOfTwoFaults, "promises": services.findsBrokenPromises, "designs": services.passesSoundDesigns,
+		"course": services.saysWhereHealthGaveWay, "accept-one": services.acceptsOneOfTwoFaults,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
 	} {
 		all.Go(func() { t.Run(name, test) })
@@ -62,7 +64,7 @@ func sideBySide[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testin
 func buildTestServices(t *testing.T) testServices {
 	dir := copyOfFolder(t, "testdata/services")
 	var all sync.WaitGroup
-	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner"} {
+	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner", "mixed"} {
 		all.Go(func() { goBuild(t, filepath.Join(dir, name, name), "./testdata/services/"+name) })
 	}
 	if all.Wait(); t.Failed() {

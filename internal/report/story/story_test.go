@@ -36,7 +36,7 @@ o5 GET /write → 200 after 1.0 ms`},
 			{Step: "load", Round: 1, End: 2, HTTP: get(evidence.RoleSlow, 200, false)},
 			{Step: "load", Round: 2, At: 2, End: 2, Event: &evidence.Event{Action: "one alone"}},
 			{Step: "load", Round: 2, At: 2, End: 5, HTTP: get(evidence.RoleSlow, 200, false)},
-		}, `Load
+		}, `load
 o1 two at once
 o3 GET /slow → 200 after 2.0 ms, the slowest of 2
 o4 one alone
@@ -47,13 +47,13 @@ o5 GET /slow → 200 after 3.0 ms`},
 			{Step: "extra", Round: 7, At: 1, End: 2, Descriptors: open(3)},
 			{Step: "extra", Round: 8, At: 2, End: 3, HTTP: get(evidence.RoleStream, 200, true)},
 			{Step: "extra", Round: 8, At: 3, End: 4, Descriptors: open(4)},
-		}, `Extra
+		}, `extra
 o3 rounds 7 to 8: 200, 2 times; then 4 descriptors`},
 
 		"work that outlasts a signal follows it": {evidence.Observations{
 			{Step: "quit", At: 1, End: 1, Instance: 1, Event: &evidence.Event{Action: evidence.Terminated, Signal: "SIGQUIT", Span: 500}},
 			{Step: "before", End: 2, HTTP: get(evidence.RoleUpload, 200, false)},
-		}, `Quit
+		}, `quit
 o1 SIGQUIT to instance 1, which has 500 ms
 o2 GET /upload → 200 after 2.0 ms`},
 	} {
