@@ -16,6 +16,7 @@ import (
 	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/lab/checkfile"
 	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/testneed"
 )
 
 // testServices is a copy of testdata/services, with the Go ones built in it.
@@ -89,6 +90,9 @@ func copyOfFolder(t *testing.T, source string) string {
 
 // load reads a service's diaglab.yaml, and selects its bug.
 func (s testServices) load(t *testing.T, service, bug string, env map[string]string) *checkfile.File {
+	if service == "notes" {
+		testneed.Program(t, "python3")
+	}
 	file, err := checkfile.Load(filepath.Join(string(s), service, checkfile.DefaultName))
 	if err != nil {
 		t.Fatal(err)

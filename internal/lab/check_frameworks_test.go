@@ -1,0 +1,74 @@
+package lab_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/testneed"
+)
+
+// packagesVariable names the folder in which .ci/run installs the packages of each framework.
+const packagesVariable = "DIAGLAB_TEST_PACKAGES"
+
+func TestCheckOnExpress(t *testing.T) {
+	testneed.Program(t, "node")
+	t.Setenv("NODE_PATH", filepath.Join(installedPackages(t, "express", "package-lock.json"), "node_modules"))
+	checkFramework(t, []planted{
+		{"express", "blocks-the-loop", evidence.Starve, promises.HealthStarved, "", nil},
+		{"express", "remembers-key-before-commit", evidence.Retry, promises.AcknowledgedWriteLost, "", nil},
+		{"express", "repeat-gets-500", evidence.Retry, promises.RetryRefused, "", nil},
+		{"express", "repeats-under-overlap", evidence.Retry, rules.EffectBeforeDedup, "", nil},
+		{"express", "sound-advisory-lock", evidence.Retry, healthy, "", nil},
+		{"express", "sound-upsert", evidence.Retry, healthy, "", nil},
+		{"express", "leaks-one-in-five", evidence.Cancel, promises.LeakAfterDisconnect, "", nil},
+		{"express", "socket-keeps-file", evidence.Cancel, promises.LeakAfterDisconnect, "", overWebSocket},
+		{"express", "sound-socket", evidence.Cancel, healthy, "", overWebSocket},
+		{"express", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", withGraceAlone},
+		{"express", "sound", evidence.Stop, healthy, "", nil},
+	})
+}
+
+func TestCheckOnFastAPI(t *testing.T) {
+	bin := filepath.Join(installedPackages(t, "fastapi", "requirements.txt"), "bin")
+	testneed.Program(t, filepath.Join(bin, "python3"))
+	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	checkFramework(t, []planted{
+		{"fastapi", "four-threads", evidence.Starve, promises.HealthStarved, "", nil},
+		{"fastapi", "sound-lazy-import", evidence.Starve, healthy, "", nil},
+		{"fastapi", "sound", evidence.Cancel, healthy, "", nil},
+		{"fastapi", "detached-task", evidence.Stop, rules.AcceptedWorkLost, "", withWriteAlone},
+		{"fastapi", "sound-background-task", evidence.Stop, healthy, "", withWriteAlone},
+		{"fastapi", "sound", evidence.Rollout, healthy, "", nil},
+	})
+}
+
+func checkFramework(t *testing.T, cases []planted) {
+	sideBySide(t, cases, testServices(copyOfFolder(t, "testdata/frameworks")).diagnose)
+}
+
+// installedPackages returns the folder with a framework's packages. The copy
+// of the pins that .ci/run leaves there shows whether they are still current.
+func installedPackages(t *testing.T, framework, pins string) string {
+	t.Helper()
+	want, err := os.ReadFile(filepath.Join("testdata/frameworks", framework, pins))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(os.Getenv(packagesVariable), framework)
+	if got, err := os.ReadFile(filepath.Join(dir, "installed")); err != nil || !bytes.Equal(got, want) {
+		testneed.Missing(t, "the pinned "+framework+" under $"+packagesVariable)
+	}
+	return dir
+}
+
+func overWebSocket(t *target.Target) { t.Stream.WebSocket = true }
+
+func withGraceAlone(t *target.Target) { t.Slow, t.Write, t.Stream = nil, nil, nil }
+
+func withWriteAlone(t *target.Target) { t.Slow, t.Stream = nil, nil }

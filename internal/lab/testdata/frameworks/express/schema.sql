@@ -1,0 +1,3 @@
+create table orders (id serial primary key, key text not null unique, quantity int not null, updated_at timestamptz not null default now());
+create table accounts (id int primary key, balance int not null);
+insert into accounts values (1, 1000);

@@ -1,0 +1,1 @@
+create table orders (id serial primary key, key text not null unique);
