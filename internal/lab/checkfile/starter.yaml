@@ -25,8 +25,9 @@ health: GET /healthz
 # headers: {Authorization: "Bearer ${TOKEN}"}
 
 # starve: does health answer among slow requests? It takes one request or a list.
+# Without concurrency, the load rises through 2, 4, 8 and 16.
 # slow: {request: GET /report, concurrency: 2}
-# health_timeout: 1s
+# health_timeout: 1s                          # leave it out, and half of a slow request's time is late too
 
 # retry: is a repeated write stored once? KEY is a UUID.
 # write:
@@ -35,7 +36,7 @@ health: GET /healthz
 #   body: '{"key":"${KEY}","qty":1}'
 #   changed_body: '{"key":"${KEY}","qty":2}'
 #   table: orders                             # locked to hold the write; found by KEY if left out
-#   rows: select * from orders where key = $1 # counted and hashed, not stored; likewise optional
+#   rows: select * from orders where key = $1 # compare only these; leave it out to compare other changed tables too
 #   effect: POST /notify                      # a call to the stub that must happen once
 #   timeout: 5s                               # for a write to finish, retries included
 
@@ -43,7 +44,7 @@ health: GET /healthz
 # stream: {request: GET /export, rounds: 6, settle: 2s}
 
 # stop: is accepted work finished after the stop signal? It uses slow, write and stream.
-# grace: 10s
+# grace: 10s                                  # until SIGKILL, pre_stop included
 # stop_signal: TERM
 # removed_on_exit: ["*.lock"]
 
