@@ -20,7 +20,7 @@ func (o *Observation) Describe() string {
 	case KindStacks:
 		return "stacks of " + Plural(o.Stacks.Dump.Tasks.Count(), "goroutine")
 	case KindRows:
-		return Plural(o.Rows.Count, "row") + forKey(o.Rows.Key)
+		return Plural(o.Rows.Count, "row") + forKey(o.Rows.Key) + o.Rows.describeMoves()
 	case KindSessions:
 		return tally("database session", o.Sessions.List, Session.status)
 	case KindDescriptors:
@@ -201,4 +201,15 @@ func Plural(n int, noun string) string {
 // Series gives counts as "10 -> 20 -> 35".
 func Series(counts []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(counts), "[]"), " ", " -> ")
+}
+
+// describeMoves names the total that has moved furthest, if that is further than one write moves it and its rows do not show as much.
+func (r *Rows) describeMoves() (text string) {
+	most := max(1, r.Count)
+	for _, name := range slices.Sorted(maps.Keys(r.Moved)) {
+		if times := r.Moved[name]; times > most {
+			most, text = times, fmt.Sprintf("; %s changed as by %d writes", strings.ReplaceAll(name, "/", "."), times)
+		}
+	}
+	return text
 }

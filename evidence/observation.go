@@ -100,6 +100,9 @@ type Rows struct {
 	// Digest is comparable only for one key. Like Columns, it leaves timestamps aside.
 	Digest  string   `json:"digest,omitempty"`
 	Columns []Column `json:"columns,omitempty"`
+	// Moved is for the totals of whole tables that one write moves: a count of rows, named as its table, or a
+	// sum, named table/column. It has how many times as far the key's requests have moved each.
+	Moved map[string]int `json:"moved,omitempty"`
 }
 
 // Same reports whether two results for one key hold the same rows.

@@ -16,6 +16,8 @@ type Retry struct {
 	Race, Changed Attempts
 	// Persisted is set if the driver retried each write until it was settled, which it did not in format 1.
 	Persisted bool
+	// Forwards is set if several calls for key 2 count as one effect, because they carry one key.
+	Forwards bool
 
 	// again and otherKey are the steps that compare values.
 	again, otherKey evidence.Observations
@@ -90,6 +92,7 @@ func (r *Retry) countEffects(all evidence.Observations) {
 	count(&r.Finished, evidence.KeyHeld, evidence.StepHeld, evidence.StepFinish)
 	count(&r.Repeat, evidence.KeyRepeated, evidence.StepOnce, evidence.StepRepeat, evidence.StepRepeatAgain)
 	count(&r.Race, evidence.KeyRaced, evidence.StepRace)
+	r.Forwards = len(calls.Key(evidence.KeyRepeated)) > len(r.Repeat.Effects)
 }
 
 func effects(all evidence.Observations) evidence.Observations {

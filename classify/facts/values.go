@@ -2,7 +2,9 @@ package facts
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -54,6 +56,49 @@ func (r *Retry) ChangedByOverlap() (columns []string, shown evidence.Observation
 	}
 	columns = columnsWhere(raced, after, func(a, b evidence.Column) bool { return a.Number && a.Digest != b.Digest })
 	return without(columns, differing(before, after)), evidence.Observations{r.Race.Waiting, raced, after}
+}
+
+// Moved names totals of whole tables that moved further than one write moves them.
+type Moved struct {
+	// Tables gained or lost rows, and Sums are columns of the other tables.
+	Tables, Sums []string
+	Shown        evidence.Observations
+}
+
+// MovedByRepeats has the totals that each repeat of key 2 moved as far as its first write did, and that stood still in the pause.
+func (r *Retry) MovedByRepeats() Moved {
+	later := r.again.Of(evidence.KindRows)
+	m := moved([]int{2, 3, 3, 4}, append(evidence.Observations{r.Repeat.Rows}, later...))
+	m.Shown = evidence.Observations{r.Once.Rows, r.Repeat.Requests.Last(), r.Repeat.Rows, later.Last()}
+	return m
+}
+
+// MovedByOverlap has the totals that key 3 moved twice as far as the keys before and after it.
+func (r *Retry) MovedByOverlap() Moved {
+	other := r.otherKey.Of(evidence.KindRows).Key(evidence.KeyOther).First()
+	m := moved([]int{1, 2, 1}, evidence.Observations{r.Repeat.Rows, r.Race.Rows, other})
+	m.Shown = evidence.Observations{r.Race.Waiting, r.Race.Rows, other}
+	return m
+}
+
+// moved finds the totals that have the given multiples in turn.
+func moved(multiples []int, counts evidence.Observations) (m Moved) {
+	if len(counts) != len(multiples) || slices.Contains(counts, nil) {
+		return m
+	}
+	matches := func(total string) bool {
+		return slices.EqualFunc(counts, multiples, func(o *evidence.Observation, times int) bool { return o.Rows.Moved[total] == times })
+	}
+	for _, total := range slices.Sorted(maps.Keys(counts[0].Rows.Moved)) {
+		switch table, column, _ := strings.Cut(total, "/"); {
+		case !matches(total):
+		case column == "":
+			m.Tables = append(m.Tables, table)
+		case !matches(table):
+			m.Sums = append(m.Sums, table+"."+column)
+		}
+	}
+	return m
 }
 
 // BeforeChange is the last count of key 2 before its body was changed.

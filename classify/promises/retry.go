@@ -25,6 +25,11 @@ const (
 // minRetries is the fewest failed attempts that show a refusal to last.
 const minRetries = 3
 
+const (
+	unlessMeant = "If that is meant, as for a count of attempts, leave it out of write.rows."
+	checkEffect = "Check write.effect, and that the service calls ${UPSTREAM_URL}. If the call comes late, raise write.timeout."
+)
+
 func once(t *Test) {
 	r := t.Retry
 	one := r.Once.Rows.Rows.Count
@@ -32,16 +37,22 @@ func once(t *Test) {
 		t.broken(StoredAgain, DuplicateWrite, "One key, sent twice, left %s where one write leaves %d.", rowsOf(r.Repeat), one).
 			From(r.Once.Rows, r.Repeat.Requests.Last(), r.Repeat.Rows)
 	} else if columns, shown := r.ChangedByRepeats(); len(columns) > 0 {
-		t.broken(StoredAgain, DuplicateWrite, "Each repeat of one key adds no row, but changes %s again.", strings.Join(columns, ", ")).From(shown...)
+		t.broken(StoredAgain, DuplicateWrite, "Each repeat of one key adds no row, but changes %s again. %s", strings.Join(columns, ", "), unlessMeant).From(shown...)
+	} else if again := r.MovedByRepeats(); len(again.Sums) > 0 {
+		t.broken(StoredAgain, DuplicateWrite, "Each repeat of one key changes %s as much as its first write did. %s", strings.Join(again.Sums, ", "), unlessMeant).From(again.Shown...)
 	}
 
 	overlap := cmp.Or(attemptsIf(r.Duplicated(r.Race), r.Race), attemptsIf(r.Duplicated(r.Held), r.Held))
+	twice := r.MovedByOverlap()
 	switch columns, shown := r.ChangedByOverlap(); {
 	case overlap != nil:
 		t.broken(OverlapStored, DuplicateWrite, "Two attempts that overlapped left %s, where one write leaves %d.", rowsOf(*overlap), one).
 			From(overlap.Waiting, overlap.Rows).Hence(len(overlap.Effects) > 1, "The effect happened once for each duplicate.")
 	case len(columns) > 0:
 		t.broken(OverlapStored, DuplicateWrite, "Two attempts that overlapped left another value of %s than one write leaves.", strings.Join(columns, ", ")).From(shown...).Timed(true)
+	case len(twice.Tables)+len(twice.Sums) > 0:
+		t.broken(OverlapStored, DuplicateWrite, "Two attempts that overlapped changed %s twice as much as one write does.",
+			strings.Join(append(twice.Tables, twice.Sums...), ", ")).From(twice.Shown...).Timed(true)
 	case r.Duplicated(r.Finished):
 		t.broken(RetryStored, DuplicateWrite, "A write that timed out was stored, and so was its retry: %s, where one write leaves %d.", rowsOf(r.Finished), one).
 			From(r.Held.Rows, r.Finished.Requests.Last(), r.Finished.Rows)
@@ -56,7 +67,10 @@ func once(t *Test) {
 		}
 	}
 	t.Doubt = doubtOfRepeats(t)
-	t.kept("However a write was repeated, it left the same rows under its key.").From(r.Finished.Rows.If(facts.Stored(r.Finished.Rows)), r.Repeat.Rows, r.Race.Rows)
+	t.kept("However a write was repeated, it left what one write leaves.").From(r.Finished.Rows.If(facts.Stored(r.Finished.Rows)), r.Repeat.Rows, r.Race.Rows)
+	if r.Forwards {
+		t.Proof.Summary += " Its effect was sent again with a header that names the write, so the dependency must drop repeats by that."
+	}
 }
 
 func attemptsIf(holds bool, a facts.Attempts) *facts.Attempts {
@@ -88,7 +102,11 @@ func doubtOfRepeats(t *Test) *facts.Doubt {
 	case r.Once.Acknowledged() == nil:
 		return facts.Doubtful("Check that write.request succeeds.", "The first write did not succeed (%s).", r.Once.Requests[0].Describe())
 	case t.Has(evidence.HasEffect) && len(r.Repeat.Effects) == 0:
-		return facts.Doubtful("Check write.effect, and that the service calls ${UPSTREAM_URL}.", "The effect never reached the stub dependency.")
+		return facts.Doubtful(checkEffect, "The effect never reached the stub dependency.")
+	}
+	if tables := r.MovedByRepeats().Tables; len(tables) > 0 {
+		return facts.Doubtful("Give a write.rows that selects every row that must be stored only once.",
+			"Each repeat of one key adds as many rows to %s as its first write did. That may be a log, or a duplicate.", strings.Join(tables, ", "))
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func workIsFinished(t *Test) {
 	}
 	switch {
 	case missing != nil && control == nil:
-		t.Doubt = facts.Doubtful("Check write.effect, and that the service calls ${UPSTREAM_URL}.", "The effect never reached the stub dependency, even with no stop.")
+		t.Doubt = facts.Doubtful(checkEffect, "The effect never reached the stub dependency, even with no stop.")
 	case t.Has(evidence.HasSlow) && s.Slow == nil:
 		t.Doubt = facts.Lacking("the slow request")
 	case t.Has(evidence.HasWrite) && s.Waiting == nil:

@@ -29,6 +29,8 @@ type Database struct {
 	heldAt           time.Time
 	// table and rows are those of the target's write, or what Locate found in their place.
 	table, rows string
+	// totals has the queries behind Totals, once that has been called.
+	totals []string
 }
 
 func (d *Database) create(open Postgres) error {

@@ -58,6 +58,10 @@ func (d *Database) candidates(ctx context.Context) ([]string, error) {
 		table, err := d.quotedTable(ctx)
 		return []string{table}, err
 	}
+	return d.tables(ctx)
+}
+
+func (d *Database) tables(ctx context.Context) ([]string, error) {
 	rows, _ := d.observer.Query(ctx, userTables, d.harness.Target.Database == target.OwnDatabase)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

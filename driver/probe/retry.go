@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -52,6 +53,8 @@ type retrier struct {
 	effectless bool
 	// lag is the time to allow after a reply for what the service does later.
 	lag time.Duration
+	// totals are from before the current key's first request, and unit is how far one plain write moves them.
+	totals, unit harness.Totals
 }
 
 func replayRetry(h *harness.Harness) {
@@ -73,8 +76,9 @@ func replayRetry(h *harness.Harness) {
 	r.recount(repeatedRows)
 
 	h.Step(evidence.StepOtherKey, 0)
+	r.totals = h.DB.Totals()
 	r.awaitDone(evidence.KeyOther, other.Ask(write(h.Target, evidence.KeyOther), patience))
-	countWhenIdle(h, evidence.KeyOther)
+	r.count(evidence.KeyOther)
 	h.Keep(h.DB.Rows(evidence.KeyRaced), h.DB.Rows(evidence.KeyRepeated))
 
 	if body := h.Target.Write.ChangedBody; body != "" {
@@ -84,7 +88,7 @@ func replayRetry(h *harness.Harness) {
 		if reply := r.in.Ask(changed, patience); reply.HTTP.Status == http.StatusAccepted {
 			h.Pause(max(arrivalBound, r.lag), nil)
 		}
-		countWhenIdle(h, evidence.KeyRepeated)
+		r.count(evidence.KeyRepeated)
 	}
 }
 
@@ -112,7 +116,7 @@ func (r *retrier) held() (attempts evidence.Observations, rows *evidence.Observa
 
 	r.Pause(w.Hold-r.DB.HeldFor(), nil)
 	r.DB.Release()
-	return attempts, countWhenIdle(r.Harness, evidence.KeyHeld)
+	return attempts, r.count(evidence.KeyHeld)
 }
 
 func (r *retrier) noteWaiting(sessions *evidence.Observation) {
@@ -138,7 +142,7 @@ func (r *retrier) finish(attempts evidence.Observations, rows *evidence.Observat
 		reply = r.persist(evidence.KeyHeld)
 	}
 	if waited := r.awaitDone(evidence.KeyHeld, reply); waited || reply.Step == evidence.StepFinish {
-		return countWhenIdle(r.Harness, evidence.KeyHeld)
+		return r.count(evidence.KeyHeld)
 	}
 	return rows
 }
@@ -182,6 +186,7 @@ func (r *retrier) awaitDone(key int, reply *evidence.Observation) (waited bool) 
 func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
 	const key = evidence.KeyRepeated
 	r.Step(evidence.StepOnce, 0)
+	r.totals = r.DB.Totals()
 	sent := time.Now()
 	first := r.in.Ask(write(r.Target, key), patience)
 	replied := time.Now()
@@ -192,7 +197,7 @@ func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
 		r.lag = lateEffects
 	}
 	latency = time.Since(sent)
-	once := countWhenIdle(r.Harness, key)
+	once := r.count(key)
 	if !stored(once) {
 		r.lag = 0
 	}
@@ -204,16 +209,16 @@ func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
 			r.in.Ask(write(r.Target, key), patience)
 		}
 		r.Pause(r.lag, nil)
-		return countWhenIdle(r.Harness, key)
+		return r.count(key)
 	}
 	r.Step(evidence.StepRepeat, 0)
 	rows = sendAgain()
-	if stored(once) && stored(rows) && rows.Rows.Count == once.Rows.Count && !rows.Rows.Same(once.Rows) {
+	if stored(once) && stored(rows) && rows.Rows.Count == once.Rows.Count && (!rows.Rows.Same(once.Rows) || !maps.Equal(rows.Rows.Moved, once.Rows.Moved)) {
 		// Work in the background changes values too, so a pause with no request is the control.
 		r.Step(evidence.StepRepeatAgain, 0)
 		sendAgain()
 		r.Pause(r.lag+latency+reachHandler, nil)
-		countWhenIdle(r.Harness, key)
+		r.count(key)
 		sendAgain()
 	}
 	return rows, latency
@@ -229,6 +234,7 @@ func (r *retrier) race(arrival time.Duration) *harness.Instance {
 		other, bound = r.Start(), 2*time.Second
 	}
 	r.Step(evidence.StepRace, 0)
+	r.totals = r.DB.Totals()
 	r.DB.Hold()
 	// Where several statements ran into the first hold, some may be a poller's, which waits with no write under way.
 	pollers := map[string]bool{}
@@ -237,20 +243,45 @@ func (r *retrier) race(arrival time.Duration) *harness.Instance {
 	}
 	request, sent := write(r.Target, evidence.KeyRaced), time.Now()
 	both := []*harness.Pending{r.in.Send(request), other.Send(request)}
-	r.noteWaiting(r.DB.AwaitSessions(bound, func(s *evidence.Sessions) bool {
+	// An attempt may leave at the service's own timeout, so the sample with the most at the lock is kept.
+	var fullest *evidence.Observation
+	r.Until(bound, func() bool {
+		now := r.DB.Sessions()
+		if now.Sessions == nil {
+			return true
+		}
+		if fullest == nil || now.Sessions.Waiting() >= fullest.Sessions.Waiting() {
+			fullest = now
+		}
 		answered := countEnded(both, func(p *harness.Pending) bool { return p.Status()/100 == 4 })
-		ours := evidence.Sessions{List: slices.DeleteFunc(slices.Clone(s.List), func(s evidence.Session) bool { return pollers[s.Query] })}
+		ours := evidence.Sessions{List: slices.DeleteFunc(slices.Clone(fullest.Sessions.List), func(s evidence.Session) bool { return pollers[s.Query] })}
 		return ours.Waiting()+answered >= len(both) || ours.Waiting() > 0 && time.Since(sent) > max(arrival, arrivalBound) && countEnded(both, accepted) > 0
-	}))
+	})
+	r.noteWaiting(fullest)
 	if len(r.waitedIn) > 1 {
 		r.Pause(arrival-time.Since(sent), nil)
 	}
 	r.DB.Release()
 	replies := evidence.Observations{both[0].Await(patience), both[1].Await(patience)}
 	r.awaitDone(evidence.KeyRaced, cmp.Or(replies.Succeeded().First(), replies[0]))
-	countWhenIdle(r.Harness, evidence.KeyRaced)
+	r.count(evidence.KeyRaced)
 	r.Keep(r.in.Counters(), other.Counters())
 	return other
+}
+
+// count keeps a key's rows, once the service is idle.
+func (r *retrier) count(key int) *evidence.Observation {
+	awaitIdle(r.Harness)
+	rows := r.DB.Rows(key)
+	if len(r.totals) > 0 && rows.Rows != nil {
+		moved := r.DB.Totals().Since(r.totals)
+		if r.unit == nil {
+			r.unit = moved
+		}
+		rows.Rows.Moved = moved.MultiplesOf(r.unit)
+	}
+	r.Keep(rows)
+	return rows
 }
 
 // recount corrects the count of an earlier step. A write may have been queued

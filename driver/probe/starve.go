@@ -64,7 +64,7 @@ func replayStarve(h *harness.Harness) {
 		}
 	}
 	if recovered := s.askAfter(w); recovered && w.late() && !w.seenWaiting() {
-		s.control(min(duration(w.length()), longestControl))
+		s.control(w.length())
 	}
 }
 
@@ -108,11 +108,22 @@ func (s *starver) askAfter(w *window) bool {
 }
 
 // control keeps the worst of health's answers over a window's length with no slow request.
-func (s *starver) control(length time.Duration) {
+func (s *starver) control(length evidence.Millis) {
+	worst := s.askUnloaded(length)
+	if worst != nil && s.Target.Instances > 1 && (!worst.Succeeded() || worst.Took() > length/4) {
+		// The process may still be at work that the slow requests left behind.
+		s.Step(evidence.StepStart, 0)
+		s.in = s.Start()
+		worst = s.askUnloaded(length)
+	}
+	s.Keep(worst)
+}
+
+func (s *starver) askUnloaded(length evidence.Millis) *evidence.Observation {
 	s.Step(evidence.StepUnloaded, 0)
 	var checks evidence.Observations
-	for began := time.Now(); time.Since(began) < length && s.Err() == nil; s.Pause(firstRecheck, nil) {
-		checks = append(checks, s.in.Ask(unkept(health(s.Target)), patience))
+	for began := time.Now(); time.Since(began) < min(duration(length), longestControl) && s.Err() == nil; s.Pause(firstRecheck, nil) {
+		checks = append(checks, s.in.Ask(unkept(health(s.Target)), longestControl+duration(length)))
 	}
-	s.Keep(checks.Worst())
+	return checks.Worst()
 }

@@ -86,6 +86,10 @@ func (w *work) send(request harness.Request, before *evidence.Observation) *harn
 func (w *work) release(after time.Duration, second *harness.Pending) {
 	switch {
 	case w.job != nil:
+		if w.slow != nil && accepted(w.job) {
+			// While the service drains the slow request, a job that it would not wait for is safe too.
+			w.Pause(w.Target.GraceAfterPreStop()/3-w.in.SinceSignal(), w.slow.Done())
+		}
 		w.Keep(w.DB.AwaitSessions(after, func(s *evidence.Sessions) bool {
 			return w.in.Gone() && (second == nil || second.Ended()) || second != nil && second.Ended() && s.Waiting() == 0
 		}))

@@ -53,9 +53,9 @@ func awaitWaiting(h *harness.Harness, request *harness.Pending) *evidence.Observ
 	})
 }
 
-// countWhenIdle counts once no statement or transaction is open: a write whose
+// awaitIdle waits until no statement or transaction is open: a write whose
 // reply timed out is still on its way to a commit.
-func countWhenIdle(h *harness.Harness, key int) *evidence.Observation {
+func awaitIdle(h *harness.Harness) {
 	idle := func(s *evidence.Sessions) bool {
 		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
 			return s.State == "active" || s.State != "idle" && s.Age < abandoned
@@ -65,7 +65,4 @@ func countWhenIdle(h *harness.Harness, key int) *evidence.Observation {
 		h.Keep(last)
 		h.Missed("a row count", "the service's statements did not end within "+patience.String())
 	}
-	rows := h.DB.Rows(key)
-	h.Keep(rows)
-	return rows
 }

@@ -65,9 +65,9 @@ func Each[T any](name string, where Where, kind evidence.Kind, read func(*eviden
 
 // Answers reads the statuses of one role's requests in the base sequence.
 func Answers(name string, where Where, role evidence.Role) Measure {
-	requests := func(all evidence.Observations) evidence.Observations { 
-return where(all).Requests(role).Where(func(o *evidence.Observation) bool { return !o.HTTP.FollowUp })
-}
+	requests := func(all evidence.Observations) evidence.Observations {
+		return where(all).Requests(role).Where(func(o *evidence.Observation) bool { return !o.HTTP.FollowUp })
+	}
 	return Each(name, requests, evidence.KindHTTP, func(o *evidence.Observation) string { return o.HTTP.Answer() })
 }
 

@@ -37,7 +37,7 @@ var Family = &fault.Family{
 			Effect:      "POST " + n.Notify,
 			Instances:   2,
 			Hold:        spec.Hold,
-			Timeout: spec.Scaled(2 * time.Second),
+			Timeout:     spec.Scaled(2 * time.Second),
 			GiveUp:      spec.Scaled(2 * time.Second),
 		}
 	},
