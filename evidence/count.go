@@ -33,7 +33,7 @@ func (p *Processes) Threads() (n int) {
 	return n
 }
 
-// SocketsSince names the sockets that an earlier look lacks.
+// SocketsSince names the sockets that an earlier sample lacks.
 func (d *Descriptors) SocketsSince(earlier *Descriptors) []string {
 	var names []string
 	for _, open := range d.List {

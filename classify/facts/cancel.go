@@ -3,6 +3,7 @@ package facts
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
@@ -127,14 +128,15 @@ func (c *Cancel) TurnedAway() bool {
 	return c.Refused() && len(waiters) == 0 && (last.HTTP.Status == 503 || last.HTTP.Status == 429) && last.Took() < evidence.MinWindow
 }
 
-// UsedUpPool reports whether each stream took a session of its own from those
-// that were there at rest, until none was left, although no stream still has its socket.
+// UsedUpPool reports whether each stream took a session of its own until
+// none was left, although the only sockets that remain are those of the sessions.
 func (c *Cancel) UsedUpPool() bool {
 	first, last := c.Sessions.First, c.Sessions.Last
-	if !c.Refused() || c.TurnedAway() || c.Sessions.Kept == nil || !c.Sockets.Flat() {
+	if !c.Refused() || c.TurnedAway() || c.Sessions.Kept == nil || c.Sockets.Kept == nil ||
+		c.Sockets.Grows && c.Sockets.Count() > c.Sessions.Count() {
 		return false
 	}
-	used := slices.DeleteFunc(slices.Clone(last.Sessions.List), func(s evidence.Session) bool { return s.State != "idle" || s.Age > last.At-first.End })
+	used := slices.DeleteFunc(slices.Clone(last.Sessions.List), func(s evidence.Session) bool { return !strings.HasPrefix(s.State, "idle") || s.Age > last.At-first.End })
 	return len(used) > 1 && len(used) == c.Final().Disconnects
 }
 

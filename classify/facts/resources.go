@@ -25,7 +25,10 @@ type Resource struct {
 	Tasks stacks.Tasks
 }
 
-func (r *Resource) String() string { return evidence.Plural(r.Kept[len(r.Kept)-1], r.Noun) + r.State }
+// Count is how many were kept in the end.
+func (r *Resource) Count() int { return r.Kept[len(r.Kept)-1] }
+
+func (r *Resource) String() string { return evidence.Plural(r.Count(), r.Noun) + r.State }
 
 // Flat reports whether the resource was seen, and does not grow.
 func (r *Resource) Flat() bool { return r.Kept != nil && !r.Grows }

@@ -128,7 +128,7 @@ func Stored(rows *evidence.Observation) bool { return rows != nil && rows.Rows.C
 // NeverHeld is the doubt about a write that was not seen at the lock. One that
 // failed may have been there, and left at the service's own timeout between two samples.
 func NeverHeld(write *evidence.Observation) *Doubt {
-	d := Doubtful("Set write.table to the table that the request writes to.", "The write was never seen waiting for the lock (%s).", write.Describe())
+	d := Doubtful("Check that write.request succeeds, and that write.table is the table that it writes to.", "The write was never seen waiting for the lock (%s).", write.Describe())
 	d.MissedWindow = write.HTTP.Status >= 500 && write.Took() >= evidence.MinWindow
 	return d
 }

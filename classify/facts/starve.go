@@ -148,7 +148,7 @@ func (w Window) Symptom() string {
 	case w.Timeout > 0 && w.Health.Took() > w.Timeout:
 		return fmt.Sprintf("Health waited %s (its timeout is %s)", w.Health.Took(), w.Timeout)
 	}
-	return fmt.Sprintf("Health waited %s (the limit is half of a window of %s)", w.Health.Took(), w.Length)
+	return fmt.Sprintf("Health waited %s (over half of a window of %s)", w.Health.Took(), w.Length)
 }
 
 // CPU is the processor time used inside a window, and the two samples that show it.

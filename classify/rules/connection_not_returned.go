@@ -27,6 +27,7 @@ var connectionNotReturned = &Rule{
 		var f *Finding
 		switch dump, waiters := c.WaitingForPool(); {
 		case c.Handlers.Kept == nil && c.UsedUpPool():
+			p.ties(promises.KeptSockets)
 			return p.found("Each of %s took a connection that was never used again, and then the pool had none to give.", c.Load()).
 				From(c.Sessions.First, c.Sessions.Last, c.Final().Stream).Timed(true).
 				Not(DisconnectNotNoticed, "the streams' sockets are closed", c.Sockets.Last)

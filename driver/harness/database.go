@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -110,8 +111,41 @@ func (d *Database) HeldFor() time.Duration { return time.Since(d.heldAt) }
 // Release lets the held writes go on.
 func (d *Database) Release() {
 	d.harness.Record(0, evidence.Event{Action: evidence.Released})
-	_ = d.do("release the lock", func(ctx context.Context) error {
-		_, err := d.holder.Exec(ctx, "rollback")
+	d.onHolder("release the lock", "rollback")
+}
+
+// holdInserts trades the table's lock for one that each insert meets once its row is
+// written. The lock's number is the table's, %[2]d. A view can have no such trigger.
+const holdInserts = `
+	select pg_advisory_lock(%[2]d);
+	create function diaglab_hold() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(%[2]d); return null; end';
+	do $do$ begin
+		create trigger diaglab_hold after insert on %[1]s for each row execute function diaglab_hold();
+	exception when wrong_object_type then null; end $do$;
+	commit`
+
+// ReleaseTogether is Release, but no held insert commits until all have run. A statement takes its snapshot only
+// after it has the table's lock, so one that looks for a row and then inserts it would otherwise seldom be raced.
+// It can be used once.
+func (d *Database) ReleaseTogether(bound time.Duration) {
+	d.harness.Record(0, evidence.Event{Action: evidence.Released})
+	var name string
+	var oid uint32
+	_ = d.do("find table "+d.table, func(ctx context.Context) error {
+		return d.observer.QueryRow(ctx, "select t::text, t::oid from cast($1::text as regclass) t", d.table).Scan(&name, &oid)
+	})
+	d.onHolder("hold the inserts", fmt.Sprintf(holdInserts, name, oid))
+	d.AwaitSessions(bound, func(s *evidence.Sessions) bool {
+		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
+			return s.State == "active" && (s.WaitType != "Lock" || s.Wait == "relation")
+		})
+	})
+	d.onHolder("release the inserts", "select pg_advisory_unlock_all()")
+}
+
+func (d *Database) onHolder(purpose, statements string) {
+	_ = d.do(purpose, func(ctx context.Context) error {
+		_, err := d.holder.Exec(ctx, statements)
 		return err
 	})
 }

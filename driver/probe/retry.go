@@ -261,7 +261,7 @@ func (r *retrier) race(arrival time.Duration) *harness.Instance {
 	if len(r.waitedIn) > 1 {
 		r.Pause(arrival-time.Since(sent), nil)
 	}
-	r.DB.Release()
+	r.DB.ReleaseTogether(arrivalBound)
 	replies := evidence.Observations{both[0].Await(patience), both[1].Await(patience)}
 	r.awaitDone(evidence.KeyRaced, cmp.Or(replies.Succeeded().First(), replies[0]))
 	r.count(evidence.KeyRaced)

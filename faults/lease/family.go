@@ -79,14 +79,14 @@ func openLeaseFiles(name string, where measure.Where) measure.Measure {
 
 // socketsStay goes round by round, since the observer's own connection may be replaced at any time.
 var socketsStay = measure.Measure{Name: "each stream leaves a socket open", Take: func(all evidence.Observations) (string, string) {
-	looks := all.In(evidence.StepRest, evidence.StepRound).Of(evidence.KindDescriptors)
+	samples := all.In(evidence.StepRest, evidence.StepRound).Of(evidence.KindDescriptors)
 	served := len(all.In(evidence.StepRound).Requests(evidence.RoleStream).Where(func(o *evidence.Observation) bool { return o.HTTP.Accepted() }))
-	if len(looks) != rounds+1 {
+	if len(samples) != rounds+1 {
 		return measure.Unseen, ""
 	}
-	lasting := looks.Last().Descriptors.SocketsSince(looks.First().Descriptors)
+	lasting := samples.Last().Descriptors.SocketsSince(samples.First().Descriptors)
 	for round := 1; round <= served; round++ {
-		opened := looks[round].Descriptors.SocketsSince(looks[round-1].Descriptors)
+		opened := samples[round].Descriptors.SocketsSince(samples[round-1].Descriptors)
 		if !slices.ContainsFunc(opened, func(name string) bool { return slices.Contains(lasting, name) }) {
 			return "no", ""
 		}

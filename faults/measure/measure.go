@@ -76,17 +76,17 @@ func Rows(name string, where Where) Measure {
 	return Each(name, where, evidence.KindRows, func(o *evidence.Observation) int { return o.Rows.Count })
 }
 
-// Waiting reads how many sessions waited for a lock at the last look.
+// Waiting reads how many sessions waited for a lock at the last sample.
 func Waiting(name string, where Where) Measure {
 	return Last(name, where, evidence.KindSessions, func(o *evidence.Observation) int { return o.Sessions.Waiting() })
 }
 
-// InTransaction reads how many sessions were idle in a transaction at the last look.
+// InTransaction reads how many sessions were idle in a transaction at the last sample.
 func InTransaction(name string, where Where) Measure {
 	return Last(name, where, evidence.KindSessions, func(o *evidence.Observation) int { return o.Sessions.InTransaction() })
 }
 
-// Files reads how many files there were at the last look.
+// Files reads how many files there were at the last sample.
 func Files(name string, where Where) Measure {
 	return Last(name, where, evidence.KindFiles, func(o *evidence.Observation) int { return len(o.Files.Names) })
 }

@@ -81,8 +81,8 @@ var (
 )
 
 var writeSeenWaiting = measure.Measure{Name: "the write is seen waiting", Take: func(all evidence.Observations) (string, string) {
-	look := held(all).Of(evidence.KindSessions).First()
-	return measure.YesNo(look != nil && look.Sessions.Waiting() > 0), ""
+	sample := held(all).Of(evidence.KindSessions).First()
+	return measure.YesNo(sample != nil && sample.Sessions.Waiting() > 0), ""
 }}
 
 var repeatedResult = measure.Measure{Name: "the repeat returns", Take: func(all evidence.Observations) (string, string) {

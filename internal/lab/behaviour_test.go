@@ -141,14 +141,14 @@ func TestTheDriverStaysFlat(t *testing.T) {
 	if _, err := recordings(); err != nil { // so that whatever is made once has been
 		t.Fatal(err)
 	}
-	holdings := func() (descriptors, goroutines int) {
+	usage := func() (descriptors, goroutines int) {
 		open, err := os.ReadDir("/dev/fd")
 		if err != nil {
 			t.Fatal(err)
 		}
 		return len(open), runtime.NumGoroutine()
 	}
-	descriptors, goroutines := holdings()
+	descriptors, goroutines := usage()
 	var scenarios []faults.Scenario
 	for _, profile := range []string{"A3", "B2", "C6", "D5", "E3", "F"} {
 		scenarios = append(scenarios, scenario(t, profile, fault.Buggy), scenario(t, profile, fault.Fixed))
@@ -157,7 +157,7 @@ func TestTheDriverStaysFlat(t *testing.T) {
 		t.Fatal(err)
 	}
 	proctest.Eventually(t, fmt.Sprintf("no more than %d descriptors and %d goroutines", descriptors, goroutines), func() bool {
-		d, g := holdings()
+		d, g := usage()
 		return d <= descriptors && g <= goroutines
 	})
 }

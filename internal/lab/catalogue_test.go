@@ -313,8 +313,8 @@ func TestSIGKILLIsNeverAGracefulStop(t *testing.T) {
 				t.Errorf("process %d is still there", p.PID)
 			}
 		}
-		if look := all.Of(evidence.KindSessions).Last(); r.bundle.Has(evidence.HasDatabase) && len(look.Sessions.List) > 0 {
-			t.Errorf("at the end: %s", look.Describe())
+		if sample := all.Of(evidence.KindSessions).Last(); r.bundle.Has(evidence.HasDatabase) && len(look.Sessions.List) > 0 {
+			t.Errorf("at the end: %s", sample.Describe())
 		}
 	})
 }

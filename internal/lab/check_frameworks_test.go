@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/promises"
@@ -23,7 +24,12 @@ func TestCheckOnExpress(t *testing.T) {
 		{"express", "blocks-the-loop", evidence.Starve, promises.HealthStarved, "", nil},
 		{"express", "remembers-key-before-commit", evidence.Retry, promises.AcknowledgedWriteLost, "", nil},
 		{"express", "repeat-gets-500", evidence.Retry, promises.RetryRefused, "", nil},
-		{"express", "repeats-under-overlap", evidence.Retry, rules.EffectBeforeDedup, "", nil},
+		{"express", "repeats-under-overlap", evidence.Retry, rules.CheckThenInsert + ", " + rules.EffectBeforeDedup, "", nil},
+		{"express", "repeats-under-overlap", evidence.Retry, rules.CheckThenInsert, "", withBalanceInRows},
+		{"express", "inserts-unless-there", evidence.Retry, rules.CheckThenInsert, "", withNoUniqueKey},
+		{"express", "debits-each-repeat", evidence.Retry, rules.DuplicateWrite, "", nil},
+		{"express", "logs-attempts", evidence.Retry, inconclusive, "", nil},
+		{"express", "logs-attempts", evidence.Retry, healthy, "", withBalanceInRows},
 		{"express", "sound-advisory-lock", evidence.Retry, healthy, "", nil},
 		{"express", "sound-upsert", evidence.Retry, healthy, "", nil},
 		{"express", "leaks-one-in-five", evidence.Cancel, promises.LeakAfterDisconnect, "", nil},
@@ -42,8 +48,9 @@ func TestCheckOnFastAPI(t *testing.T) {
 		{"fastapi", "four-threads", evidence.Starve, promises.HealthStarved, "", nil},
 		{"fastapi", "sound-lazy-import", evidence.Starve, healthy, "", nil},
 		{"fastapi", "sound", evidence.Cancel, healthy, "", nil},
-		{"fastapi", "detached-task", evidence.Stop, rules.AcceptedWorkLost, "", withWriteAlone},
-		{"fastapi", "sound-background-task", evidence.Stop, healthy, "", withWriteAlone},
+		{"fastapi", "connection-kept", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
+		{"fastapi", "detached-task", evidence.Stop, rules.AcceptedWorkLost, "", withNoStream},
+		{"fastapi", "sound-background-task", evidence.Stop, healthy, "", withNoStream},
 		{"fastapi", "sound", evidence.Rollout, healthy, "", nil},
 	})
 }
@@ -71,4 +78,10 @@ func overWebSocket(t *target.Target) { t.Stream.WebSocket = true }
 
 func withGraceAlone(t *target.Target) { t.Slow, t.Write, t.Stream = nil, nil, nil }
 
-func withWriteAlone(t *target.Target) { t.Slow, t.Stream = nil, nil }
+func withNoStream(t *target.Target) { t.Stream = nil }
+
+func withNoUniqueKey(t *target.Target) { t.Schema = strings.Replace(t.Schema, " unique", "", 1) }
+
+func withBalanceInRows(t *target.Target) {
+	t.Write.Effect, t.Write.Rows = "", "select quantity, balance from orders, accounts where key = $1"
+}

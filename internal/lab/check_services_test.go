@@ -63,6 +63,10 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"feed", "streams-outlive-shutdown", evidence.Stop, rules.DrainNeverEnds, "main.(*server).relay", nil},
 		{"mailer", "exits-with-jobs-queued", evidence.Stop, rules.AcceptedWorkLost, "", nil},
 		{"mailer", "cancels-workers", evidence.Stop, rules.AcceptedWorkLost, "", nil},
+		// Its sleep of 2 s would fit into the grace period, but for the pause before the signal.
+		{"ledger", "sound-sleeps-then-drains", evidence.Stop, rules.DrainNeverEnds, "", func(t *target.Target) {
+			t.Grace, t.PreStop, t.Slow, t.Stream = 10*time.Second, 9*time.Second, nil, nil
+		}},
 		{"mailer", "fatal-before-cleanup", evidence.Stop, rules.CleanupSkipped, "", nil},
 		{"mailer", "workers-stop-first", evidence.Stop, rules.AcceptedAfterStop, "", nil},
 		{"mailer", "wrapper-keeps-signal", evidence.Stop, rules.SignalNotForwarded, "", nil},

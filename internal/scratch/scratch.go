@@ -53,7 +53,7 @@ func NewIn(parent string) (*Dir, error) {
 			break
 		}
 		var lock *os.File
-		if lock, err = claim(path); err == nil {
+		if lock, err = lockFolder(path); err == nil {
 			return &Dir{Path: path, close: sync.OnceValue(func() error { return remove(lock) })}, nil
 		}
 		// Until it is locked, another run's sweep may take the folder. Then it is that run's to remove.
@@ -85,14 +85,14 @@ func sweep(parent string) {
 		if info, err := e.Info(); err != nil || !Owned(info) {
 			continue
 		}
-		if lock, err := claim(filepath.Join(parent, e.Name())); err == nil {
+		if lock, err := lockFolder(filepath.Join(parent, e.Name())); err == nil {
 			_ = remove(lock)
 		}
 	}
 }
 
-// claim locks the folder at path, unless someone holds it or has removed it.
-func claim(path string) (*os.File, error) {
+// lockFolder locks the folder at path, unless someone holds it or has removed it.
+func lockFolder(path string) (*os.File, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil, err

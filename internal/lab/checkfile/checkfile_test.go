@@ -55,7 +55,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Headers: map[string]string{"Authorization": "Bearer ${TOKEN}"},
 			Health:  get("/healthz"), Ready: new(get("/readyz")), Traffic: new(get("/catalog")),
 			Slow:   &target.Slow{Request: get("/report"), Concurrency: 2, Timeout: 10 * time.Second},
-			Stream: &target.Stream{Request: get("/export"), Rounds: 6, Settle: 2 * time.Second},
+			Stream: &target.Stream{Request: get("/export"), Rounds: 6, Settle: 2 * time.Second, Batches: batches, Reading: reading},
 			Write: &target.Write{
 				Request:     target.Request{Method: "POST", Path: "/orders", Headers: map[string]string{"Idempotency-Key": "${KEY}"}, Body: `{"key":"${KEY}","qty":1}`},
 				ChangedBody: `{"key":"${KEY}","qty":2}`, Table: "orders", Rows: "select * from orders where key = $1", Effect: "POST /notify", Instances: 2, GiveUp: giveUp,

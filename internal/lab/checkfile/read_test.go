@@ -61,8 +61,8 @@ func TestSlowAndStreamTakeLists(t *testing.T) {
 		{Request: target.Request{Method: "GET", Path: "/b"}, Timeout: 10 * time.Second, Concurrency: 8},
 	})
 	expect(t, "stream", file.Streams, []*target.Stream{
-		{Request: target.Request{Method: "GET", Path: "/feed", WebSocket: true}, Rounds: 6, Settle: 2 * time.Second},
-		{Request: target.Request{Method: "GET", Path: "/export"}, Rounds: 9, Settle: 2 * time.Second},
+		{Request: target.Request{Method: "GET", Path: "/feed", WebSocket: true}, Rounds: 6, Settle: 2 * time.Second, Batches: batches, Reading: reading},
+		{Request: target.Request{Method: "GET", Path: "/export"}, Rounds: 9, Settle: 2 * time.Second, Batches: batches, Reading: reading},
 	})
 	if file.Target.Slow != file.Slow[0] || file.Target.Stream != file.Streams[0] {
 		t.Error("the target does not have the first of each")

@@ -99,22 +99,24 @@ func inRuns(lane *Lane, marks []Mark) *Lane {
 // counts draws each reading in a pill.
 func (l layout) counts(name string, samples evidence.Observations, read func(*evidence.Observation) string) *Lane {
 	lane := &Lane{Name: name}
-	free := Percent(0)
+	var free [2]Percent
+	rows := 1
 	for _, o := range samples {
 		m := l.mark(o, read(o))
 		m.Style, m.Y, m.Height, m.Width = Count, padding, markHeight, widthOf(m.Label.Text)+3.4*gap
-		// A pill starts at its time, so that it is never drawn before what it followed.
-		// Where it has no room, a sliver stands for it.
-		if m.X = min(m.X, 100-m.Width); m.X+m.Width < free {
+		// A pill starts at its time, so that it is never drawn before what it followed, and may
+		// move right by its own width. Where neither row has room, a sliver stands for it.
+		m.X = min(m.X, 100-m.Width)
+		if row := slices.IndexFunc(free[:], func(from Percent) bool { return from <= min(m.X+m.Width, 100-m.Width) }); row < 0 {
 			m.Width, m.Label.Text = gap, ""
 		} else {
-			m.X = min(max(m.X, free), 100-m.Width)
-			free = m.X + m.Width
+			m.X, m.Y, rows = max(m.X, free[row]), padding+row*rowHeight, max(rows, row+1)
+			free[row] = m.X + m.Width
 		}
-		m.Label.X, m.Label.Y, m.Label.Align, m.Label.Inside = m.X+m.Width/2, padding+baseline, "middle", true
+		m.Label.X, m.Label.Y, m.Label.Align, m.Label.Inside = m.X+m.Width/2, m.Y+baseline, "middle", true
 		lane.Marks = append(lane.Marks, m)
 	}
-	return lane.fit(1)
+	return lane.fit(rows)
 }
 
 // staircase draws each reading as a level that lasts until the next. The

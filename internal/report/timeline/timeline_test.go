@@ -78,7 +78,12 @@ func TestAnyObservationsStayInsideTheChartAndInOrder(t *testing.T) {
 			return
 		}
 		for _, lane := range c.Lanes {
-			for _, m := range lane.Marks {
+			for i, m := range lane.Marks {
+				if m.Style == Count && m.Label.Text != "" && slices.ContainsFunc(lane.Marks[:i], func(earlier Mark) bool {
+					return earlier.Style == Count && earlier.Label.Text != "" && earlier.Y == m.Y && earlier.X+earlier.Width > m.X+0.01
+				}) {
+					t.Fatalf("%+v covers an earlier reading", m)
+				}
 				if inside := m.X >= 0 && m.Width > 0 && m.X+m.Width <= 100.01 && m.Y >= 0 && m.Y+m.Height <= lane.Height; !inside {
 					t.Fatalf("%+v is outside its lane of %d pixels", m, lane.Height)
 				}

@@ -33,6 +33,10 @@ async function store(db, key, quantity) {
     await db.query(`${insert} on conflict do nothing`, [key, quantity])
     return true
   }
+  if (BUG === 'inserts-unless-there') {
+    const unlessThere = 'insert into orders (key, quantity) select $1, $2 where not exists (select from orders where key = $1)'
+    return (await db.query(unlessThere, [key, quantity])).rowCount > 0
+  }
   const upsert = `${insert} on conflict (key) do update set updated_at = now() returning xmax = 0 as new`
   return (await db.query(upsert, [key, quantity])).rows[0].new
 }
@@ -52,7 +56,8 @@ app.post('/orders', async (req, res) => {
     await db.query('begin')
     if (BUG === 'remembers-key-before-commit') await db.query("set local lock_timeout = '50ms'")
     isNew = await store(db, key, req.body.quantity)
-    if (isNew) await db.query('update accounts set balance = balance - $1', [req.body.quantity])
+    if (BUG === 'logs-attempts') await db.query('insert into attempts default values')
+    if (isNew || BUG === 'debits-each-repeat') await db.query('update accounts set balance = balance - $1', [req.body.quantity])
     await db.query('commit')
   } catch {
     await db.query('rollback')
