@@ -313,7 +313,7 @@ func TestSIGKILLIsNeverAGracefulStop(t *testing.T) {
 				t.Errorf("process %d is still there", p.PID)
 			}
 		}
-		if sample := all.Of(evidence.KindSessions).Last(); r.bundle.Has(evidence.HasDatabase) && len(look.Sessions.List) > 0 {
+		if sample := all.Of(evidence.KindSessions).Last(); r.bundle.Has(evidence.HasDatabase) && len(sample.Sessions.List) > 0 {
 			t.Errorf("at the end: %s", sample.Describe())
 		}
 	})
