@@ -148,7 +148,11 @@ func (c *Cancel) trackProcesses() {
 		}
 		return numbers
 	})
+	// Runtimes add a thread now and then, and keep it.
+	c.Threads.Grows = c.Threads.Grows && c.Threads.Count() > max(spareThreads, c.Final().Disconnects/10)
 }
+
+const spareThreads = 8
 
 // maxThreads is beyond any real process, and bounds the work on a damaged bundle.
 const maxThreads = 1 << 17
