@@ -39,8 +39,10 @@ func requestsEnd(t *Test) {
 	if v := stalled(s); v != nil {
 		t.broken(RequestsStuck, HealthStarved, "The slow requests are blocked, and nothing is at work that could free them.").
 			From(s.Slow.Failed().First()).Showing(v.Observation, v.Load.Blocked()).At(v.Load.Blocked())
-	} else if !slices.ContainsFunc(s.Slow, func(o *evidence.Observation) bool { return o.HTTP.Status == 0 }) {
+	} else if silent := s.Slow.Where(func(o *evidence.Observation) bool { return o.HTTP.Status == 0 }).First(); silent == nil {
 		t.kept("Every slow request got its answer.").From(s.Closer)
+	} else if !s.Starved() {
+		t.Doubt = facts.Doubtful("Raise slow.timeout. If that does not help, the request hangs: take stacks while it does.", "A slow request got no answer (%s).", silent.Describe())
 	}
 }
 

@@ -42,6 +42,8 @@ func workIsFinished(t *Test) {
 		t.Doubt = facts.NeverHeld(s.JobOne)
 	case s.JobOne == nil && s.Slow != nil && s.Slow.End < s.Signal.At:
 		t.Doubt = facts.Doubtful("Declare a slow request that takes 200 ms or more.", "The slow request was over before the signal (%s).", s.Slow.Describe()).Retried()
+	case s.JobOne != nil && !s.JobOne.HTTP.Accepted() && !facts.Stored(s.RowsOne) && s.JobOne.End < s.Signal.At && (s.Slow == nil || s.Slow.End < s.Signal.At):
+		t.Doubt = facts.Doubtful("Declare a slow request, or let a write wait longer for a lock.", "The write had failed before the signal (%s).", s.JobOne.Describe()).Retried()
 	case s.JobOne != nil || s.Slow != nil:
 		t.kept("It finished the work that was under way.").From(s.RowsOne, s.Slow.If(s.Slow != nil && s.Slow.End > s.Signal.At))
 	case s.FilesBefore == nil && (s.Stream == nil || !s.Stream.HTTP.Accepted() || s.Stream.End < s.Signal.At):

@@ -10,17 +10,21 @@ import (
 
 // totalsQueries writes a query for each table, which gives the names and the values of its totals. It takes whole
 // tables, or else columns as oid.number. Every table has the system column ctid, which stands here for its count.
+// Each number is weighted by its row's primary key, so that a transfer between two rows moves the sum too.
 const totalsQueries = `
 	select format('select unnest(array[%s]), unnest(array[%s]::text[]) from %s',
 		string_agg(quote_literal(attrelid::regclass || case when attnum > 0 then '/' || attname else '' end), ', ' order by attnum),
-		string_agg(case when attnum > 0 then format('coalesce(sum(%I::numeric), 0)', attname) else 'count(*)' end, ', ' order by attnum),
+		string_agg(case when attnum > 0 then format('coalesce(sum(%I::numeric * hashtext(row(%s)::text)), 0)', attname, key) else 'count(*)' end, ', ' order by attnum),
 		attrelid::regclass)
-	from pg_attribute
+	from pg_attribute a, lateral (
+		select string_agg(quote_ident(k.attname), ', ') as key from pg_index join pg_attribute k on k.attrelid = indrelid and k.attnum = any (indkey)
+		where indrelid = a.attrelid and indisprimary) primary_key
 	where (attrelid = any ($1::text[]::regclass[]) or attrelid || '.' || attnum = any ($2::text[])) and not attisdropped
-	  and (attname = 'ctid' or atttypid = any ('{int2,int4,int8,numeric,float4,float8,money}'::regtype[]))
+	  and case when attnum < 0 then attname = 'ctid' when atttypid = any ('{int2,int4,int8,numeric,float4,float8,money}'::regtype[])
+	    then pg_get_serial_sequence(attrelid::regclass::text, attname) is null end
 	group by attrelid`
 
-// Totals has each table's count of rows under the table's name, and the sum of each
+// Totals has each table's count of rows under the table's name, and the weighted sum of each
 // column of numbers under table/column. They show changes to rows that hold no key.
 type Totals map[string]*big.Rat
 

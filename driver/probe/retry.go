@@ -71,7 +71,7 @@ func replayRetry(h *harness.Harness) {
 	if first := attempts[0]; first.HTTP.Status >= http.StatusInternalServerError {
 		arrival = min(arrival, duration(first.Took())/2) // This stays within the service's own timeout.
 	}
-	other := r.race(arrival)
+	other, racedRows := r.race(arrival)
 	r.recount(heldRows)
 	r.recount(repeatedRows)
 
@@ -79,10 +79,12 @@ func replayRetry(h *harness.Harness) {
 	r.totals = h.DB.Totals()
 	r.awaitDone(evidence.KeyOther, other.Ask(write(h.Target, evidence.KeyOther), patience))
 	r.count(evidence.KeyOther)
+	r.recount(racedRows)
 	h.Keep(h.DB.Rows(evidence.KeyRaced), h.DB.Rows(evidence.KeyRepeated))
 
 	if body := h.Target.Write.ChangedBody; body != "" {
 		h.Step(evidence.StepChanged, 0)
+		r.totals = nil
 		changed := write(h.Target, evidence.KeyRepeated)
 		changed.Body = body
 		if reply := r.in.Ask(changed, patience); reply.HTTP.Status == http.StatusAccepted {
@@ -171,13 +173,13 @@ func (r *retrier) persist(key int) *evidence.Observation {
 
 // awaitDone waits for the rows of an acknowledged write, and for the effect of a stored one. It reports whether it had to.
 func (r *retrier) awaitDone(key int, reply *evidence.Observation) (waited bool) {
-	if !r.effectless && !r.Until(r.Target.Write.Timeout, func() bool {
+	if !r.Until(r.Target.Write.Timeout, func() bool {
 		rows := stored(r.DB.Rows(key))
-		over := rows && effected(r.Harness, key) || !rows && !reply.HTTP.Accepted()
+		over := rows && (r.effectless || effected(r.Harness, key)) || !rows && !reply.HTTP.Accepted()
 		waited = waited || !over
 		return over
 	}) {
-		r.effectless = noteNoEffect(r.Harness, key) && key == evidence.KeyRepeated
+		r.effectless = noteNoEffect(r.Harness, key) && key == evidence.KeyRepeated || r.effectless
 	}
 	return waited
 }
@@ -197,6 +199,7 @@ func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
 		r.lag = lateEffects
 	}
 	latency = time.Since(sent)
+	r.Pause(r.lag-lateEffects, nil) // A write that is stored late may store its rows one by one.
 	once := r.count(key)
 	if !stored(once) {
 		r.lag = 0
@@ -226,8 +229,8 @@ func (r *retrier) repeat() (rows *evidence.Observation, latency time.Duration) {
 
 func (r *retrier) done(key int) bool { return stored(r.DB.Rows(key)) && effected(r.Harness, key) }
 
-// race returns the second instance, or the first again for a service that cannot run twice.
-func (r *retrier) race(arrival time.Duration) *harness.Instance {
+// race returns the second instance, or the first again for a service that cannot run twice, and the count.
+func (r *retrier) race(arrival time.Duration) (*harness.Instance, *evidence.Observation) {
 	r.Step(evidence.StepStart, 0)
 	other, bound := r.in, arrivalBound
 	if r.Target.Write.Instances > 1 {
@@ -264,9 +267,10 @@ func (r *retrier) race(arrival time.Duration) *harness.Instance {
 	r.DB.ReleaseTogether(arrivalBound)
 	replies := evidence.Observations{both[0].Await(patience), both[1].Await(patience)}
 	r.awaitDone(evidence.KeyRaced, cmp.Or(replies.Succeeded().First(), replies[0]))
-	r.count(evidence.KeyRaced)
+	r.Pause(r.lag-lateEffects, nil)
+	rows := r.count(evidence.KeyRaced)
 	r.Keep(r.in.Counters(), other.Counters())
-	return other
+	return other, rows
 }
 
 // count keeps a key's rows, once the service is idle.

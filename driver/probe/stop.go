@@ -73,7 +73,7 @@ func replayStop(h *harness.Harness) {
 	w.release(min(linger, t.GraceAfterPreStop()/4), jobs[jobTwo])
 
 	h.Step(evidence.StepStopped, 0)
-	servedOn, killed := awaitStopped(h, in)
+	servedOn := awaitStopped(h, in)
 	if stream != nil {
 		stream.Await(reachHandler) // Megabytes may be left in the buffers, and they prove nothing.
 	}
@@ -91,9 +91,7 @@ func replayStop(h *harness.Harness) {
 		late := stopLate(h, servedOn, w)
 		jobs[lateJob], failed, w.held = late.job, failed || late.failed(), max(w.held, late.held)
 	}
-	if !killed {
-		restart(h, jobs)
-	}
+	restart(h, jobs)
 	if failed {
 		control(h, w.held)
 	}
@@ -118,7 +116,7 @@ func awaitStopShowing(h *harness.Harness, in *harness.Instance) {
 // awaitStopped waits out the grace period, unless a descendant plainly serves
 // on without the process that was signalled. For a service that still listens
 // and then ends by itself, it returns how long after the signal its port was open.
-func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Duration, killed bool) {
+func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Duration) {
 	t, listening := h.Target, true
 	h.Until(t.GraceAfterPreStop()-in.SinceSignal(), func() bool {
 		asked := in.SinceSignal()
@@ -130,14 +128,14 @@ func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Durat
 	if !in.Ask(health(t), showBound).HTTP.OK() {
 		in.AwaitGone(t.GraceAfterPreStop())
 	}
-	if killed = !in.Gone(); killed {
+	if !in.Gone() {
 		servedOn = 0
 		if open := in.KeptOpen(); open > 0 {
 			h.Record(in.Number, evidence.Event{Action: evidence.KeptOpen, Count: open})
 		}
 	}
 	in.Finish()
-	return servedOn, killed
+	return servedOn
 }
 
 // stopLate is for a service that served on after the signal, as behind a load

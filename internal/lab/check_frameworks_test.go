@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/diaglab/diaglab/classify/promises"
 	"github.com/diaglab/diaglab/classify/rules"
@@ -22,6 +23,7 @@ func TestCheckOnExpress(t *testing.T) {
 	t.Setenv("NODE_PATH", filepath.Join(installedPackages(t, "express", "package-lock.json"), "node_modules"))
 	checkFramework(t, []planted{
 		{"express", "blocks-the-loop", evidence.Starve, promises.HealthStarved, "", nil},
+		{"express", "forgets-to-reply", evidence.Starve, inconclusive, "", func(t *target.Target) { t.Slow.Timeout = time.Second }},
 		{"express", "remembers-key-before-commit", evidence.Retry, promises.AcknowledgedWriteLost, "", nil},
 		{"express", "repeat-gets-500", evidence.Retry, promises.RetryRefused, "", nil},
 		{"express", "repeats-under-overlap", evidence.Retry, rules.CheckThenInsert + ", " + rules.EffectBeforeDedup, "", nil},

@@ -13,8 +13,9 @@ const maxSightings = 3
 // sightings follows the promises that fresh processes broke in a way that timing could explain.
 type sightings struct {
 	runs int
-	// broken counts the runs that broke each promise.
+	// broken counts the runs that broke each promise, and found those that gave each cause.
 	broken map[string]int
+	found  map[diagnosis.Cause]int
 	// timed has what was seen of those that need a second sighting.
 	timed []diagnosis.Promise
 }
@@ -22,7 +23,10 @@ type sightings struct {
 // again takes in one run's diagnosis, and reports whether another run is needed.
 func (s *sightings) again(d diagnosis.Diagnosis) bool {
 	if s.runs++; s.broken == nil {
-		s.broken = map[string]int{}
+		s.broken, s.found = map[string]int{}, map[diagnosis.Cause]int{}
+	}
+	for _, cause := range d.Causes() {
+		s.found[cause]++
 	}
 	timed := slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing })
 	for _, p := range d.Promises {
@@ -46,7 +50,7 @@ func (s *sightings) settle(d diagnosis.Diagnosis) diagnosis.Diagnosis {
 	const next = "Run it again when the machine is less busy."
 	if i := slices.IndexFunc(d.Promises, func(p diagnosis.Promise) bool { return p.Name == once.Name }); i >= 0 {
 		if d.Promises[i].Status == diagnosis.Broken {
-			d.Findings = slices.DeleteFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing })
+			d.Findings = slices.DeleteFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing && s.found[f.Cause] < 2 })
 		}
 		d.Promises[i] = diagnosis.Promise{Name: once.Name, Status: diagnosis.Untested, Summary: why, Evidence: []diagnosis.Citation{}}
 	}

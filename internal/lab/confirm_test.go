@@ -35,3 +35,19 @@ func TestAFindingThatTimingCouldExplainMustComeTwice(t *testing.T) {
 		}
 	}
 }
+
+func TestAFindingThatCameTwiceOutlastsOneThatCameOnce(t *testing.T) {
+	var seen sightings
+	var d diagnosis.Diagnosis
+	for _, causes := range [][]diagnosis.Cause{{"twice"}, {}, {"twice", "once"}} {
+		d = diagnosis.Diagnosis{}
+		for _, cause := range causes {
+			d.Findings = append(d.Findings, diagnosis.Finding{Cause: cause, Timing: true})
+			d.Promises = append(d.Promises, diagnosis.Promise{Name: string(cause), Status: diagnosis.Broken})
+		}
+		seen.again(d)
+	}
+	if d = seen.settle(d); !slices.Equal(d.Causes(), []diagnosis.Cause{"twice"}) || d.Unproved == "" {
+		t.Errorf("%+v", d)
+	}
+}

@@ -100,7 +100,8 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 		switch {
 		case err != nil:
 			return bundle, cmp.Or(err, finish(run, bundle, t.access, l.render))
-		case run.Diagnosis.MissedWindow && run.Missed+1 < maxAttempts:
+		// A user's finding stands whatever else was missed, since another try might not show it.
+		case run.Diagnosis.MissedWindow && run.Missed+1 < maxAttempts && (!t.confirm || len(run.Diagnosis.Findings) == 0):
 			run.Missed++
 			earlier = fmt.Sprintf("missed-%d", run.Missed)
 		case t.confirm && seen.again(run.Diagnosis):

@@ -11,7 +11,10 @@ const app = express().use(express.json())
 
 app.get('/health', (req, res) => res.send('ok'))
 
+let reports = 0
+
 app.get('/report', async (req, res) => {
+  if (BUG === 'forgets-to-reply' && ++reports % 4 === 0) return
   if (BUG === 'blocks-the-loop') {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)
   } else {
@@ -57,7 +60,7 @@ app.post('/orders', async (req, res) => {
     if (BUG === 'remembers-key-before-commit') await db.query("set local lock_timeout = '50ms'")
     isNew = await store(db, key, req.body.quantity)
     if (BUG === 'logs-attempts') await db.query('insert into attempts default values')
-    if (isNew || BUG === 'debits-each-repeat') await db.query('update accounts set balance = balance - $1', [req.body.quantity])
+    if (isNew || BUG === 'debits-each-repeat') await db.query('update accounts set balance = balance + direction * $1', [req.body.quantity])
     await db.query('commit')
   } catch {
     await db.query('rollback')
