@@ -125,3 +125,14 @@ func BenchmarkCheck(b *testing.B) {
 	}
 	each(b, dir, "check", "check --probe starve", "check --probe retry", "check --probe cancel", "check --probe stop")
 }
+
+// BenchmarkSoundService is what a service with no bug pays for each probe.
+func BenchmarkSoundService(b *testing.B) {
+	const source = "../internal/lab/testdata/services/mixed"
+	dir := b.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(source)); err != nil {
+		b.Fatal(err)
+	}
+	run(b, exec.Command("go", "build", "-o", dir, source))
+	each(b, dir, "check --probe starve", "check --probe retry", "check --probe cancel", "check --probe stop")
+}

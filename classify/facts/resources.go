@@ -19,6 +19,8 @@ type Resource struct {
 	// not had at rest, and still has at the end. It is nil if a sample is missing.
 	Kept  []int
 	Grows bool
+	// Slows is set in place of Grows for growth that has fallen off, as that of a pool does near its size.
+	Slows bool
 	// First and Last are the samples at rest and at the end.
 	First, Last *evidence.Observation
 	// Tasks are those that were kept.
@@ -71,7 +73,22 @@ func track[T comparable](c *Cancel, r Resource, sample func(Round) *evidence.Obs
 	}
 	// A cache that replaces what it holds has nothing more than before, however new it all is.
 	r.Grows = c.grows(r) && (c.spans == nil || c.Refused() || len(list(r.Last)) > len(list(sample(c.Rounds[c.spans[len(c.spans)-2]]))))
+	if r.Grows && c.slows(r) {
+		r.Grows, r.Slows = false, true
+	}
 	return &r
+}
+
+// slows reports whether the last two batches kept less than one thing in ten
+// disconnects, and at less than half the earlier rate. A leak keeps its rate.
+func (c *Cancel) slows(r Resource) bool {
+	if r.Unpooled || c.spans == nil || c.Refused() {
+		return false
+	}
+	split := c.spans[len(c.spans)-3]
+	early, disconnects := float64(r.Kept[split]), float64(c.Rounds[split].Disconnects)
+	rate := (float64(r.Count()) - early) / (float64(c.Final().Disconnects) - disconnects)
+	return rate < 0.1 && rate < early/disconnects/2
 }
 
 // grows reports growth through the last batches or rounds or, where rounds came to be
@@ -149,7 +166,9 @@ func (c *Cancel) trackProcesses() {
 		return numbers
 	})
 	// Runtimes add a thread now and then, and keep it.
-	c.Threads.Grows = c.Threads.Grows && c.Threads.Count() > max(spareThreads, c.Final().Disconnects/10)
+	if t := c.Threads; t.Kept != nil && t.Count() <= max(spareThreads, c.Final().Disconnects/10) {
+		t.Grows, t.Slows = false, false
+	}
 }
 
 const spareThreads = 8

@@ -72,6 +72,10 @@ func doubtOfDisconnects(t *Test) *facts.Doubt {
 			"The stream ended before the disconnect, which proves nothing (%s).", c.Rounds[facts.MinRounds].Stream.Describe())
 	}
 	for _, r := range c.Resources {
+		if r.Slows {
+			return facts.Doubtful("Make its pools smaller for the check, so that they fill sooner.",
+				"After %s it has %s more, and gains them ever more slowly. That may be a pool near its size, or a rare leak.", c.Load(), r).Retried()
+		}
 		if c.MayGrow(r) {
 			return facts.Doubtful("Run the probe again.",
 				"After %d rounds the service has %s more. That may be a leak, or a pool on its way to its size.", len(c.Rounds)-1, r)
