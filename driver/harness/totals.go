@@ -10,7 +10,7 @@ import (
 
 // totalsQueries writes a query for each table, which gives the names and the values of its totals. It takes whole
 // tables, or else columns as oid.number. Every table has the system column ctid, which stands here for its count.
-// Each number is weighted by its row's primary key, so that a transfer between two rows moves the sum too.
+// Each number is weighted by its row's primary key, so that a transfer between two rows moves the sum too. Serial ids are left out.
 const totalsQueries = `
 	select format('select unnest(array[%s]), unnest(array[%s]::text[]) from %s',
 		string_agg(quote_literal(attrelid::regclass || case when attnum > 0 then '/' || attname else '' end), ', ' order by attnum),
@@ -20,8 +20,8 @@ const totalsQueries = `
 		select string_agg(quote_ident(k.attname), ', ') as key from pg_index join pg_attribute k on k.attrelid = indrelid and k.attnum = any (indkey)
 		where indrelid = a.attrelid and indisprimary) primary_key
 	where (attrelid = any ($1::text[]::regclass[]) or attrelid || '.' || attnum = any ($2::text[])) and not attisdropped
-	  and case when attnum < 0 then attname = 'ctid' when atttypid = any ('{int2,int4,int8,numeric,float4,float8,money}'::regtype[])
-	    then pg_get_serial_sequence(attrelid::regclass::text, attname) is null end
+	  and (attname = 'ctid' or atttypid = any ('{int2,int4,int8,numeric,float4,float8,money}'::regtype[]))
+	  and not exists (select from pg_depend join pg_sequence on seqrelid = objid where refobjid = attrelid and refobjsubid = attnum)
 	group by attrelid`
 
 // Totals has each table's count of rows under the table's name, and the weighted sum of each
