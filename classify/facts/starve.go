@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // Starve is what the starve probe shows.
@@ -17,6 +18,9 @@ type Starve struct {
 	// Views are the dumps taken since health was sent, the latest first. Later is the one after the window, if any.
 	Views []*View
 	Later *View
+	// load is what was busy just before health was sent, if there are stacks.
+	load      stacks.Tasks
+	hasStacks bool
 }
 
 // Window is one run of the slow requests.
@@ -51,7 +55,22 @@ func readStarve(all evidence.Observations) (*Starve, *Doubt) {
 		return nil, doubt
 	}
 	s.readViews(all)
+	if s.crowdedOut() {
+		return nil, Missed("Health was late (%s), but no dump shows it waiting, and the machine left the service too little time to tell.", s.Health.Describe())
+	}
 	return s, nil
+}
+
+// crowdedOut reports a late answer that no dump accounts for, and that a busy machine explains as well: the wait was
+// brief and ended by itself, the dumps used up the window, or the workers that compute did not get even one core.
+func (s *Starve) crowdedOut() bool {
+	const brief evidence.Millis = 150
+	took, cpu := s.Health.Took(), s.CPU()
+	waits := func(v *View) bool { return len(v.Latecomers) > len(v.Latecomers.Doing(stacks.Computing)) }
+	if !s.hasStacks || !s.Starved() || !s.Health.Succeeded() || s.Timeout > 0 && took > s.Timeout || slices.ContainsFunc(s.Views, waits) {
+		return false
+	}
+	return took < min(brief, 0.9*s.Length) || len(s.load) > 0 && s.Length < brief || len(s.load.Doing(stacks.Computing)) > 0 && cpu.Used <= 0.75*cpu.Span
 }
 
 func (s *Starve) doubt(first Window, control *evidence.Observation) *Doubt {

@@ -24,11 +24,12 @@ type View struct {
 func (s *Starve) readViews(all evidence.Observations) {
 	rest, dumps := all.In(evidence.StepRest).Of(evidence.KindStacks).Last(), s.All.Of(evidence.KindStacks)
 	before := dumps.Between(0, s.Health.At).Last()
-	if rest == nil || before == nil {
+	if s.hasStacks = rest != nil; rest == nil || before == nil {
 		return
 	}
 	history := []stacks.Tasks{stacks.Busy(rest.Stacks.Dump, before.Stacks.Dump)}
 	load := history[0]
+	s.load = load
 	view := func(o *evidence.Observation) *View {
 		busy := stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)
 		v := &View{

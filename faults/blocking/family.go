@@ -69,13 +69,16 @@ var (
 	}
 )
 
-// inWindow selects the last run of the slow requests: the probe repeats one that the machine may have disturbed.
+// inWindow selects the last run of the slow requests in which health came in good
+// time: the probe repeats one that the machine may have disturbed.
 func inWindow(all evidence.Observations) evidence.Observations {
 	windows := all.In(evidence.StepSlow, evidence.StepSlowAgain).Rounds()
-	if len(windows) == 0 {
-		return nil
+	for _, w := range slices.Backward(windows) {
+		if health := w.Requests(evidence.RoleHealth).First(); health != nil && len(w.Requests(evidence.RoleSlow).Succeeded().Between(0, health.At+evidence.MinWindow)) == 0 {
+			return w
+		}
 	}
-	return windows[len(windows)-1]
+	return nil
 }
 
 // movesExecutor expects the work, known by its marks, on the shared executor and then on the other.
