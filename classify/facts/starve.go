@@ -62,7 +62,7 @@ func readStarve(all evidence.Observations) (*Starve, *Doubt) {
 }
 
 // crowdedOut reports a late answer that no dump accounts for, and that a busy machine explains as well: the wait was
-// brief and ended by itself, the dumps used up the window, or the workers that compute did not get even one core.
+// brief and ended by itself, there was no time for two dumps, or the workers that compute did not get even one core.
 func (s *Starve) crowdedOut() bool {
 	const brief evidence.Millis = 150
 	took, cpu := s.Health.Took(), s.CPU()
@@ -70,7 +70,7 @@ func (s *Starve) crowdedOut() bool {
 	if !s.hasStacks || !s.Starved() || !s.Health.Succeeded() || s.Timeout > 0 && took > s.Timeout || slices.ContainsFunc(s.Views, waits) {
 		return false
 	}
-	return took < min(brief, 0.9*s.Length) || len(s.load) > 0 && s.Length < brief || len(s.load.Doing(stacks.Computing)) > 0 && cpu.Used <= 0.75*cpu.Span
+	return took < min(brief, 0.9*s.Length) || len(s.load) > 0 && len(s.Views) < 2 || len(s.load.Doing(stacks.Computing)) > 0 && cpu.Used <= 0.75*cpu.Span
 }
 
 func (s *Starve) doubt(first Window, control *evidence.Observation) *Doubt {

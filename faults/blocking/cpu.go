@@ -35,7 +35,7 @@ var computing = &fault.Fault{
 	Cause:   rules.CPUOnExecutor,
 	Buggy:   reporting(signInPlace),
 	Fixed:   reporting(signElsewhere),
-	Expect:  append(movesExecutor("computing", "runnable", ".sign\n"), fault.Differs(cpuTime(1.0/20), "rises", "")),
+	Expect:  append(movesExecutor("computing", "runnable", ".sign\n"), fault.Differs(cpuTime(0), "rises", "")),
 	Lesson: fault.Lesson{
 		Bug:     "The report computes on the executor that every request shares, and health queues until it is done.",
 		Decides: "The same workers are runnable in two dumps, and CPU time rises meanwhile. Either alone proves nothing: unrelated goroutines are runnable too.",

@@ -115,7 +115,7 @@ var slowTime = measure.Measure{Name: "the slow requests take", Take: func(all ev
 	return "the whole hold", slow[0].Took().String()
 }}
 
-// cpuTime reads whether the service used more CPU time in the window than a share of the hold.
+// cpuTime reads whether the service used more CPU time in the window than a share of the hold, and than one tick of 10 ms.
 // On a crowded machine computing gets little, and the dumps themselves cost some.
 func cpuTime(share evidence.Millis) measure.Measure {
 	return measure.Measure{Name: "CPU time in the window", Take: func(all evidence.Observations) (string, string) {
@@ -124,7 +124,7 @@ func cpuTime(share evidence.Millis) measure.Measure {
 			return measure.Unseen, ""
 		}
 		used := samples.Last().CPU.Used - samples.First().CPU.Used
-		if used > hold.Event.Span*share {
+		if used > max(10, hold.Event.Span*share) {
 			return "rises", used.String()
 		}
 		return "idle", used.String()
