@@ -115,25 +115,29 @@ func (d *Database) Release() {
 }
 
 // holdInserts trades the table's lock for one that each insert meets once its row is
-// written. The lock's number is the table's, %[2]d. A view can have no such trigger.
+// written. The lock's number is the table's, %[2]d.
 const holdInserts = `
 	select pg_advisory_lock(%[2]d);
 	create function diaglab_hold() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(%[2]d); return null; end';
-	do $do$ begin
-		create trigger diaglab_hold after insert on %[1]s for each row execute function diaglab_hold();
-	exception when wrong_object_type then null; end $do$;
+	create trigger diaglab_hold after insert on %[1]s for each row execute function diaglab_hold();
 	commit`
 
 // ReleaseTogether is Release, but no held insert commits until all have run. A statement takes its snapshot only
 // after it has the table's lock, so one that looks for a row and then inserts it would otherwise seldom be raced.
 // It can be used once.
 func (d *Database) ReleaseTogether(bound time.Duration) {
-	d.harness.Record(0, evidence.Event{Action: evidence.Released})
 	var name string
 	var oid uint32
+	var view bool
 	_ = d.do("find table "+d.table, func(ctx context.Context) error {
-		return d.observer.QueryRow(ctx, "select t::text, t::oid from cast($1::text as regclass) t", d.table).Scan(&name, &oid)
+		const find = "select oid::regclass::text, oid, relkind = 'v' from pg_class where oid = $1::text::regclass"
+		return d.observer.QueryRow(ctx, find, d.table).Scan(&name, &oid, &view)
 	})
+	if view { // A view can have no such trigger.
+		d.Release()
+		return
+	}
+	d.harness.Record(0, evidence.Event{Action: evidence.Released})
 	d.onHolder("hold the inserts", fmt.Sprintf(holdInserts, name, oid))
 	d.AwaitSessions(bound, func(s *evidence.Sessions) bool {
 		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {

@@ -33,6 +33,9 @@ func TestCheckOnExpress(t *testing.T) {
 		{"express", "logs-attempts", evidence.Retry, inconclusive, "", nil},
 		{"express", "logs-attempts", evidence.Retry, healthy, "", withBalanceInRows},
 		{"express", "sound-advisory-lock", evidence.Retry, healthy, "", nil},
+		{"express", "sound", evidence.Retry, healthy, "", func(t *target.Target) {
+			t.Schema, t.Write.Table = t.Schema+"create view all_orders as table orders;", "all_orders"
+		}},
 		{"express", "sound-upsert", evidence.Retry, healthy, "", nil},
 		{"express", "leaks-one-in-five", evidence.Cancel, promises.LeakAfterDisconnect, "", nil},
 		{"express", "socket-keeps-file", evidence.Cancel, promises.LeakAfterDisconnect, "", overWebSocket},
