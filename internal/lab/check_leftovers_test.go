@@ -14,6 +14,7 @@ import (
 	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/lab/checkfile"
 	"github.com/diaglab/diaglab/internal/proc"
+	"github.com/diaglab/diaglab/internal/testneed"
 )
 
 // cornerFolder builds the corner service, and gives a way to describe it in a fresh folder.
@@ -76,7 +77,7 @@ func TestLeftovers(t *testing.T) {
 	t.Run("daemons live for the service, and no longer", func(t *testing.T) {
 		t.Parallel()
 		if runtime.GOOS != "linux" {
-			t.Skip("setsid is a Linux program")
+			testneed.Missing(t, "Linux, for setsid and /proc")
 		}
 		detach := func(name string) string {
 			return "env -i setsid -f /bin/sh -c 'echo $$ >" + name + "; exec /bin/sleep 60'; until [ -s " + name + " ]; do sleep 0.01; done"
