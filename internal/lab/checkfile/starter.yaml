@@ -27,7 +27,7 @@ health: GET /healthz
 # starve: does health answer among slow requests? It takes one request or a list.
 # Without concurrency, the load rises through 2, 4, 8 and 16.
 # slow: {request: GET /report, concurrency: 2}
-# health_timeout: 1s                          # leave it out, and half of a slow request's time is late too
+# health_timeout: 1s                          # a wait of half the slow requests' time is late too
 
 # retry: is a repeated write stored once? KEY is a UUID.
 # write:
