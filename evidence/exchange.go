@@ -75,3 +75,6 @@ type Call struct {
 	// Forwarded has a digest of each header that could carry an idempotency key, sorted and joined by spaces.
 	Forwarded string `json:"forwarded,omitempty"`
 }
+
+// TurnedDown reports a 4xx that is about the request itself, and not about how often it is sent.
+func (e *Exchange) TurnedDown() bool { return e.Status/100 == 4 && e.Status != 429 }

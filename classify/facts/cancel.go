@@ -66,7 +66,7 @@ func readCancel(all evidence.Observations) (*Cancel, *Doubt) {
 	case c.Served < n && c.rateLimited(last):
 		return nil, Doubtful("Lift any rate limit for the check, or raise stream.settle past it. If there is none, see where a stream's place is given back.",
 			"Later streams were turned away (%s). That may be a rate limit, or places that are never given back.", last.Describe())
-	case c.Refused() && last.HTTP.Status/100 == 4 && last.HTTP.Status != 429:
+	case c.Refused() && last.HTTP.TurnedDown():
 		return nil, Doubtful("Declare a stream request that can be repeated.", "Later rounds were turned down (%s).", last.Describe())
 	}
 	return c, nil

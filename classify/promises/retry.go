@@ -166,7 +166,7 @@ func retryCanFinish(t *Test) {
 		tries := a.Requests.In(evidence.StepFinish, evidence.StepRepeat)
 		last := tries.Last()
 		switch {
-		case a.Rows == nil || last == nil || last.HTTP.Accepted() || last.HTTP.Status/100 == 4 && last.HTTP.Status != 429 && facts.Stored(a.Rows):
+		case a.Rows == nil || last == nil || last.HTTP.Accepted() || last.HTTP.TurnedDown() && facts.Stored(a.Rows):
 		case last.HTTP.Status == 429 || last.HTTP.RetryAfter > 0 && len(tries) < minRetries:
 			t.Doubt = facts.Doubtful("Lift any rate limit for the check, or raise write.timeout past that wait.", "A retry was told to wait for longer than write.timeout (%s).", last.Describe())
 		case len(tries) >= minRetries || last.HTTP.Outcome == evidence.GaveUp && r.Persisted:

@@ -27,6 +27,7 @@ type Database struct {
 	space   *postgres.Space
 	// The lock needs a connection of its own: its transaction would freeze pg_stat_activity.
 	observer, holder *pgx.Conn
+	held             relation
 	heldAt           time.Time
 	// table and rows are those of the target's write, or what Locate found in their place.
 	table, rows string
@@ -88,21 +89,28 @@ func (d *Database) Hold() {
 				return err
 			}
 		}
-		name, err := d.quotedTable(ctx)
-		if err != nil {
+		if d.held, err = d.findTable(ctx); err != nil {
 			return err
 		}
-		_, err = d.holder.Exec(ctx, "begin; lock table "+name+" in exclusive mode")
+		_, err = d.holder.Exec(ctx, "begin; lock table "+d.held.quoted+" in exclusive mode")
 		return err
 	})
 	d.heldAt = time.Now()
 	d.harness.Record(0, evidence.Event{Action: evidence.Held})
 }
 
-// quotedTable has the server read the table's name as SQL would, and give it back quoted.
-func (d *Database) quotedTable(ctx context.Context) (name string, err error) {
-	err = d.observer.QueryRow(ctx, "select $1::text::regclass::text", d.table).Scan(&name)
-	return name, err
+// A relation is a table or a view, as the server knows it.
+type relation struct {
+	quoted string
+	oid    uint32
+	view   bool
+}
+
+// findTable has the server read the table's name as SQL would.
+func (d *Database) findTable(ctx context.Context) (r relation, err error) {
+	const query = "select oid::regclass::text, oid, relkind = 'v' from pg_class where oid = $1::text::regclass"
+	err = d.observer.QueryRow(ctx, query, d.table).Scan(&r.quoted, &r.oid, &r.view)
+	return r, err
 }
 
 // HeldFor is the time since Hold.
@@ -126,19 +134,12 @@ const holdInserts = `
 // after it has the table's lock, so one that looks for a row and then inserts it would otherwise seldom be raced.
 // It can be used once.
 func (d *Database) ReleaseTogether(bound time.Duration) {
-	var name string
-	var oid uint32
-	var view bool
-	_ = d.do("find table "+d.table, func(ctx context.Context) error {
-		const find = "select oid::regclass::text, oid, relkind = 'v' from pg_class where oid = $1::text::regclass"
-		return d.observer.QueryRow(ctx, find, d.table).Scan(&name, &oid, &view)
-	})
-	if view { // A view can have no such trigger.
+	if d.held.view { // A view can have no such trigger.
 		d.Release()
 		return
 	}
 	d.harness.Record(0, evidence.Event{Action: evidence.Released})
-	d.onHolder("hold the inserts", fmt.Sprintf(holdInserts, name, oid))
+	d.onHolder("hold the inserts", fmt.Sprintf(holdInserts, d.held.quoted, d.held.oid))
 	d.AwaitSessions(bound, func(s *evidence.Sessions) bool {
 		return !slices.ContainsFunc(s.List, func(s evidence.Session) bool {
 			return s.State == "active" && (s.WaitType != "Lock" || s.Wait == "relation")

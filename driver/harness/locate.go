@@ -55,8 +55,8 @@ func (d *Database) search(ctx context.Context, key string) error {
 
 func (d *Database) candidates(ctx context.Context) ([]string, error) {
 	if d.table != "" {
-		table, err := d.quotedTable(ctx)
-		return []string{table}, err
+		table, err := d.findTable(ctx)
+		return []string{table.quoted}, err
 	}
 	return d.tables(ctx)
 }

@@ -158,8 +158,8 @@ func (r *retrier) persist(key int) *evidence.Observation {
 	deadline := time.Now().Add(timeout)
 	for pause := firstRecheck; ; pause = min(2*pause, longestRecheck) {
 		reply := r.in.Ask(request, timeout)
-		status, left := reply.HTTP.Status, time.Until(deadline)
-		if reply.HTTP.Accepted() || status/100 == 4 && status != http.StatusTooManyRequests && stored(r.DB.Rows(key)) || r.Err() != nil {
+		left := time.Until(deadline)
+		if reply.HTTP.Accepted() || reply.HTTP.TurnedDown() && stored(r.DB.Rows(key)) || r.Err() != nil {
 			return reply
 		}
 		if left <= 0 {

@@ -1,10 +1,10 @@
 package lab
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
 )
 
 // maxSightings bounds the runs in which a finding has the chance to come a second time.
@@ -46,17 +46,16 @@ func (s *sightings) settle(d diagnosis.Diagnosis) diagnosis.Diagnosis {
 		return d
 	}
 	once := s.timed[0]
-	why := fmt.Sprintf("The promise %s was broken on only one of %d fresh processes, so timing may explain it. %s", once.Name, s.runs, once.Summary)
-	const next = "Run it again when the machine is less busy."
+	doubt := facts.Missed("The promise %s was broken on only one of %d fresh processes, so timing may explain it. %s", once.Name, s.runs, once.Summary)
 	if i := slices.IndexFunc(d.Promises, func(p diagnosis.Promise) bool { return p.Name == once.Name }); i >= 0 {
 		if d.Promises[i].Status == diagnosis.Broken {
 			d.Findings = slices.DeleteFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing && s.found[f.Cause] < 2 })
 		}
-		d.Promises[i] = diagnosis.Promise{Name: once.Name, Status: diagnosis.Untested, Summary: why, Evidence: []diagnosis.Citation{}}
+		d.Promises[i] = diagnosis.Promise{Name: once.Name, Status: diagnosis.Untested, Summary: doubt.Why, Evidence: []diagnosis.Citation{}}
 	}
 	if len(d.Findings) > 0 {
-		d.Unproved = why + " " + next
+		d.Unproved = doubt.Why + " " + doubt.Next
 		return d
 	}
-	return diagnosis.Diagnosis{Verdict: diagnosis.Inconclusive, Findings: []diagnosis.Finding{}, Promises: d.Promises, Summary: why, Next: next}
+	return diagnosis.Diagnosis{Verdict: diagnosis.Inconclusive, Findings: []diagnosis.Finding{}, Promises: d.Promises, Summary: doubt.Why, Next: doubt.Next}
 }
