@@ -97,9 +97,9 @@ func (j *judgement) narrow(rule *rules.Rule) {
 	}
 }
 
-// report keeps to one finding for each cause.
+// report keeps to one finding for each cause and request.
 func (j *judgement) report(f *diagnosis.Finding) {
-	if i := slices.Index(j.Causes(), f.Cause); i >= 0 {
+	if i := slices.IndexFunc(j.Findings, func(other diagnosis.Finding) bool { return other.Title() == f.Title() }); i >= 0 {
 		merge(&j.Findings[i], f)
 		return
 	}

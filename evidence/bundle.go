@@ -14,7 +14,7 @@ const Format = 2
 // Probe names the request sequence that produced a bundle.
 type Probe string
 
-// The six probes; Capture for read-only snapshots that send no request; and
+// The probes; Capture for read-only snapshots that send no request; and
 // NoProbe for a service that was only started and stopped.
 const (
 	Starve  Probe = "starve"
@@ -23,6 +23,9 @@ const (
 	Stop    Probe = "stop"
 	Rollout Probe = "rollout"
 	Config  Probe = "config"
+	Sweep   Probe = "sweep"
+	Race    Probe = "race"
+	Repeat  Probe = "repeat"
 	Capture Probe = "capture"
 	NoProbe Probe = "none"
 )

@@ -43,6 +43,10 @@ func (o *Observation) Describe() string {
 		return fmt.Sprintf("the process started as instance %d %s", o.Instance, o.Exit)
 	case KindGap:
 		return fmt.Sprintf("not observed: %s (%s)", o.Gap.What, o.Gap.Why)
+	case KindPlan:
+		return o.Plan.describe()
+	case KindTrial:
+		return o.Trial.describe()
 	}
 	return "unknown observation"
 }

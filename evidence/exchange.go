@@ -13,6 +13,8 @@ const (
 	RoleTraffic Role = "traffic"
 	RoleLimit   Role = "limit"
 	RoleUpload  Role = "upload"
+	RoleBefore  Role = "before"
+	RoleRequest Role = "request"
 )
 
 // Outcome is how an exchange ended.
@@ -31,6 +33,8 @@ const (
 type Exchange struct {
 	Role   Role   `json:"role"`
 	Method string `json:"method"`
+	// Name is the one under which a RoleRequest is listed.
+	Name string `json:"name,omitempty"`
 	// Path and Sent are as declared, with ${KEY} and secrets unexpanded.
 	Path string `json:"path"`
 	Sent string `json:"sent,omitempty"`

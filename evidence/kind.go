@@ -21,6 +21,8 @@ const (
 	KindLog         Kind = "log"
 	KindExit        Kind = "exit"
 	KindGap         Kind = "gap"
+	KindPlan        Kind = "plan"
+	KindTrial       Kind = "trial"
 )
 
 // Kind is empty unless exactly one of the observation's pointers is set.
@@ -35,6 +37,7 @@ func (o *Observation) Kind() Kind {
 		{o.Descriptors != nil, KindDescriptors}, {o.Sockets != nil, KindSockets}, {o.CPU != nil, KindCPU},
 		{o.Files != nil, KindFiles}, {o.Processes != nil, KindProcesses}, {o.Counters != nil, KindCounters},
 		{o.Settings != nil, KindSettings}, {o.Log != nil, KindLog}, {o.Exit != nil, KindExit}, {o.Gap != nil, KindGap},
+		{o.Plan != nil, KindPlan}, {o.Trial != nil, KindTrial},
 	} {
 		switch {
 		case c.set && found != "":

@@ -37,6 +37,8 @@ type Observation struct {
 	Log         *Log         `json:"log,omitempty"`
 	Exit        *Exit        `json:"exit,omitempty"`
 	Gap         *Gap         `json:"gap,omitempty"`
+	Plan        *Plan        `json:"plan,omitempty"`
+	Trial       *Trial       `json:"trial,omitempty"`
 }
 
 // Took is how long the observation lasted.

@@ -41,6 +41,10 @@ const (
 
 	StepSettings Step = "settings"
 
+	StepClean Step = "clean"
+	StepTrial Step = "trial"
+	StepFresh Step = "fresh"
+
 	StepSnapshot Step = "snapshot"
 )
 

@@ -1,7 +1,11 @@
 // Package diagnosis holds what the classifier concludes.
 package diagnosis
 
-import "github.com/diaglab/diaglab/evidence/stacks"
+import (
+	"slices"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
 
 // Cause names a mechanism of failure. The names are fixed: scripts use them.
 type Cause string
@@ -23,6 +27,8 @@ type Diagnosis struct {
 	Findings []Finding `json:"findings"`
 	// Promises are those that the probe tests. Bare dumps have none.
 	Promises []Promise `json:"promises"`
+	// Trials are those of a sweep or a race.
+	Trials []Trial `json:"trials,omitempty"`
 	// Summary says why the verdict is Healthy or Inconclusive.
 	Summary string `json:"summary,omitempty"`
 	// Evidence and RuledOut are the proof of a Healthy verdict.
@@ -57,7 +63,14 @@ const (
 
 // Finding is one cause and the observations that prove it.
 type Finding struct {
-	Cause    Cause      `json:"cause"`
+	Cause Cause `json:"cause"`
+	// Request is the name of the listed request that has the fault, and Trial the id of the trial that proves it.
+	Request string `json:"request,omitempty"`
+	Trial   string `json:"trial,omitempty"`
+	// Others counts the further trials that showed it.
+	Others int `json:"other_trials,omitempty"`
+	// Ignore has the entries of diaglab.yaml's ignore under which the difference would be none.
+	Ignore   []string   `json:"ignore,omitempty"`
 	Summary  string     `json:"summary"`
 	Evidence []Citation `json:"evidence"`
 	// RuledOut lists the look-alikes, nearest first.
@@ -69,6 +82,14 @@ type Finding struct {
 	Consequences []string `json:"consequences,omitempty"`
 	// Timing marks a finding that a busy machine could explain. check reports one only if it comes twice.
 	Timing bool `json:"timing,omitempty"`
+}
+
+// Title is the cause with its request, if it has one, as accept names it.
+func (f Finding) Title() string {
+	if f.Request == "" {
+		return string(f.Cause)
+	}
+	return string(f.Cause) + " in " + f.Request
 }
 
 // Citation points at one observation, or at a place in a dump file.
@@ -87,11 +108,13 @@ type Rival struct {
 	Evidence []string `json:"evidence"`
 }
 
-// Causes lists the causes of the findings, in order.
+// Causes lists the causes of the findings in order, each once.
 func (d Diagnosis) Causes() []Cause {
-	causes := make([]Cause, len(d.Findings))
-	for i, f := range d.Findings {
-		causes[i] = f.Cause
+	causes := []Cause{}
+	for _, f := range d.Findings {
+		if !slices.Contains(causes, f.Cause) {
+			causes = append(causes, f.Cause)
+		}
 	}
 	return causes
 }

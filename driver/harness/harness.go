@@ -62,7 +62,7 @@ type Harness struct {
 
 // New prepares the target's surroundings. Always call Close.
 func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true}}
+	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()

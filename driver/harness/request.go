@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -25,7 +26,11 @@ type Request struct {
 	target.Request
 	Role evidence.Role
 	// Key picks one of the harness's eight keys, from 1, for ${KEY}.
-	Key  int
+	Key int
+	// OwnKey, if set, is ${KEY} instead.
+	OwnKey string
+	// Name is that of a listed request.
+	Name string
 	Size int
 	// ReadOnly stops reading after that many bytes and leaves the connection open.
 	ReadOnly int64
@@ -109,7 +114,7 @@ func (in *Instance) record(o *evidence.Observation, request Request) {
 }
 
 func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
-	values := placeholders{"KEY": in.harness.keys[max(request.Key, 1)-1], "SIZE": fmt.Sprint(request.Size)}
+	values := placeholders{"KEY": cmp.Or(request.OwnKey, in.harness.keys[max(request.Key, 1)-1]), "SIZE": fmt.Sprint(request.Size)}
 	inURL := placeholders{}
 	maps.Copy(values, in.values)
 	for name, value := range values {
@@ -146,7 +151,7 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 }
 
 func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Exchange {
-	e.Role, e.Method, e.Key, e.Size = request.Role, request.Method, request.Key, request.Size
+	e.Role, e.Name, e.Method, e.Key, e.Size = request.Role, request.Name, request.Method, request.Key, request.Size
 	e.Path, e.FollowUp, e.KeepAlive = h.shownPath(request), request.FollowUp, request.KeepAlive
 	if h.Target.KeepBodies && request.Role != evidence.RoleStream {
 		e.Sent, e.Body = request.Body, strings.TrimSpace(h.redactor.Text(e.Body))

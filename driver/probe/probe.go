@@ -97,6 +97,10 @@ func write(t *target.Target, key int) harness.Request {
 	return harness.Request{Role: evidence.RoleWrite, Request: t.Write.Request, Key: key}
 }
 
+func listed(request target.Named, key string) harness.Request {
+	return harness.Request{Role: evidence.RoleRequest, Name: request.Name, Request: request.Request, OwnKey: key}
+}
+
 // readiness falls back to health for a target that has only the one check.
 func readiness(t *target.Target) harness.Request {
 	if t.Ready == nil {

@@ -54,6 +54,16 @@ type Target struct {
 	Upstream *Upstream
 	Limit    *Limit
 
+	// Before is sent in order once the first instance is healthy, and leaves the starting state.
+	Before []Before
+	// Requests are what sweep, race and repeat work on.
+	Requests []Named
+	// Ignore lists what no comparison of states looks at: "table", "table.column", or a call such as "POST /metrics".
+	Ignore []string
+	// Settle is the longest that work in the background takes to begin after a reply.
+	Settle time.Duration
+	Search Search
+
 	// Grace is how long the service has to stop. Parting stands in for it at
 	// the end of the probes that do not judge the stop.
 	Grace         time.Duration
@@ -97,6 +107,12 @@ func (t *Target) requests() []*Request {
 	}
 	if t.Stream != nil {
 		requests = append(requests, &t.Stream.Request)
+	}
+	for i := range t.Before {
+		requests = append(requests, &t.Before[i].Request)
+	}
+	for i := range t.Requests {
+		requests = append(requests, &t.Requests[i].Request)
 	}
 	return slices.DeleteFunc(requests, func(r *Request) bool { return r == nil })
 }
@@ -162,6 +178,35 @@ func (r Request) Mentions(text string, common map[string]string) bool {
 	return strings.Contains(fmt.Sprint(r.Path, r.Headers, r.Body, common), text)
 }
 
+// Named is an ordinary request, under the name that findings use. The name has only letters, digits, "_", "-" and ".".
+type Named struct {
+	Name string
+	Request
+}
+
+// Before is a request that prepares the service.
+type Before struct {
+	Request
+	// Keep has, for each placeholder that the reply gives a value, a JSON path such as "$.token" or "header:Location".
+	Keep map[string]string
+}
+
+// Search varies how the trials of sweep and race are run.
+type Search struct {
+	// Only, if set, is the one trial to run.
+	Only *evidence.Script
+	// Jobs is how many copies of the service may run at once. With 0 the probe chooses.
+	Jobs int
+	// Shard, from 1, is which of Shards equal parts of the trials to run. With no Shards, all are run.
+	Shard, Shards int
+	// Suspects gives the trials that must be seen again on a fresh process, in lists that each show one fault.
+	Suspects func(evidence.Observations) [][]evidence.Script
+	// Progress, if set, is told how many of the trials are done.
+	Progress func(done, total int)
+	// Refused, if set, is given the masked start of the reply to a request that fails a clean run. No bundle holds that.
+	Refused func(request, reply string)
+}
+
 // Slow is a request that takes long enough to observe the service meanwhile.
 type Slow struct {
 	Request
@@ -211,6 +256,8 @@ type Upstream struct {
 	Responses map[string]Response
 	// Delay is how slow the stub becomes under the starve probe.
 	Delay time.Duration
+	// Deadline is how long the service may wait for a stub that never answers.
+	Deadline time.Duration
 }
 
 // Response is one canned reply of the stub.
