@@ -45,6 +45,7 @@ const (
 	PartialWrite          diagnosis.Cause = "partial-write"
 	RetryRefused          diagnosis.Cause = "retry-refused"
 	LeakAfterDisconnect   diagnosis.Cause = "leak-after-disconnect"
+	LeakPerRequest        diagnosis.Cause = "leak-per-request"
 	AcceptedWorkLost      diagnosis.Cause = "accepted-work-lost"
 	DrainNeverEnds        diagnosis.Cause = "drain-never-ends"
 	CleanupSkipped        diagnosis.Cause = "cleanup-skipped"

@@ -18,7 +18,7 @@ import (
 var All = []*Rule{
 	nestedPoolAcquire, lockDeadlock, lockHeldAcrossWait, cpuOnExecutor, upstreamOnExecutor, blockingOnExecutor, healthStarved,
 	duplicateWrite, checkThenInsert, effectBeforeDedup, keyReuseSwallowed, acknowledgedWriteLost, effectLost, partialWrite, retryRefused,
-	disconnectNotNoticed, producerLeftBlocked, connectionNotReturned, httpConnectionLeak, leaseNotReleased, cleanupFailed, leakAfterDisconnect,
+	disconnectNotNoticed, producerLeftBlocked, connectionNotReturned, httpConnectionLeak, leaseNotReleased, cleanupFailed, leakAfterDisconnect, leakPerRequest,
 	signalNotForwarded, acceptedWorkLost, acceptedAfterStop, drainNeverEnds, cleanupSkipped,
 	readyBeforeInitialised, listenerClosedEarly, livenessTiedToUpstream, rolloutDropsRequests,
 	configPrecedence, serviceCrashed, secretInLog,
