@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +52,7 @@ type Harness struct {
 	instances   []*Instance
 	requests    sync.WaitGroup
 	wrote       atomic.Bool
+	before      preparation
 
 	mu    sync.Mutex
 	step  evidence.Step
@@ -62,7 +64,7 @@ type Harness struct {
 
 // New prepares the target's surroundings. Always call Close.
 func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true}}
+	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()
@@ -256,7 +258,7 @@ func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 
 	bundle := &evidence.Bundle{Index: evidence.Index{Format: evidence.Format, Probe: probe, Features: h.Target.Features(), Complete: err == nil}, Observations: h.kept}
 	if err != nil {
-		bundle.Interruption = h.redactor.Text(err.Error())
+		bundle.Interruption, _, _ = strings.Cut(h.redactor.Text(err.Error()), replyLead)
 	}
 	bundle.Number()
 	return bundle, h.redactor.Error(err)

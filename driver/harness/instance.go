@@ -44,6 +44,7 @@ type Instance struct {
 	idle        observe.IdleConns
 	began       time.Time
 	workers     int
+	signedIn    atomic.Pointer[session]
 	wasHealthy  atomic.Bool
 	died        sync.Once
 	mayExit     atomic.Bool
@@ -197,36 +198,6 @@ func (in *Instance) AwaitServing() {
 	in.SignIn()
 }
 
-// SignIn runs the commands of the target's variables against this instance.
-func (in *Instance) SignIn() {
-	h := in.harness
-	for _, v := range h.Target.Vars {
-		if v.Command == nil || h.Err() != nil {
-			continue
-		}
-		command := h.helper("vars."+v.Name, v.Command, in.values, h.Target.StartTimeout)
-		command.printsSecret = true
-		value, err := h.run(h.ctx, command)
-		if err == nil && (value == "" || strings.ContainsAny(value, "\r\n")) {
-			err = fmt.Errorf("the command for vars.%s must print one line: the value", v.Name)
-		}
-		h.Fail(err)
-		if !v.Public {
-			h.redactor.Secret(v.Name, value)
-		}
-		in.values[v.Name] = value
-	}
-}
-
-// ShareSignIn has the instance accept another's credentials, as clients keep theirs through a rollout.
-func (in *Instance) ShareSignIn(other *Instance) {
-	for _, v := range in.harness.Target.Vars {
-		if in.harness.Err() == nil {
-			in.values[v.Name] = other.values[v.Name]
-		}
-	}
-}
-
 // AwaitOK repeats a request until it succeeds, and keeps the first and the last try.
 func (in *Instance) AwaitOK(role evidence.Role, request target.Request) {
 	h := in.harness
@@ -251,7 +222,7 @@ func (in *Instance) explain(format string, args ...any) error {
 func (in *Instance) Address() string { return "127.0.0.1:" + in.values["PORT"] }
 
 // Expand fills in the instance's placeholders.
-func (in *Instance) Expand(s string) string { return in.values.expand(s) }
+func (in *Instance) Expand(s string) string { return in.session().with(in.values).expand(s) }
 
 // OutputFile is where the instance's output goes.
 func (in *Instance) OutputFile() string { return in.output }

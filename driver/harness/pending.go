@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/evidence"
@@ -23,7 +25,10 @@ type Pending struct {
 	result  *evidence.Observation
 	status  atomic.Int32
 	bytes   atomic.Int64
+	reply   reply
 }
+
+const excerptBytes = 200
 
 var errHungUp = errors.New("hung up")
 
@@ -31,10 +36,16 @@ func (p *Pending) converse(req *http.Request, request Request, how observe.Sendi
 	ctx := req.Context()
 	conversation, err := observe.Converse(req, how)
 	p.status.Store(int32(conversation.Status))
+	p.reply = reply{to: req, header: conversation.Header}
 	buffer := make([]byte, 8<<10)
+	room := len(buffer)
+	if request.Role == evidence.RoleBefore {
+		room = maxKeptReply
+	}
 	for err == nil {
 		var n int
 		n, err = conversation.Read(buffer)
+		p.reply.body = append(p.reply.body, buffer[:min(n, room-len(p.reply.body))]...)
 		if total := p.bytes.Add(int64(n)); err == nil && request.ReadOnly > 0 && total >= request.ReadOnly {
 			select {
 			case <-p.resume:
@@ -72,6 +83,17 @@ func (p *Pending) Status() int { return int(p.status.Load()) }
 
 // Bytes is how much of the body has been read.
 func (p *Pending) Bytes() int64 { return p.bytes.Load() }
+
+// Excerpt is the start of an ended exchange's reply, masked and on one line. No bundle holds it.
+func (p *Pending) Excerpt() string {
+	if !p.Ended() {
+		return ""
+	}
+	// Masking comes before the cut, since half a secret cannot be recognised.
+	text := p.harness.redactor.Text(string(p.reply.body))
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	return strings.ToValidUTF8(text[:min(len(text), excerptBytes)], "")
+}
 
 // Await waits for the outcome, giving up at the bound.
 func (p *Pending) Await(bound time.Duration) *evidence.Observation {

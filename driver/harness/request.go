@@ -47,6 +47,8 @@ type Request struct {
 
 	// conn, if set, is an open connection to send it on.
 	conn *net.TCPConn
+	// session, if set, stands in for the instance's.
+	session *session
 }
 
 // Ask sends a request and waits for its outcome, giving up at the bound.
@@ -116,12 +118,17 @@ func (in *Instance) record(o *evidence.Observation, request Request) {
 func (in *Instance) build(ctx context.Context, request Request) (*http.Request, error) {
 	values := placeholders{"KEY": cmp.Or(request.OwnKey, in.harness.keys[max(request.Key, 1)-1]), "SIZE": fmt.Sprint(request.Size)}
 	inURL := placeholders{}
-	maps.Copy(values, in.values)
+	session := cmp.Or(request.session, in.session())
+	maps.Copy(values, session.with(in.values))
 	for name, value := range values {
 		inURL[name] = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 	}
-	body := values.expand(request.Body)
-	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+inURL.expand(request.Path), strings.NewReader(body))
+	path, err := session.path(request.Path, inURL)
+	if err != nil {
+		return nil, err
+	}
+	body := values.expand(session.inForm(request.Request, inURL))
+	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+path, strings.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, in.harness.shownPath(request), errors.Unwrap(err))
 	}
@@ -144,6 +151,7 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 			}
 		}
 	}
+	session.addCookies(req)
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}

@@ -43,6 +43,7 @@ func must[T any](value T, err error) T {
 
 func routes() http.Handler {
 	mux := http.NewServeMux()
+	shopRoutes(mux)
 	mux.HandleFunc("/{$}", func(http.ResponseWriter, *http.Request) { fmt.Fprintf(os.Stderr, "health from %d\n", os.Getpid()) })
 	mux.HandleFunc("/peer", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RemoteAddr) })
 	mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {

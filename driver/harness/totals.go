@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -41,7 +42,8 @@ func (d *Database) Totals() Totals {
 			var name, value string
 			rows, _ := d.observer.Query(ctx, query)
 			if _, err := pgx.ForEachRow(rows, []any{&name, &value}, func() error {
-				if number, finite := new(big.Rat).SetString(value); finite {
+				table, column, _ := strings.Cut(name, "/")
+				if number, finite := new(big.Rat).SetString(value); finite && !d.harness.Target.Ignores(table, column) {
 					totals[name] = number
 				}
 				return nil

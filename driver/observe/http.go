@@ -34,13 +34,13 @@ var ErrResponseTooLarge = fmt.Errorf("the reply is past the limit of %d MiB", Ma
 type Conversation struct {
 	// Status is 0 until the headers have arrived.
 	Status int
+	Header http.Header
 	Bytes  int64
 
 	ctx     context.Context
 	conn    *net.TCPConn
 	release func() bool
 	keepIn  *IdleConns
-	header  http.Header
 	body    io.Reader
 	digest  hash.Hash
 	excerpt []byte
@@ -79,7 +79,7 @@ func Converse(req *http.Request, how Sending) (c *Conversation, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.Status, c.header, c.body, limited.N = resp.StatusCode, resp.Header, resp.Body, 1<<62
+	c.Status, c.Header, c.body, limited.N = resp.StatusCode, resp.Header, resp.Body, 1<<62
 	if c.Status == http.StatusSwitchingProtocols {
 		c.body = reader
 	} else if !resp.Close && how.Rest == nil {
@@ -123,7 +123,7 @@ func (c *Conversation) Read(p []byte) (int, error) {
 // reading: nil if the whole reply arrived.
 func (c *Conversation) Close(err error) evidence.Exchange {
 	e := evidence.Exchange{Status: c.Status, Bytes: c.Bytes, Body: string(c.excerpt)}
-	e.RetryAfter, e.RateLimited = retryAfter(c.header, time.Now()), rateLimited(c.Status, c.header)
+	e.RetryAfter, e.RateLimited = retryAfter(c.Header, time.Now()), rateLimited(c.Status, c.Header)
 	switch {
 	case err == nil:
 		e.Outcome, e.Digest = evidence.Replied, fmt.Sprintf("%.8x", c.digest.Sum(nil))

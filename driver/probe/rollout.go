@@ -115,7 +115,7 @@ func (r *router) arrive(old *harness.Instance) *harness.Instance {
 	r.Record(fresh.Number, evidence.Event{Action: evidence.Routed})
 	// Credentials may hold for one process only, as they do when a service makes up its signing key at each start.
 	first := fresh.Ask(unkept(r.traffic), patience+2*r.latency)
-	signsIn := slices.ContainsFunc(r.Target.Vars, func(v target.Var) bool { return v.Command != nil })
+	signsIn := len(r.Target.Before) > 0 || slices.ContainsFunc(r.Target.Vars, func(v target.Var) bool { return v.Command != nil })
 	if status := first.HTTP.Status; signsIn && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
 		fresh.SignIn()
 	} else {

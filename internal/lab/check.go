@@ -113,16 +113,16 @@ func plan(file *checkfile.File, named []evidence.Probe) (probes []probe.Probe, s
 	return probes, skipped
 }
 
-func judgeCheck(run *record.Run, accept map[diagnosis.Cause]string) {
+func judgeCheck(run *record.Run, accept map[string]string) {
 	status := record.Passed
 	// Accepting a finding does not make up for a probe that did not take effect.
 	if run.Diagnosis.Verdict == diagnosis.Inconclusive || run.Diagnosis.Unproved != "" {
 		status = record.Inconclusive
 	}
-	run.Accepted = map[diagnosis.Cause]string{}
-	for _, cause := range run.Diagnosis.Causes() {
-		if reason, ok := accept[cause]; ok {
-			run.Accepted[cause] = reason
+	run.Accepted = map[string]string{}
+	for _, f := range run.Diagnosis.Findings {
+		if reason := cmp.Or(accept[f.Title()], accept[string(f.Cause)]); reason != "" {
+			run.Accepted[f.Title()] = reason
 		} else {
 			status = record.Failed
 		}

@@ -36,9 +36,9 @@ func (s testServices) tellsNearMissesApart(t *testing.T) {
 func (s testServices) acceptsNoMoreThanTheFinding(t *testing.T) {
 	logged := s.load(t, "corner", "logs-token", map[string]string{"TOKEN": "${TOKEN}"})
 	logged.Target.Vars = []target.Var{{Name: "TOKEN", Value: "made-up-token-0123456789"}}
-	logged.Accept = map[diagnosis.Cause]string{rules.SecretInLog: "known"}
+	logged.Accept = map[string]string{string(rules.SecretInLog): "known"}
 	closing := s.load(t, "mailer", "no-lame-duck", nil)
-	closing.Accept = map[diagnosis.Cause]string{rules.ListenerClosedEarly: "our proxy retries"}
+	closing.Accept = map[string]string{string(rules.ListenerClosedEarly): "our proxy retries"}
 
 	// The slow request is not slow, so starve proves nothing, whatever else is found.
 	result, err := shared.Check(t.Context(), logged, lab.CheckOptions{Probes: []evidence.Probe{evidence.Starve}})

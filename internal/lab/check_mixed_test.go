@@ -113,7 +113,7 @@ func (s testServices) saysWhereHealthGaveWay(t *testing.T) {
 
 func (s testServices) acceptsOneOfTwoFaults(t *testing.T) {
 	file := s.load(t, "mixed", "producer,closed-file", nil)
-	file.Accept = map[diagnosis.Cause]string{rules.ProducerLeftBlocked: "known"}
+	file.Accept = map[string]string{string(rules.ProducerLeftBlocked): "known"}
 	fewBatches(file.Target)
 	result, err := shared.Check(t.Context(), file, lab.CheckOptions{Probes: []evidence.Probe{evidence.Cancel}})
 	if err != nil || result.Verdict != diagnosis.Fault || len(result.Probes[0].Accepted) != 1 {

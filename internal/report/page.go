@@ -114,7 +114,7 @@ func verdicts(run *record.Run) []Verdict {
 	d := run.Diagnosis
 	var all []Verdict
 	for _, f := range d.Findings {
-		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Cause]})
+		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Title()]})
 	}
 	if d.Verdict == diagnosis.Healthy {
 		d.Summary = "" // The kept promises say it.

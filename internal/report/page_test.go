@@ -196,7 +196,7 @@ func TestEveryBeginningOfARunMakesAPage(t *testing.T) {
 
 func TestAnAcceptedFindingAndAFailedExpectationShow(t *testing.T) {
 	s := reference(t, "B-buggy")
-	s.Run.Accepted = map[diagnosis.Cause]string{rules.DuplicateWrite: "a nightly job merges them"}
+	s.Run.Accepted = map[string]string{string(rules.DuplicateWrite): "a nightly job merges them"}
 	s.Run.Expectations = []record.Expectation{{Name: "rows", Want: "one", Got: "two"}}
 	page := render(t, s)
 	for _, want := range []string{"a nightly job merges them", "1 expectation failed", "expected one"} {

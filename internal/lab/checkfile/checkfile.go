@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/target"
 )
 
@@ -44,8 +43,8 @@ type File struct {
 	// Slow and Streams list all the requests of their kind. Target has the first of each.
 	Slow    []*target.Slow
 	Streams []*target.Stream
-	// Accept has the reason for each cause that does not fail the check.
-	Accept map[diagnosis.Cause]string
+	// Accept has the reason for each cause, or "cause in request", that does not fail the check.
+	Accept map[string]string
 	// SpeaksOfStopping is set if the file has a key of the stop probe's own.
 	SpeaksOfStopping bool
 }
@@ -161,6 +160,8 @@ func lineFix(line string) string {
 		return "type plain quotes, not curly ones"
 	case strings.Contains(rest, "${") && strings.IndexAny(rest, "[{") == 0 && strings.Count(rest, "[") == strings.Count(rest, "]"):
 		return `inside [ ] or { }, put a value with a placeholder in quotes: "${PORT}"`
+	case strings.Contains(rest, ": $") && strings.HasPrefix(rest, "{") && strings.Contains(rest, "]"):
+		return `inside { }, put a JSON path with brackets in quotes: "$.items[0].id"`
 	case strings.Contains(rest, "?") && strings.IndexAny(rest, "[{") == 0 && strings.Count(rest, "[") == strings.Count(rest, "]"):
 		return `inside [ ] or { }, put a request with a query in quotes: "GET /report?year=2020"`
 	case strings.Count(rest, "[") > strings.Count(rest, "]"), strings.Count(rest, "{") > strings.Count(rest, "}"):

@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/target"
 )
@@ -22,7 +21,7 @@ const minimal = "start: [./app]\nhealth: GET /healthz\n"
 
 // everyKey is the starter file with all its suggestions taken.
 func everyKey() string {
-	return regexp.MustCompile(`(?m)^# ( *[a-z_]+:( ["\[{0-9A-Z']| schema| orders| select|$))`).ReplaceAllString(string(starter), "$1")
+	return regexp.MustCompile(`(?m)^# ( *(?:- )?[a-z_]+:( ["\[{0-9A-Z']| schema| orders| select|$))`).ReplaceAllString(string(starter), "$1")
 }
 
 func loadText(t *testing.T, dir, text string) (*File, error) {
@@ -46,12 +45,18 @@ func TestEveryKeyIsRead(t *testing.T) {
 	}
 	want := &File{
 		SpeaksOfStopping: true,
-		Accept:           map[diagnosis.Cause]string{rules.ListenerClosedEarly: "our proxy retries"},
+		Accept:           map[string]string{string(rules.ListenerClosedEarly): "our proxy retries"},
 		Target: &target.Target{
 			Dir: dir, Build: []string{"go", "build", "-o", "app", "."}, Start: []string{"./app", "-listen", "127.0.0.1:${PORT}"}, StartTimeout: 30 * time.Second,
 			Env:   map[string]string{"APP_DB": "${DATABASE_URL}", "APP_PRICES": "${UPSTREAM_URL}"},
 			Pprof: "http://127.0.0.1:${ADMIN_PORT}/debug/pprof", Database: target.OwnDatabase, Schema: "create table orders ()",
-			Setup: [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "TOKEN", Command: []string{"./login.sh"}}},
+			Setup: [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "STORE", Command: []string{"./store.sh"}}},
+			Before: []target.Before{{Request: target.Request{Method: "POST", Path: "/login", Headers: map[string]string{}, Body: `{"user":"test"}`}, Keep: map[string]string{"TOKEN": "$.token"}}},
+			Requests: []target.Named{
+				{Name: "order", Request: target.Request{Method: "POST", Path: "/orders", Headers: map[string]string{"Idempotency-Key": "${KEY}"}, Body: `{"qty":1}`}},
+				{Name: "refund", Request: target.Request{Method: "POST", Path: "/orders/1/refund", Headers: map[string]string{}}},
+			},
+			Ignore: []string{"audit_log", "users.last_seen", "POST /metrics"}, Settle: time.Second,
 			Headers: map[string]string{"Authorization": "Bearer ${TOKEN}"},
 			Health:  get("/healthz"), Ready: new(get("/readyz")), Traffic: new(get("/catalog")),
 			Slow:   &target.Slow{Request: get("/report"), Concurrency: 2, Timeout: 10 * time.Second},
@@ -61,7 +66,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 				ChangedBody: `{"key":"${KEY}","qty":2}`, Table: "orders", Rows: "select * from orders where key = $1", Effect: "POST /notify", Instances: 2, GiveUp: giveUp,
 				Timeout: 5 * time.Second,
 			},
-			Upstream:   &target.Upstream{Optional: true, Delay: upstreamDelay, Responses: map[string]target.Response{"GET /price": {Status: 200, Body: "{}"}}},
+			Upstream:   &target.Upstream{Optional: true, Delay: upstreamDelay, Deadline: 30 * time.Second, Responses: map[string]target.Response{"GET /price": {Status: 200, Body: "{}"}}},
 			Services:   map[string][]string{"redis": {"redis-server", "--port", "${PORT_REDIS}", "--save", ""}},
 			StopSignal: syscall.SIGTERM, Instances: 2, HealthTimeout: time.Second,
 			Grace: 10 * time.Second, Parting: parting, RemovedOnExit: []string{"*.lock"}, RoutingDelay: 300 * time.Millisecond,

@@ -26,6 +26,8 @@ type reader struct {
 	mistake *Mistake
 	// uses lists every text in which a placeholder may stand.
 	uses []use
+	// kept lists the names that the steps of before have kept so far.
+	kept []string
 }
 
 func (v value) present() bool { return v.node != nil && v.node.Tag != "!!null" }

@@ -1,6 +1,7 @@
 package checkfile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,12 +31,20 @@ type use struct {
 	at    value
 	text  string
 	scope scope
+	// step counts from 1 the step of before that the text is in, if any.
+	step int
+}
+
+// precedes reports whether the text is needed by the time that a step of before is sent.
+func (u use) precedes(step int) bool {
+	key, rest, _ := strings.Cut(u.at.path, ".")
+	return u.step > 0 && u.step <= step || (key == "health" || key == "ready") && !strings.HasPrefix(rest, "headers")
 }
 
 // template notes a text for checkPlaceholders, and returns it.
 func (v value) template(text string, where scope) string {
 	if strings.Contains(text, "$") {
-		v.uses = append(v.uses, use{v, text, where})
+		v.uses = append(v.uses, use{at: v, text: text, scope: where})
 	}
 	return text
 }
@@ -58,6 +67,12 @@ func (r *reader) checkPlaceholders(t *target.Target) map[string]bool {
 			earliest[v.Name] = inSignIn
 		}
 	}
+	keptBy := map[string]int{}
+	for i, step := range slices.Backward(t.Before) {
+		for _, name := range slices.Sorted(maps.Keys(step.Keep)) {
+			known, earliest[name], keptBy[name] = append(known, name), inRequest, i+1
+		}
+	}
 
 	used := map[string]bool{}
 	for _, u := range r.uses {
@@ -71,6 +86,8 @@ func (r *reader) checkPlaceholders(t *target.Target) map[string]bool {
 				u.at.fail("${%s} is unknown; did you mean ${%s}?", name, nearest)
 			case !defined && isName(name):
 				u.at.fail("${%s} is unknown; to pass a variable of your own, add  vars: {%[1]s: {env: %[1]s}}", name)
+			case keptBy[name] > 0 && u.precedes(keptBy[name]):
+				u.at.fail("${%s} has no value yet at this point; step %d of before keeps it", name, keptBy[name])
 			case u.scope < from:
 				u.at.fail("${%s} has no value yet at this point", name)
 			}

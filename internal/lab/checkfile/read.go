@@ -12,29 +12,27 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/diaglab/diaglab/classify/diagnosis"
-	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
-	"github.com/diaglab/diaglab/internal/spelling"
 )
 
 var (
 	topKeys = []string{
 		"start", "build", "start_timeout", "env", "pprof", "schema", "setup", "vars", "headers", "health", "slow", "write", "stream",
 		"upstream", "grace", "removed_on_exit", "ready", "traffic", "routing_delay", "pre_stop", "accept",
-		"services", "stop_signal", "health_timeout", "instances",
+		"services", "stop_signal", "health_timeout", "instances", "before", "requests", "ignore", "settle",
 	}
 	requestKeys  = []string{"request", "headers", "body"}
+	beforeKeys   = append(slices.Clip(requestKeys), "keep")
 	slowKeys     = append(slices.Clip(requestKeys), "concurrency", "timeout")
 	writeKeys    = append(slices.Clip(requestKeys), "changed_body", "table", "rows", "effect", "instances", "timeout")
 	streamKeys   = append(slices.Clip(requestKeys), "rounds", "settle")
-	upstreamKeys = []string{"optional", "responses"}
+	upstreamKeys = []string{"optional", "responses", "deadline"}
 
 	sections = []struct {
 		name string
 		keys []string
-	}{{"slow", slowKeys}, {"write", writeKeys}, {"stream", streamKeys}, {"upstream", upstreamKeys}}
+	}{{"slow", slowKeys}, {"write", writeKeys}, {"stream", streamKeys}, {"upstream", upstreamKeys}, {"a step of before", beforeKeys}}
 )
 
 const (
@@ -52,6 +50,8 @@ const (
 var batches = []int{24, 40, 64, 128, 40}
 
 func read(top section, dir string) *File {
+	vars := top.get("vars").vars()
+	before := top.get("before").before(vars)
 	slow, streams := each(top.get("slow"), value.slow), each(top.get("stream"), value.stream)
 	instances := top.get("instances").number(2, 1, 2)
 	t := &target.Target{
@@ -69,7 +69,8 @@ func read(top section, dir string) *File {
 		HealthTimeout: top.get("health_timeout").duration(time.Second, time.Millisecond),
 		StopSignal:    top.get("stop_signal").signal(),
 		Upstream:      top.get("upstream").upstream(),
-		Vars:          top.get("vars").vars(),
+		Vars:          vars,
+		Before:        before,
 		Headers:       top.get("headers").headers(),
 		Ready:         top.get("ready").optionalRequest(),
 		Traffic:       top.get("traffic").optionalRequest(),
@@ -79,6 +80,9 @@ func read(top section, dir string) *File {
 		Grace:         top.get("grace").duration(10*time.Second, 100*time.Millisecond),
 		RoutingDelay:  top.get("routing_delay").duration(300*time.Millisecond, 0),
 		PreStop:       top.get("pre_stop").duration(0, 0),
+		Requests:      top.get("requests").requests(),
+		Ignore:        each(top.get("ignore"), value.ignored),
+		Settle:        top.get("settle").duration(time.Second, 0),
 	}
 	t.Parting = min(t.Grace, parting)
 	for _, pattern := range top.get("removed_on_exit").list() {
@@ -89,14 +93,14 @@ func read(top section, dir string) *File {
 	}
 
 	used := top.checkPlaceholders(t)
-	if t.Schema != "" || t.Write != nil || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
+	if t.Schema != "" || t.Write != nil || len(t.Requests) > 0 || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
 		t.Database = target.OwnDatabase
 	}
 	if t.Write != nil && !t.Write.Mentions("${KEY}", t.Headers) {
 		top.get("write").fail("the request never sends ${KEY}, so its rows cannot be found; put it in the body, the path or a header")
 	}
 	return &File{
-		Target: t, Slow: slow, Streams: streams, Accept: top.get("accept").accept(),
+		Target: t, Slow: slow, Streams: streams, Accept: top.get("accept").accept(t.Requests),
 		SpeaksOfStopping: t.Write != nil || top.get("grace").present() || len(t.RemovedOnExit) > 0,
 	}
 }
@@ -153,6 +157,7 @@ func (v value) stream() *target.Stream {
 func (v value) upstream() *target.Upstream {
 	s := v.section(upstreamKeys)
 	u := &target.Upstream{Optional: s.get("optional").boolean(), Responses: map[string]target.Response{}, Delay: upstreamDelay}
+	u.Deadline = s.get("deadline").duration(30*time.Second, 100*time.Millisecond)
 	for _, e := range s.get("responses").entries(`{"GET /price": {status: 200, body: "{}"}}`) {
 		response := e.value.section([]string{"status", "body", "stream"})
 		u.Responses[e.key.route(http.MethodGet)] = target.Response{
@@ -239,19 +244,4 @@ func (v value) schema(dir string) string {
 		v.fail("%v", err)
 	}
 	return cmp.Or(string(sql), ";")
-}
-
-func (v value) accept() map[diagnosis.Cause]string {
-	accepted := map[diagnosis.Cause]string{}
-	for _, e := range v.entries(`{listener-closed-while-ready: "our proxy retries"}`) {
-		cause := diagnosis.Cause(strings.ToLower(e.name()))
-		if rules.For(cause) == nil {
-			nearest, _ := spelling.Nearest(e.name(), rules.Causes())
-			e.key.fail("%q is not a cause; did you mean %q? (diaglab list names them)", e.name(), nearest)
-		}
-		if accepted[cause] = strings.TrimSpace(e.value.text()); accepted[cause] == "" {
-			e.key.fail("say why %s is accepted, for whoever reads the report", cause)
-		}
-	}
-	return accepted
 }

@@ -70,7 +70,7 @@ func TestSlowAndStreamTakeLists(t *testing.T) {
 }
 
 func TestTheStubIsSlowedEvenIfTheFileNeverNamesIt(t *testing.T) {
-	expect(t, "upstream", mustParse(t, minimal).Target.Upstream, &target.Upstream{Delay: upstreamDelay})
+	expect(t, "upstream", mustParse(t, minimal).Target.Upstream, &target.Upstream{Delay: upstreamDelay, Deadline: 30 * time.Second})
 }
 
 func TestWriteInstancesSpeaksOnlyOfTheWrite(t *testing.T) {

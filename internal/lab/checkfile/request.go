@@ -63,15 +63,20 @@ func (v value) methodAndPath(method string) (_, path string) {
 	for _, own := range []string{"http://127.0.0.1:${PORT}", "http://localhost:${PORT}", "${UPSTREAM_URL}"} {
 		path = strings.TrimPrefix(path, own)
 	}
-	_, err := url.ParseRequestURI(path)
+	// A kept value may be the start of a path. Whether it is one shows only when it is known.
+	rooted := path
+	if name, rest, _ := strings.Cut(path, "}"); strings.HasPrefix(name, "${") && slices.Contains(v.kept, name[2:]) {
+		rooted = "/" + rest
+	}
+	_, err := url.ParseRequestURI(rooted)
 	switch {
-	case strings.Contains(path, "://") && !strings.HasPrefix(path, "/"):
+	case strings.Contains(path, "://") && !strings.HasPrefix(rooted, "/"):
 		v.fail("give the path alone, as in  GET /healthz; requests go only to the service that diaglab started")
 	case method == webSocket && !strings.HasPrefix(v.path, "stream"):
 		v.fail("only a stream can be a WebSocket")
 	case method != webSocket && !slices.Contains(methods, method):
 		v.fail("%q is not a method; use one of %s", method, strings.Join(methods, ", "))
-	case !strings.HasPrefix(path, "/") || err != nil:
+	case !strings.HasPrefix(rooted, "/") || err != nil:
 		v.fail("%q is not a method and a path, such as  GET /healthz (percent-encode any space or %%)", mask.Query(v.text()))
 	}
 	return method, path

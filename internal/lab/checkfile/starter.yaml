@@ -20,16 +20,29 @@ health: GET /healthz
 # Other servers that it needs, started afresh for each probe. Any PORT_NAME is a free port.
 # services: {redis: [redis-server, --port, "${PORT_REDIS}", --save, ""]}
 
-# To sign in. The command runs once the service is healthy, and prints the value.
-# vars: {TOKEN: {command: [./login.sh]}}
+# To sign in and leave a starting state. These are sent in order once the service is healthy.
+# Cookies are kept, and so is any value of a reply that keep names.
+# before:
+#   - request: POST /login
+#     body: '{"user":"test"}'
+#     keep: {TOKEN: $.token}                  # or "header:Location", or "cookie:csrftoken"
 # headers: {Authorization: "Bearer ${TOKEN}"}
+# vars: {STORE: {command: [./store.sh]}}      # or a command prints the value
+
+# sweep, race and repeat: what is left when any step of a request fails, or two meet?
+# List ordinary requests, or paste them as curl commands. KEY is a UUID that a retry sends again.
+# requests:
+#   order: {request: POST /orders, headers: {Idempotency-Key: "${KEY}"}, body: '{"qty":1}'}
+#   refund: POST /orders/1/refund
+# ignore: [audit_log, users.last_seen, POST /metrics]  # left out when states are compared
+# settle: 1s                                  # the longest that background work takes to begin
 
 # starve: does health answer among slow requests? It takes one request or a list.
 # Without concurrency, the load rises through 2, 4, 8 and 16.
 # slow: {request: GET /report, concurrency: 2}
 # health_timeout: 1s                          # a wait of half the slow requests' time is late too
 
-# retry: is a repeated write stored once? KEY is a UUID.
+# retry: is a repeated write stored once?
 # write:
 #   request: POST /orders
 #   headers: {Idempotency-Key: "${KEY}"}
@@ -53,7 +66,10 @@ health: GET /healthz
 # traffic: GET /catalog
 # routing_delay: 300ms
 # pre_stop: 0s
-# upstream: {optional: true, responses: {"GET /price": {status: 200, body: "{}"}}}
+
+# The stub. The service may wait for a call to it until the deadline.
+# upstream: {optional: true, deadline: 30s, responses: {"GET /price": {status: 200, body: "{}"}}}
 
 # A finding that you can live with is still reported, but does not fail the check.
+# To accept it in one request only, write "partial-write in refund".
 # accept: {listener-closed-while-ready: "our proxy retries"}

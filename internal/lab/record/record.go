@@ -57,8 +57,8 @@ type Run struct {
 	Missed       int                 `json:"missed_windows,omitempty"`
 	Expectations []Expectation       `json:"expectations,omitempty"`
 	Diagnosis    diagnosis.Diagnosis `json:"diagnosis"`
-	// Accepted has the reason for each finding that the user has chosen to live with.
-	Accepted map[diagnosis.Cause]string `json:"accepted,omitempty"`
+	// Accepted has, by its title, the reason for each finding that the user has chosen to live with.
+	Accepted map[string]string `json:"accepted,omitempty"`
 	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
 	Suspects []diagnosis.Suspect `json:"-"`
 	Notices  []string            `json:"-"`

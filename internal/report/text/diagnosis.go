@@ -10,11 +10,11 @@ import (
 
 // Diagnosis writes a verdict with its proof and what that rules out. A cause
 // that the user has accepted is shown with the reason.
-func (p *Printer) Diagnosis(d diagnosis.Diagnosis, accepted map[diagnosis.Cause]string) {
+func (p *Printer) Diagnosis(d diagnosis.Diagnosis, accepted map[string]string) {
 	p.diagnosis("\n"+p.In(Strong, "Diagnosis:")+" ", d, accepted)
 }
 
-func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[diagnosis.Cause]string) {
+func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[string]string) {
 	if d.Verdict != diagnosis.Fault {
 		p.Line("%s%s", lead, p.verdict(d.Verdict))
 		if d.Verdict == diagnosis.Healthy {
@@ -32,7 +32,7 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[dia
 		}
 		p.proof(f.Evidence, f.RuledOut)
 		p.labelled("Repair", Plain, f.Repair)
-		if reason, ok := accepted[f.Cause]; ok {
+		if reason, ok := accepted[f.Title()]; ok {
 			p.labelled("Accepted", Warn, reason)
 		}
 	}
