@@ -20,7 +20,7 @@ const packagesVariable = "DIAGLAB_TEST_PACKAGES"
 
 func TestCheckOnExpress(t *testing.T) {
 	testneed.Program(t, "node")
-	t.Setenv("NODE_PATH", filepath.Join(installedPackages(t, "express", "package-lock.json"), "node_modules"))
+	t.Setenv("NODE_PATH", filepath.Join(installedPackages(t, "frameworks/express", "package-lock.json"), "node_modules"))
 	checkFramework(t, []planted{
 		{"express", "blocks-the-loop", evidence.Starve, promises.HealthStarved, "", nil},
 		{"express", "forgets-to-reply", evidence.Starve, inconclusive, "", func(t *target.Target) { t.Slow.Timeout = time.Second }},
@@ -46,7 +46,7 @@ func TestCheckOnExpress(t *testing.T) {
 }
 
 func TestCheckOnFastAPI(t *testing.T) {
-	bin := filepath.Join(installedPackages(t, "fastapi", "requirements.txt"), "bin")
+	bin := filepath.Join(installedPackages(t, "frameworks/fastapi", "requirements.txt"), "bin")
 	testneed.Program(t, filepath.Join(bin, "python3"))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	checkFramework(t, []planted{
@@ -64,14 +64,19 @@ func checkFramework(t *testing.T, cases []planted) {
 	sideBySide(t, cases, testServices(copyOfFolder(t, "testdata/frameworks")).diagnose)
 }
 
-// installedPackages returns the folder with a framework's packages. The copy
-// of the pins that .ci/run leaves there shows whether they are still current.
-func installedPackages(t *testing.T, framework, pins string) string {
+// installedPackages returns the folder with the packages for a folder of testdata. The
+// copy of the pins that .ci/run leaves there shows whether they are still current.
+func installedPackages(t *testing.T, source string, pins ...string) string {
 	t.Helper()
-	want, err := os.ReadFile(filepath.Join("testdata/frameworks", framework, pins))
-	if err != nil {
-		t.Fatal(err)
+	var want []byte
+	for _, name := range pins {
+		pin, err := os.ReadFile(filepath.Join("testdata", source, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, pin...)
 	}
+	framework := filepath.Base(source)
 	dir := filepath.Join(os.Getenv(packagesVariable), framework)
 	if got, err := os.ReadFile(filepath.Join(dir, "installed")); err != nil || !bytes.Equal(got, want) {
 		testneed.Missing(t, "the pinned "+framework+" under $"+packagesVariable)
