@@ -128,6 +128,14 @@ func syntaxMistake(err error, text string) *Mistake {
 	}
 	// The library names where the enclosing construct began, so the cause may be on a later line.
 	lines := strings.Split(text, "\n")
+	// A pasted command breaks at its first header, which may be some lines down.
+	at := min(max(m.Line, 1), len(lines)) - 1
+	for at > 0 && strings.HasSuffix(strings.TrimSpace(lines[at-1]), `\`) {
+		at--
+	}
+	if _, rest, _ := strings.Cut(lines[at], ": "); isCurl(rest) && !strings.Contains(m.Message, "expected") {
+		return &Mistake{at + 1, pasteAsBlock + " (" + m.Message + ")"}
+	}
 	for i := max(m.Line-1, 0); i < len(lines); i++ {
 		if fix := lineFix(lines[i]); fix != "" {
 			return &Mistake{i + 1, fix + " (" + m.Message + ")"}

@@ -116,6 +116,8 @@ func placeOf(key, path string, keys []string) string {
 	switch {
 	case strings.ContainsRune(key, '\u00a0'):
 		return noBreakSpace
+	case isCurl(key):
+		return pasteAsBlock
 	case strings.Contains(key, ":"):
 		return "put a space after the colon"
 	case path != "" && slices.Contains(topKeys, key):

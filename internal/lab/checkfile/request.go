@@ -1,6 +1,7 @@
 package checkfile
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,7 +18,7 @@ var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.Me
 // webSocket stands in the place of a method, in a stream alone.
 const webSocket = "WS"
 
-// request reads "GET /path", or a section that has that under request.
+// request reads "GET /path" or a curl command, or a section that has either under request.
 func (v value) request(keys []string) (target.Request, section) {
 	s, line := section{value: v}, v
 	if v.present() && v.node.Kind != yaml.ScalarNode {
@@ -26,6 +27,9 @@ func (v value) request(keys []string) (target.Request, section) {
 	}
 	body := s.get("body")
 	request := target.Request{Headers: s.get("headers").headers(), Body: body.template(body.body(), inRequest)}
+	if isCurl(line.text()) {
+		line = line.addCurl(&request)
+	}
 	request.Method, request.Path = line.methodAndPath(http.MethodGet)
 	if request.Method == webSocket {
 		request.Method, request.WebSocket = http.MethodGet, true
@@ -38,6 +42,24 @@ func (v value) request(keys []string) (target.Request, section) {
 	}
 	line.template(request.Path, inRequest)
 	return request, s
+}
+
+// addCurl gives a request the headers and the body of a curl command, unless it has its own. It returns the method and path.
+func (v value) addCurl(request *target.Request) value {
+	pasted, err := parseCurl(v.text(), v.kept)
+	if err != nil {
+		v.fail("in this curl command: %v", err)
+	}
+	for name := range request.Headers {
+		delete(pasted.Headers, http.CanonicalHeaderKey(name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(pasted.Headers)) {
+		request.Headers[name] = v.template(pasted.Headers[name], inRequest)
+	}
+	if request.Body == "" {
+		request.Body = v.template(pasted.Body, inRequest)
+	}
+	return v.child("", &yaml.Node{Kind: yaml.ScalarNode, Line: v.node.Line, Value: pasted.Method + " " + pasted.Path})
 }
 
 func (v value) plainRequest() target.Request {
@@ -93,7 +115,7 @@ func (v value) headers() map[string]string {
 	headers := map[string]string{}
 	for _, e := range v.entries(`{Authorization: "Bearer ${TOKEN}"}`) {
 		content := strings.TrimSpace(e.value.text())
-		if e.name() == "" || strings.ContainsFunc(e.name(), func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`:"(),/;<=>?@[\]{}`, r) }) {
+		if !isHeaderName(e.name()) {
 			e.key.fail("%q is not a header's name; write  Name: value", e.name())
 		}
 		if strings.ContainsAny(content, "\r\n") {
@@ -102,6 +124,10 @@ func (v value) headers() map[string]string {
 		headers[e.name()] = e.value.template(content, inRequest)
 	}
 	return headers
+}
+
+func isHeaderName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`:"(),/;<=>?@[\]{}`, r) })
 }
 
 // pprofURL accepts only an address that the started service itself can own.
