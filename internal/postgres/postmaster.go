@@ -37,6 +37,7 @@ min_wal_size = 4MB
 max_wal_size = 32MB
 autovacuum = off
 jit = off
+deadlock_timeout = 20ms
 max_logical_replication_workers = 0
 max_parallel_workers_per_gather = 0
 restart_after_crash = off

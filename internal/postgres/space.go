@@ -22,6 +22,7 @@ type Space struct {
 
 	server  *Server
 	address address
+	config  *pgx.ConnConfig
 	object  object
 }
 
@@ -103,7 +104,7 @@ func (s *Server) space(o object, a address) (*Space, error) {
 	}
 	return &Space{
 		URL: a.String(), Host: c.Host, Port: strconv.Itoa(int(c.Port)), User: c.User, Password: c.Password, Database: c.Database,
-		server: s, address: a, object: o,
+		server: s, address: a, config: c, object: o,
 	}, nil
 }
 

@@ -1,0 +1,153 @@
+package gate
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// WriteNotice starts the notice by which a trigger tells the gate the name of a table that was written. No client gets it.
+const WriteNotice = "diaglab wrote "
+
+// injected is the error that the service sees, as from a statement_timeout.
+var injected = &pgproto3.ErrorResponse{
+	Severity: "ERROR", SeverityUnlocalized: "ERROR", Code: "57014", Message: "canceling statement due to statement timeout (injected by diaglab)",
+}
+
+// A reply is one that the server owes: the end of a statement, the word that it is ready, or for a simple query both.
+type reply struct {
+	point *Point
+	ready bool
+	lost  *Order
+}
+
+// progress follows a session through the server's replies.
+type progress struct {
+	owed []reply
+	// last is the latest point that was sent, and answered the latest that has ended.
+	last, answered *Point
+	// uncommitted has the points that have written in the open transaction.
+	uncommitted           []*Point
+	inTransaction, undone bool
+	// lost is set from when a point's reply is to be lost, and due once that point has ended.
+	lost *Order
+	due  bool
+}
+
+func (s *session) forwardReplies(replies stream) error {
+	for {
+		m, err := replies.peek(1)
+		if err != nil {
+			return err
+		}
+		s.gate.mu.Lock()
+		ours := s.follow(m)
+		lost, over := s.lost, s.due && m.kind == 'Z'
+		s.gate.mu.Unlock()
+		switch {
+		case over:
+			if lost.Then != nil {
+				lost.Then()
+			}
+			return errCut
+		case ours, lost != nil && m.kind != 'G': // A COPY cannot take effect unless its client is asked for the data.
+			err = replies.drop(m)
+		case m.kind == 'E' && isInjected(m):
+			err = replies.replace(m, injected)
+		case m.kind == 'R' && bytes.Contains(m.body, []byte("SCRAM-SHA-256-PLUS")):
+			// Channel binding needs the TLS that the gate has declined, and libpq refuses such an offer without it.
+			err = replies.replace(m, &pgproto3.AuthenticationSASL{AuthMechanisms: []string{"SCRAM-SHA-256"}})
+		default:
+			err = replies.pass(m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func isInjected(m message) bool { return strings.Contains(m.field('M'), missing) }
+
+// follow takes in one message, and reports whether it was meant for the gate.
+func (p *progress) follow(m message) (ours bool) {
+	switch m.kind {
+	case 'N':
+		var table string
+		if table, ours = strings.CutPrefix(m.field('M'), WriteNotice); ours {
+			p.wrote(table)
+		}
+	case 'C', 'I', 's':
+		if tag, _ := m.strings(); tag == "COMMIT" {
+			p.commit(p.current())
+		} else if tag == "ROLLBACK" {
+			p.undone = true
+		}
+		if len(p.owed) > 0 && !p.owed[0].ready {
+			p.settle(1)
+		}
+	case 'E':
+		if point := p.current(); point != nil && point.Error == "" && !isInjected(m) {
+			point.Error = m.field('C')
+		}
+		p.undone = true
+	case 'G':
+		// The server ignores a Sync during COPY, and the client sends another after it.
+		p.owed = p.owed[:min(len(p.owed), 1)]
+	case 'Z':
+		p.settle(slices.IndexFunc(p.owed, func(r reply) bool { return r.ready }) + 1)
+		p.inTransaction = !bytes.Equal(m.body, []byte{'I'})
+		if !p.inTransaction && p.undone {
+			p.rollBack()
+		} else if !p.inTransaction {
+			p.commit(p.answered)
+		}
+		p.undone = false
+	}
+	return ours
+}
+
+// current is the point that the server is at work on. Deferred work belongs to the one before.
+func (p *progress) current() *Point {
+	if len(p.owed) > 0 && p.owed[0].point != nil {
+		return p.owed[0].point
+	}
+	return p.answered
+}
+
+func (p *progress) wrote(table string) {
+	if point := p.current(); point != nil && !slices.Contains(point.Writes, table) {
+		point.Writes, p.uncommitted = append(point.Writes, table), append(p.uncommitted, point)
+	}
+}
+
+// settle ends the first n replies that are owed.
+func (p *progress) settle(n int) {
+	for _, r := range p.owed[:n] {
+		if r.point != nil {
+			r.point.Ended, p.answered = true, r.point
+		}
+		p.due = p.due || r.lost != nil
+	}
+	p.owed = p.owed[n:]
+}
+
+func (p *progress) commit(at *Point) {
+	if len(p.uncommitted) > 0 && at != nil {
+		at.Durable, p.uncommitted = true, nil
+	}
+}
+
+// rollBack leaves only committed writes on record.
+func (p *progress) rollBack() {
+	for _, point := range p.uncommitted {
+		point.Writes = nil
+	}
+	p.uncommitted = nil
+}
+
+func (p *progress) end() {
+	p.settle(len(p.owed))
+	p.rollBack()
+}

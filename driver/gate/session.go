@@ -1,0 +1,186 @@
+package gate
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+const (
+	// The codes with which a client asks for TLS and for GSS encryption.
+	sslRequest, gssRequest = 80877103, 80877104
+	// missing names a statement and a column that are not there, so that the server itself raises an error.
+	missing = "diaglab_fault"
+	// maxKnown bounds the texts whose reading a session remembers.
+	maxKnown = 500
+)
+
+var errCut = errors.New("the gate cut the connection")
+
+// A session is one connection of the service, and its own to the server.
+type session struct {
+	gate   *Gate
+	number int
+	cut    context.CancelFunc
+
+	// These belong to the goroutine that reads from the client.
+	prepared, known map[string]statement
+	// previous is the key of the last point in the open transaction.
+	previous string
+	losing   bool
+
+	progress
+}
+
+func (g *Gate) serve(client net.Conn) {
+	ctx, cut := context.WithCancel(g.ctx)
+	defer cut()
+	context.AfterFunc(ctx, func() { client.Close() })
+	server, err := g.dial(ctx)
+	if err != nil {
+		return
+	}
+	context.AfterFunc(ctx, func() { server.Close() })
+	s := &session{gate: g, cut: cut, prepared: map[string]statement{}, known: map[string]statement{}, progress: progress{last: &Point{}}}
+	g.mu.Lock()
+	g.opened++
+	s.number, g.sessions[s] = g.opened, true
+	g.mu.Unlock()
+
+	g.running.Go(func() {
+		err := s.forwardRequests(newStream(client, server), client)
+		// What a client sent before it left still runs, as it would without the gate.
+		if half, ok := server.(interface{ CloseWrite() error }); !ok || !errors.Is(err, io.EOF) || half.CloseWrite() != nil {
+			cut()
+		}
+	})
+	_ = s.forwardReplies(newStream(server, client)) // either side may leave at any time
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.sessions, s)
+	s.end()
+}
+
+func (s *session) forwardRequests(requests stream, client io.Writer) error {
+	err := greet(requests, client)
+	for err == nil {
+		var m message
+		if m, err = requests.peek(1); err == nil {
+			err = s.forwardRequest(requests, m)
+		}
+	}
+	return err
+}
+
+// greet declines encryption, and passes on the startup message or a cancel request.
+func greet(requests stream, client io.Writer) error {
+	for {
+		m, err := requests.peek(0)
+		if err != nil {
+			return err
+		}
+		if len(m.body) != 4 || binary.BigEndian.Uint32(m.body) != sslRequest && binary.BigEndian.Uint32(m.body) != gssRequest {
+			return requests.pass(m)
+		}
+		if _, err := client.Write([]byte{'N'}); err != nil {
+			return err
+		}
+		_ = requests.drop(m) // it is in the buffer
+	}
+}
+
+// forwardRequest takes Bind for the point of a prepared statement, since that is where a query gets its snapshot.
+func (s *session) forwardRequest(requests stream, m message) error {
+	switch m.kind {
+	case 'P':
+		name, query := m.strings()
+		s.prepared[name] = s.read(query)
+	case 'C':
+		if name, _ := m.strings(); len(name) > 0 && name[0] == 'S' {
+			delete(s.prepared, name[1:])
+		}
+	case 'B':
+		_, name := m.strings()
+		return s.forwardPoint(requests, m, s.prepared[name], &pgproto3.Bind{PreparedStatement: missing})
+	case 'Q':
+		query, _ := m.strings()
+		return s.forwardPoint(requests, m, s.read(query), &pgproto3.Query{String: "select " + missing})
+	case 'H':
+		// A client that waits for a lost reply would never send the Sync that commits.
+		if s.losing {
+			s.expect(reply{ready: true})
+			return requests.replace(m, &pgproto3.Sync{})
+		}
+	case 'S', 'F':
+		s.expect(reply{ready: true})
+	}
+	return requests.pass(m)
+}
+
+func (s *session) read(query string) statement {
+	st, known := s.known[query]
+	if !known {
+		if st = parseStatement(query); len(s.known) == maxKnown {
+			clear(s.known)
+		}
+		s.known[query] = st
+	}
+	return st
+}
+
+func (s *session) forwardPoint(requests stream, m message, st statement, failing encoder) error {
+	owed := reply{point: s.newPoint(st), ready: m.kind == 'Q'}
+	var order Order
+	if owed.point != nil {
+		// What came before it must have reached the server while it is held.
+		if err := requests.out.Flush(); err != nil {
+			return err
+		}
+		order = s.gate.admit(owed.point)
+	}
+	if order.Fault == evidence.ReplyLost {
+		owed.lost, s.losing = &order, true
+	}
+	s.expect(owed)
+	switch {
+	case order.Fault != evidence.Fails:
+		return requests.pass(m)
+	case st.kind == failable:
+		return requests.replace(m, failing)
+	}
+	// An error in the place of a COMMIT would leave the transaction open, as no real failure does.
+	return errCut
+}
+
+// newPoint is nil for upkeep, and for the end of a transaction that did nothing else.
+func (s *session) newPoint(st statement) *Point {
+	p := &Point{Point: evidence.Point{Text: st.text}, Key: st.text, Session: s.number, Begins: st.kind == begins}
+	switch {
+	case st.kind == upkeep, st.kind == control && s.previous == "":
+		return nil
+	case st.kind == control:
+		p.Key += "\n" + s.previous
+	case p.Begins:
+		s.previous = ""
+	default:
+		s.previous = p.Key
+	}
+	return p
+}
+
+func (s *session) expect(r reply) {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	if s.owed = append(s.owed, r); r.point != nil {
+		s.last = r.point
+	}
+	if r.lost != nil {
+		s.lost = r.lost
+	}
+}
