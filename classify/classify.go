@@ -34,11 +34,16 @@ type judgement struct {
 	doubt *facts.Doubt
 	// proof gathers what shows the probe's own promises kept.
 	proof diagnosis.Finding
+	// fromTrials has, by promise, the findings that a sweep or a race has confirmed.
+	fromTrials map[string][]*promises.Breach
 }
 
 func diagnose(b *evidence.Bundle, all []*rules.Rule) diagnosis.Diagnosis {
 	j := &judgement{facts: facts.Of(b), Diagnosis: diagnosis.Diagnosis{Findings: []diagnosis.Finding{}}}
 	j.doubt = j.facts.Doubt
+	if j.facts.Search != nil {
+		j.readTrials(all)
+	}
 	for _, p := range promises.All {
 		if p.Probe == b.Probe || p.Probe == "" {
 			j.test(p)
@@ -62,6 +67,7 @@ func (j *judgement) test(p promises.Promise) {
 	} else {
 		t.Doubt = j.facts.Doubt
 	}
+	t.Breaches = append(t.Breaches, j.fromTrials[p.Name]...)
 	j.open, j.doubt = append(j.open, t.Breaches...), cmp.Or(j.doubt, t.Doubt)
 
 	seen := diagnosis.Found("", "")

@@ -14,6 +14,8 @@ import (
 // bundle is never nil: after an error it holds what was gathered, marked incomplete.
 // onKeep, if not nil, is told of each observation as it is made.
 func Run(ctx context.Context, t *target.Target, p probe.Probe, server harness.Postgres, onKeep func(*evidence.Observation)) (*evidence.Bundle, error) {
+	t = new(*t)
+	t.Gated = p.Gated
 	h := harness.New(ctx, t, server)
 	h.OnKeep = onKeep
 	if h.Err() == nil {

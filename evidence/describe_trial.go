@@ -56,12 +56,13 @@ func (t *Trial) Outcomes() []string {
 	for _, reply := range t.Replies {
 		answers = append(answers, reply.told())
 	}
-	all := []string{strings.Join(answers, " and ") + ", leaving " + t.State.String()}
+	var all []string
 	add := func(seen bool, format string, args ...any) {
 		if seen {
 			all = append(all, fmt.Sprintf(format, args...))
 		}
 	}
+	add(len(answers) > 0, "%s, leaving %s", strings.Join(answers, " and "), t.State)
 	add(t.Injected > 1, "that was injection %d", t.Injected)
 	add(slices.ContainsFunc(t.Points, func(p Point) bool { return p.Error == Deadlock }), "the server broke a deadlock")
 	if o := t.Outage; o != nil {
@@ -76,7 +77,7 @@ func (t *Trial) Outcomes() []string {
 	}
 	add(len(t.Open) > 0, "%s stayed open", Plural(len(t.Open), "transaction"))
 	add(t.Locks > 0, "%s stayed held", Plural(t.Locks, "advisory lock"))
-	add(t.Next != nil && !t.Next.Last.OK(), "the next clean request got %s", t.Next)
+	add(t.Next != nil && (!t.Next.Last.OK() || t.Fault == Restart), "the next clean request got %s", t.Next)
 	return all
 }
 

@@ -37,6 +37,8 @@ type Change struct {
 	// Keyed marks a row that holds the request's ${KEY}, and Claim one that does no more than reserve it.
 	Keyed bool `json:"keyed,omitempty"`
 	Claim bool `json:"claim,omitempty"`
+	// Polled marks a row of a table that work in the background looks at.
+	Polled bool `json:"polled,omitempty"`
 }
 
 // Where keeps the changes for which keep holds. References keep their meaning only in the whole state.
@@ -86,12 +88,11 @@ func (s State) values() map[string][]string {
 	return values
 }
 
-// Stable gives a state without what is volatile, and with each reference in the form of the row that it points to.
-// The changes of the result can be compared one by one.
+// Stable gives a state without what is volatile. The changes of the result can be compared one by one.
 func (v Volatile) Stable(s State) State {
-	stable, referrers := slices.Clone(s), map[int]int{}
+	stable := slices.Clone(s)
 	for i, c := range s {
-		stable[i].Columns, stable[i].References = map[string]string{}, nil
+		stable[i].Columns = map[string]string{}
 		for name, digest := range c.Columns {
 			if v[c.column(name)] {
 				digest = ""
@@ -101,22 +102,35 @@ func (v Volatile) Stable(s State) State {
 		if v[c.column("")] {
 			stable[i].Row = ""
 		}
+	}
+	return stable
+}
+
+// Linked is Stable, with each reference in the form of the row that it points to and the number of others that do.
+func (v Volatile) Linked(s State) State {
+	plain, linked, referrers := v.Stable(s), v.Stable(s), map[int]int{}
+	for _, c := range s {
 		for _, to := range c.References {
 			referrers[to]++
 		}
 	}
-	plain := make([]string, len(s))
-	for i, c := range stable {
-		plain[i] = fmt.Sprint(c.Signature(), " from ", referrers[i])
-	}
 	for i, c := range s {
 		for name, to := range c.References {
 			if to >= 0 && to < len(s) {
-				stable[i].Columns[name] = plain[to]
+				linked[i].Columns[name] = fmt.Sprint(plain[to].Signature(), " from ", referrers[to])
 			}
 		}
 	}
-	return stable
+	return linked
+}
+
+// Shape is equal for two states with as many changes of each kind to each table, whatever their values.
+func (s State) Shape() string {
+	counts := map[string]int{}
+	for _, c := range s {
+		counts[c.column("")]++
+	}
+	return fmt.Sprint(counts)
 }
 
 // Signature is equal for two changes of stable states that did the same.

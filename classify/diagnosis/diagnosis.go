@@ -29,6 +29,8 @@ type Diagnosis struct {
 	Promises []Promise `json:"promises"`
 	// Trials are those of a sweep or a race.
 	Trials []Trial `json:"trials,omitempty"`
+	// Coverage counts them, and says what was left out.
+	Coverage string `json:"coverage,omitempty"`
 	// Summary says why the verdict is Healthy or Inconclusive.
 	Summary string `json:"summary,omitempty"`
 	// Evidence and RuledOut are the proof of a Healthy verdict.

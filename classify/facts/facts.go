@@ -22,6 +22,7 @@ type Facts struct {
 	Stop    *Stop
 	Rollout *Rollout
 	Config  Config
+	Search  *Search
 }
 
 // Of derives the facts of a probe's bundle.
@@ -48,8 +49,10 @@ func Of(b *evidence.Bundle) *Facts {
 		f.Rollout, f.Doubt = readRollout(all)
 	case b.Probe == evidence.Config:
 		f.Config, f.Doubt = readConfig(all)
+	case b.Probe == evidence.Sweep, b.Probe == evidence.Race:
+		f.Search, f.Doubt = ReadSearch(all)
 	case b.Probe == evidence.NoProbe:
-		f.Doubt = Doubtful("Declare slow, write, stream, grace or traffic.", "The service starts and answers health, but no probe ran.")
+		f.Doubt = Doubtful("Declare requests, slow, write, stream, grace or traffic.", "The service starts and answers health, but no probe ran.")
 	default:
 		f.Doubt = Doubtful("Use a newer release.", "This release knows no probe %q.", b.Probe)
 	}

@@ -17,22 +17,41 @@ type Promise struct {
 	Check func(*Test)
 }
 
+// The names of the promises that trials test.
+const (
+	isDone       = "acknowledged-is-done"
+	isWhole      = "all-or-nothing"
+	isOnce       = "once"
+	canRetry     = "retry-can-finish"
+	givesAllBack = "gives-back"
+	letsGo       = "lets-go"
+	isSerial     = "one-at-a-time"
+	stillUp      = "stays-up"
+)
+
 // All lists the promises in the order in which they are reported.
 var All = []Promise{
 	{"health-answers", evidence.Starve, healthAnswers},
 	{"requests-end", evidence.Starve, requestsEnd},
-	{"once", evidence.Retry, once},
-	{"acknowledged-is-done", evidence.Retry, writesAreDone},
-	{"all-or-nothing", evidence.Retry, allOrNothing},
-	{"retry-can-finish", evidence.Retry, retryCanFinish},
-	{"gives-back", evidence.Cancel, givesBack},
-	{"acknowledged-is-done", evidence.Stop, workIsFinished},
+	{isOnce, evidence.Retry, once},
+	{isDone, evidence.Retry, writesAreDone},
+	{isWhole, evidence.Retry, allOrNothing},
+	{canRetry, evidence.Retry, retryCanFinish},
+	{givesAllBack, evidence.Cancel, givesBack},
+	{isDone, evidence.Stop, workIsFinished},
 	{"stops-in-time", evidence.Stop, stopsInTime},
 	{"stops-cleanly", evidence.Stop, stopsCleanly},
 	{"serves-through-a-rollout", evidence.Rollout, servesThroughRollout},
 	{"health-answers", evidence.Rollout, healthOutlivesDependency},
 	{"settings-apply", evidence.Config, settingsApply},
-	{"stays-up", "", staysUp},
+	{isDone, evidence.Sweep, keptInTrials("Whatever it acknowledged was done.")},
+	{isWhole, evidence.Sweep, keptInTrials("Whatever failed left all of its work or none.")},
+	{isOnce, evidence.Sweep, keptInTrials("Nothing was done twice.")},
+	{canRetry, evidence.Sweep, retriesFinish},
+	{givesAllBack, evidence.Sweep, keptInTrials("Nothing stayed held, and the next request worked.")},
+	{letsGo, evidence.Sweep, letsGoOfCalls},
+	{isSerial, evidence.Race, keptInTrials("Two requests at once left what one after the other leaves.")},
+	{stillUp, "", staysUp},
 	{"keeps-secrets", "", keepsSecrets},
 }
 
@@ -51,6 +70,9 @@ const (
 	CleanupSkipped        diagnosis.Cause = "cleanup-skipped"
 	RolloutDropsRequests  diagnosis.Cause = "rollout-drops-requests"
 	ConfigPrecedence      diagnosis.Cause = "config-precedence"
+	NotSerializable       diagnosis.Cause = "not-serializable"
+	NoDeadline            diagnosis.Cause = "no-deadline"
+	RetryStorm            diagnosis.Cause = "retry-storm"
 	ServiceCrashed        diagnosis.Cause = "service-crashed"
 	SecretInLog           diagnosis.Cause = "secret-in-log"
 )

@@ -17,5 +17,8 @@ var checkThenInsert = &Rule{
 	Prove: func(p *Pass) *Finding {
 		return p.narrow().Not(DuplicateWrite, "a write repeated after its success added no row", p.Retry.Repeat.Rows)
 	},
+	Narrows: func(f *promises.Flaw) string {
+		return when(f.Symptom == promises.NoSerialOrder && f.AddedTwice(), "Each looked before the other had inserted, and both inserted.")
+	},
 	Absent: Absence{evidence.Retry, "attempts that overlapped were stored once", func(p *Pass) shown { return shown{p.Retry.Race.Waiting, p.Retry.Race.Rows} }},
 }

@@ -48,6 +48,12 @@ var connectionNotReturned = &Rule{
 		p.ties(promises.KeptSockets)
 		return f.Not(DisconnectNotNoticed, "no handler is left that could hold them", c.Handlers.Last)
 	},
+	Narrows: func(f *promises.Flaw) string {
+		if f.Symptom == promises.NeverRecovers && f.Injected > 1 && f.Next.Points == 0 {
+			return "It lasted for some failures, and then no request reached the database: each failure costs a pooled connection."
+		}
+		return when(f.Symptom == promises.KeptTransactions, "The error path neither ends what it began on the connection nor closes it.")
+	},
 	Absent: Absence{evidence.Cancel, "no session is left in a transaction", func(p *Pass) shown { return shown{p.Cancel.Final().Sessions} }},
 }
 

@@ -17,5 +17,8 @@ var effectBeforeDedup = &Rule{
 	Prove: func(p *Pass) *Finding {
 		return p.narrow().Not(DuplicateWrite, "the write itself was stored once", p.Retry.Repeat.Rows)
 	},
+	Narrows: func(f *promises.Flaw) string {
+		return when(f.Symptom == promises.EffectRepeated, "The rows are stored once, so only the effect escapes the check for repeats.")
+	},
 	Absent: Absence{evidence.Retry, "the effect happened once", func(p *Pass) shown { return p.Retry.Repeat.Effects }},
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
 )
 
 // EffectLost is a broad cause, which its promise proves.
@@ -11,4 +12,5 @@ var effectLost = &Rule{
 	Cause:  EffectLost,
 	Doc:    "A write is acknowledged and stored, and its side effect never happens.",
 	Repair: "Store the effect with the write, in one transaction, and send it from there until it succeeds.",
+	Absent: absentInTrials(evidence.Sweep, "every write that was stored had its effect", failedAt(true)),
 }

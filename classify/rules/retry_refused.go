@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
 )
 
 // RetryRefused is a broad cause, which its promise proves.
@@ -11,4 +12,5 @@ var retryRefused = &Rule{
 	Cause:  RetryRefused,
 	Doc:    "A retry keeps failing, so its client never gets an answer.",
 	Repair: "Claim the key in the transaction that stores the write, and answer a repeat with the first result.",
+	Absent: absentInTrials(evidence.Sweep, "no retry was refused for good", retried),
 }

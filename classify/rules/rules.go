@@ -21,6 +21,7 @@ var All = []*Rule{
 	disconnectNotNoticed, producerLeftBlocked, connectionNotReturned, httpConnectionLeak, leaseNotReleased, cleanupFailed, leakAfterDisconnect, leakPerRequest,
 	signalNotForwarded, acceptedWorkLost, acceptedAfterStop, drainNeverEnds, cleanupSkipped,
 	readyBeforeInitialised, listenerClosedEarly, livenessTiedToUpstream, rolloutDropsRequests,
+	ambiguousCommitRetried, noDeadline, retryStorm, databaseDeadlock, lostUpdate, writeSkew, notSerializable,
 	configPrecedence, serviceCrashed, secretInLog,
 }
 
@@ -34,6 +35,9 @@ type Rule struct {
 	// explained yet. It returns nil unless the facts prove the cause, which then explains them all.
 	Explains []promises.Symptom
 	Prove    func(*Pass) *Finding
+
+	// Narrows is Prove for one trial that broke a promise. It returns what shows the cause, or "".
+	Narrows func(*promises.Flaw) string
 
 	// Suspect finds the cause's pattern in a dump. Prove uses it too, where a probe has taken dumps.
 	Suspect func(*facts.Stacks) []Suspect

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
 )
 
 // ServiceCrashed is a broad cause, which its promise proves.
@@ -11,4 +12,5 @@ var serviceCrashed = &Rule{
 	Cause:  ServiceCrashed,
 	Doc:    "The service exits, or leaves its port, without being asked to.",
 	Repair: "Read the end of its output in the report, and handle that error without ending the process or its listener.",
+	Absent: absentInTrials(evidence.Sweep, "it outlived every failure", failedAt(false)),
 }

@@ -32,6 +32,7 @@ func checkCommand() *cobra.Command {
 		starter  bool
 		database databaseFlag
 		xml      junitFlag
+		trials   trialFlags
 		out      string
 	)
 	cmd := &cobra.Command{
@@ -39,14 +40,20 @@ func checkCommand() *cobra.Command {
 		Short: "Run the probes on your own service",
 		Example: `  diaglab check --init
   diaglab check
-  diaglab check api/diaglab.yaml --probe starve,retry --junit results.xml`,
+  diaglab check api/diaglab.yaml --probe starve,retry --junit results.xml
+  diaglab check --shard 2/4
+  diaglab check --trial order/fail/3`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := cmp.Or(append(args, ".")...)
 			if starter {
 				return writeStarter(cmd, path)
 			}
-			options := lab.CheckOptions{Out: outFolder(out), Progress: func(stage string) { progress("%s", stage) }}
+			search, err := trials.search(cmd)
+			if err != nil {
+				return err
+			}
+			options := lab.CheckOptions{Out: outFolder(out), Progress: showStage, Search: search}
 			for _, name := range probes {
 				p, ok := probe.Named(evidence.Probe(strings.ToLower(strings.TrimSpace(name))))
 				if !ok {
@@ -75,6 +82,7 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&starter, "init", false, "write a commented file to start from")
 	cmd.Flags().StringSliceVar(&probes, "probe", nil, "only these, of "+strings.Join(checkProbes, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("probe", cobra.FixedCompletions(checkProbes, cobra.ShellCompDirectiveNoFileComp))
+	trials.addTo(cmd)
 	database.addTo(cmd)
 	xml.addTo(cmd)
 	addOutFlag(cmd, &out)

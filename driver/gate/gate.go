@@ -36,7 +36,12 @@ type Order struct {
 	Fault evidence.Fault
 	// Then, if set, runs once a point whose reply is lost has taken effect, before its connection is cut.
 	Then func()
+	// Until ends a call that hangs, if its caller has not left by then.
+	Until <-chan struct{}
 }
+
+// TakesEffect reports whether the point reaches its server.
+func (o Order) TakesEffect() bool { return o.Fault == "" || o.Fault == evidence.ReplyLost }
 
 // Decider is asked about each point, and holds it for as long as it takes to answer. It may mark the point.
 type Decider func(*Point) Order
@@ -124,6 +129,8 @@ type Session struct {
 	Last Point
 	// Busy is set while the server owes it a reply.
 	Busy, InTransaction bool
+	// Uncommitted is set if its transaction has written.
+	Uncommitted bool
 }
 
 // Sessions lists the open connections.
@@ -132,7 +139,7 @@ func (g *Gate) Sessions() []Session {
 	defer g.mu.Unlock()
 	var all []Session
 	for s := range g.sessions {
-		all = append(all, Session{s.number, *s.last, len(s.owed) > 0, s.inTransaction})
+		all = append(all, Session{s.number, *s.last, len(s.owed) > 0, s.inTransaction, len(s.uncommitted) > 0})
 	}
 	return all
 }
@@ -144,7 +151,7 @@ func (g *Gate) Call(route string, effect bool) (order Order, done func()) {
 	return order, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		p.Ended, p.Durable = true, effect && (order.Fault == "" || order.Fault == evidence.ReplyLost)
+		p.Ended, p.Durable = true, effect && order.TakesEffect()
 	}
 }
 

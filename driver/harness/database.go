@@ -8,8 +8,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
 )
@@ -33,6 +35,7 @@ type Database struct {
 	table, rows string
 	// totals has the queries behind Totals, once that has been called.
 	totals []string
+	undo   *undo.Log
 }
 
 func (d *Database) create(open Postgres) error {
@@ -48,13 +51,19 @@ func (d *Database) create(open Postgres) error {
 	if d.space, err = newSpace(h.ctx); err != nil {
 		return err
 	}
+	if d.space.Host != "127.0.0.1" {
+		h.redactor.Hide(d.space.Host, "[host]")
+	}
+	if h.Target.Gated {
+		if h.Gate, err = gate.Open(d.space.Dial); err != nil {
+			return err
+		}
+		d.space.Through(h.Gate.Address())
+	}
 	h.redactor.Secret("DB_PASSWORD", d.space.Password)
 	h.redactor.Hide("://"+d.space.User+":", "://[user]:")
 	h.redactor.Hide("://"+d.space.User+"@", "://[user]@")
 	h.redactor.Hide("user="+d.space.User, "user=[user]")
-	if d.space.Host != "127.0.0.1" {
-		h.redactor.Hide(d.space.Host, "[host]")
-	}
 	if h.Target.Schema != "" {
 		ctx, cancel := context.WithTimeout(h.ctx, schemaTimeout)
 		defer cancel()
@@ -68,10 +77,14 @@ func (d *Database) create(open Postgres) error {
 
 // do runs statements within a bound.
 func (d *Database) do(purpose string, statements func(context.Context) error) error {
+	return d.within(statementTimeout, purpose, statements)
+}
+
+func (d *Database) within(bound time.Duration, purpose string, statements func(context.Context) error) error {
 	if err := d.harness.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(d.harness.ctx, statementTimeout)
+	ctx, cancel := context.WithTimeout(d.harness.ctx, bound)
 	defer cancel()
 	err := statements(ctx)
 	if err != nil {

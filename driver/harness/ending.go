@@ -27,7 +27,7 @@ func (h *Harness) End() {
 		parting = max(parting, h.Target.Grace)
 	}
 	for _, in := range h.instances {
-		if !in.finished && h.Err() == nil {
+		if !in.finished.Load() && h.Err() == nil {
 			running = append(running, in)
 			in.rescue()
 			in.Terminate(parting)
@@ -103,7 +103,7 @@ func (in *Instance) Finish() {
 	if h.Err() != nil {
 		return
 	}
-	in.finished = true
+	in.finished.Store(true)
 	if in.Exited() && in.process.Exit().Signal == "SIGKILL" {
 		h.Fail(in.explain("something other than diaglab killed the service"))
 	}

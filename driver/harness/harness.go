@@ -20,6 +20,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/postgres"
@@ -36,14 +37,18 @@ type Harness struct {
 	// DB is nil for a target without a database.
 	DB   *Database
 	Stub *Stub
+	// Gate is nil unless the target is gated.
+	Gate *gate.Gate
 	// OnKeep, if set, is told of each observation as it is kept, one at a time.
 	OnKeep func(*evidence.Observation)
 
 	workspace
-	ctx   context.Context
-	fail  context.CancelCauseFunc
-	began time.Time
-	keys  [8]string
+	record *record
+	server Postgres
+	ctx    context.Context
+	fail   context.CancelCauseFunc
+	began  time.Time
+	keys   [8]string
 	// salt keeps what a digest stands for from being guessed. No bundle holds it.
 	salt string
 	// sharedPorts are those that a command of Target.Services names.
@@ -57,14 +62,19 @@ type Harness struct {
 	mu    sync.Mutex
 	step  evidence.Step
 	round int
-	kept  evidence.Observations
 	// understood has the roles to which any reply is now evidence, not a mistake in the target.
 	understood map[evidence.Role]bool
 }
 
 // New prepares the target's surroundings. Always call Close.
 func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
+	h := blank(ctx, t, server)
+	h.Fail(h.prepare())
+	return h
+}
+
+func blank(ctx context.Context, t *target.Target, server Postgres) *Harness {
+	h := &Harness{Target: t, record: &record{}, server: server, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()
@@ -77,24 +87,23 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
 			h.DB.table, h.DB.rows = t.Write.Table, t.Write.Rows
 		}
 	}
-	h.Fail(h.prepare(server))
 	return h
 }
 
-func (h *Harness) prepare(server Postgres) error {
+func (h *Harness) prepare() error {
 	if err := h.open(h.Target); err != nil {
 		return err
 	}
 	for i, key := range h.keys {
 		h.redactor.Hide(key, fmt.Sprintf("key-%d", i+1))
 	}
-	if err := h.Stub.listen(); err != nil {
-		return err
-	}
 	if h.DB != nil {
-		if err := h.DB.create(server); err != nil {
+		if err := h.DB.create(h.server); err != nil {
 			return err
 		}
+	}
+	if err := h.Stub.listen(); err != nil {
+		return err
 	}
 	if err := h.startServices(); err != nil {
 		return err
@@ -173,10 +182,10 @@ func (h *Harness) Keep(observations ...*evidence.Observation) {
 }
 
 func (h *Harness) keep(o *evidence.Observation) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if o != nil && !slices.Contains(h.kept, o) {
-		h.kept = append(h.kept, o)
+	h.record.mu.Lock()
+	defer h.record.mu.Unlock()
+	if o != nil && !slices.Contains(h.record.kept, o) {
+		h.record.kept = append(h.record.kept, o)
 		if h.OnKeep != nil {
 			h.OnKeep(o)
 		}
@@ -234,6 +243,17 @@ func (h *Harness) Pause(d time.Duration, early <-chan struct{}) {
 // Close removes everything that the harness made and returns what it gathered,
 // marked incomplete if the error is not nil. A crash of the service is no error.
 func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
+	err := h.release()
+	bundle := &evidence.Bundle{Index: evidence.Index{Format: evidence.Format, Probe: probe, Features: h.Target.Features(), Complete: err == nil}, Observations: h.Kept()}
+	if err != nil {
+		bundle.Interruption, _, _ = strings.Cut(h.redactor.Text(err.Error()), replyLead)
+	}
+	bundle.Number()
+	return bundle, err
+}
+
+// release removes everything that the harness made, and returns what stopped it, masked.
+func (h *Harness) release() error {
 	err := h.Err()
 	if errors.As(err, new(crash)) {
 		err = nil
@@ -247,6 +267,9 @@ func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 		service.Kill()
 	}
 	h.Stub.close()
+	if h.Gate != nil {
+		h.Gate.Close()
+	}
 	var cleanup error
 	if h.DB != nil {
 		cleanup = h.DB.close()
@@ -255,13 +278,7 @@ func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 	if err == nil && cleanup != nil {
 		err = fmt.Errorf("clean up: %w", cleanup)
 	}
-
-	bundle := &evidence.Bundle{Index: evidence.Index{Format: evidence.Format, Probe: probe, Features: h.Target.Features(), Complete: err == nil}, Observations: h.kept}
-	if err != nil {
-		bundle.Interruption, _, _ = strings.Cut(h.redactor.Text(err.Error()), replyLead)
-	}
-	bundle.Number()
-	return bundle, h.redactor.Error(err)
+	return h.redactor.Error(err)
 }
 
 var errClosed = errors.New("the run is over")

@@ -50,7 +50,7 @@ type Instance struct {
 	mayExit     atomic.Bool
 	pprofHangs  atomic.Int32
 	stopStarted time.Time
-	finished    bool
+	finished    atomic.Bool
 }
 
 // Options vary one start.
@@ -74,7 +74,7 @@ func (h *Harness) Start() *Instance {
 
 // Launch starts an instance and waits only until it listens.
 func (h *Harness) Launch(options Options) *Instance {
-	in := &Instance{Number: len(h.instances) + 1, harness: h, admin: observe.NewAdmin()}
+	in := &Instance{Number: h.record.nextInstance(), harness: h, admin: observe.NewAdmin()}
 	h.instances = append(h.instances, in)
 	err := h.Err()
 	for attempt := 1; h.Err() == nil; attempt++ {
@@ -187,15 +187,20 @@ func portOf(addr string) int {
 	return port
 }
 
-// AwaitServing waits until the instance is healthy and ready in all its workers, and signs in.
+// AwaitServing waits until the instance is ready, and signs in.
 func (in *Instance) AwaitServing() {
+	in.AwaitReady()
+	in.SignIn()
+}
+
+// AwaitReady waits until the instance is healthy and ready in all its workers.
+func (in *Instance) AwaitReady() {
 	h := in.harness
 	in.AwaitOK(evidence.RoleHealth, h.Target.Health)
 	if h.Target.Ready != nil {
 		in.AwaitOK(evidence.RoleReady, *h.Target.Ready)
 	}
 	in.Warm()
-	in.SignIn()
 }
 
 // AwaitOK repeats a request until it succeeds, and keeps the first and the last try.

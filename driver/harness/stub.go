@@ -44,6 +44,7 @@ type Stub struct {
 	calls   map[evidence.Step]int
 	byHand  bool
 	effects map[int]int
+	taken   []Effect
 }
 
 func newStub(h *Harness) *Stub {
@@ -66,6 +67,10 @@ func (s *Stub) close() { s.server.Close() }
 
 func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	h, route := s.harness, req.Method+" "+req.URL.Path
+	if h.Gate != nil {
+		s.answerThroughGate(w, req)
+		return
+	}
 	o := h.begin(0)
 	o.Call = s.describe(req, route)
 
@@ -86,14 +91,18 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 	}
 	s.mu.Unlock()
 
+	h.Pause(delay, req.Context().Done())
+	s.respond(w, req, down)
+}
+
+func (s *Stub) respond(w http.ResponseWriter, req *http.Request, down bool) {
 	response := target.Response{Status: http.StatusOK, Body: "{}"}
-	if upstream := h.Target.Upstream; upstream != nil {
-		response = cmp.Or(upstream.Responses[route], response)
+	if upstream := s.harness.Target.Upstream; upstream != nil {
+		response = cmp.Or(upstream.Responses[req.Method+" "+req.URL.Path], response)
 	}
 	if down {
 		response = target.Response{Status: http.StatusServiceUnavailable, Body: "{}"}
 	}
-	h.Pause(delay, req.Context().Done())
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(response.Status)
 	if response.Stream {
@@ -117,7 +126,7 @@ func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
 	h := s.harness
 	call := &evidence.Call{Method: req.Method, Path: h.redactor.Text(req.URL.Path)}
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
-	whole := fmt.Sprint(req.RequestURI, req.Header, string(body))
+	whole := wholeCall(req, body)
 	for i, key := range h.keys {
 		if strings.Contains(whole, key) {
 			call.Key, route = i+1, strings.ReplaceAll(route, key, "${KEY}")
@@ -128,18 +137,30 @@ func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
 	return call
 }
 
+func wholeCall(req *http.Request, body []byte) string {
+	return fmt.Sprint(req.RequestURI, req.Header, string(body))
+}
+
 // carriesNoKey matches the headers of transport and content, and those that name a time, a signature or a credential.
 var carriesNoKey = regexp.MustCompile(`(?i)^(accept|content|sec|proxy|x-forwarded)(-|$)` +
 	`|^(host|user-agent|connection|keep-alive|transfer-encoding|te|trailer|expect|upgrade|via|forwarded|origin|referer|cache-control|pragma)$` +
 	`|\b(date|time|ts|expires|sig|hmac|md5|sha\d+|auth)\b|timestamp|timeout|datetime|signature|digest|checksum|cookie|authorization`)
 
-// forwarded hashes each header that could carry an idempotency key, since every provider has its own name for that.
-func forwarded(header http.Header, salt string) string {
-	var digests []string
+// keyHeaders has each header that could carry an idempotency key, since every provider has its own name for that.
+func keyHeaders(header http.Header) map[string]string {
+	found := map[string]string{}
 	for name, values := range header {
 		if value := strings.Join(values, ","); value != "" && !carriesNoKey.MatchString(name) {
-			digests = append(digests, fmt.Sprintf("%.4x", sha256.Sum256([]byte(salt+name+":"+value))))
+			found[name] = value
 		}
+	}
+	return found
+}
+
+func forwarded(header http.Header, salt string) string {
+	var digests []string
+	for name, value := range keyHeaders(header) {
+		digests = append(digests, fmt.Sprintf("%.4x", sha256.Sum256([]byte(salt+name+":"+value))))
 	}
 	slices.Sort(digests)
 	return strings.Join(digests, " ")

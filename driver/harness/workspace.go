@@ -35,7 +35,9 @@ type workspace struct {
 
 // open must be followed by close, even if it fails.
 func (w *workspace) open(t *target.Target) (err error) {
-	w.dir, w.mark, w.redactor = t.Dir, proc.NewMark(), newRedactor(t)
+	if w.dir, w.mark = t.Dir, proc.NewMark(); w.redactor == nil {
+		w.redactor = newRedactor(t)
+	}
 	if w.scratch, err = scratch.New(); err != nil {
 		return err
 	}

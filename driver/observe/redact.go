@@ -48,10 +48,21 @@ func (r *Redactor) Names(o *evidence.Observation) {
 		for i, c := range o.Rows.Columns {
 			o.Rows.Columns[i].Name = r.Known(c.Name)
 		}
+	case o.Trial != nil:
+		r.points(o.Trial.Points)
+	case o.Plan != nil:
+		r.points(o.Plan.Points)
 	case o.Processes != nil:
 		for i, p := range o.Processes.List {
 			o.Processes.List[i].Name = r.Known(p.Name)
 		}
+	}
+}
+
+// points masks what a statement has outside its literals, such as the name of a schema that is a kept value.
+func (r *Redactor) points(points []evidence.Point) {
+	for i, p := range points {
+		points[i].Text = r.Known(p.Text)
 	}
 }
 

@@ -76,7 +76,7 @@ func hashCell(field pgconn.FieldDescription, value []byte, key string) (timeless
 	if slices.Contains(timeTypes, field.DataTypeOID) {
 		return "-", hash(text)
 	}
-	return hash(withoutTimes(text, time.Now())), hash(text)
+	return hash(WithoutTimes(text, time.Now())), hash(text)
 }
 
 func hashSorted(salt string, hashes []string) string {
@@ -84,8 +84,8 @@ func hashSorted(salt string, hashes []string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(salt+strings.Join(hashes, " "))))
 }
 
-// withoutTimes replaces ISO timestamps, and Unix times within a day of now in s, ms, µs or ns.
-func withoutTimes(text string, now time.Time) string {
+// WithoutTimes replaces ISO timestamps, and Unix times within a day of now in s, ms, µs or ns.
+func WithoutTimes(text string, now time.Time) string {
 	const mark, day = "${TIME}", 24 * 60 * 60
 	return decimal.ReplaceAllStringFunc(isoTime.ReplaceAllLiteralString(text, mark), func(number string) string {
 		n, _ := strconv.ParseFloat(number, 64) // too large a number is infinite, and so no time

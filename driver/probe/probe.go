@@ -19,6 +19,8 @@ type Probe struct {
 	// Needs names what a target must declare for Applies to hold.
 	Needs   string
 	Applies func(*target.Target) bool
+	// Gated is set for a probe that needs the gate.
+	Gated   bool
 	Steps   []Step
 	Options []Option
 	Replay  func(*harness.Harness)
@@ -39,7 +41,7 @@ type Option struct {
 }
 
 // All lists the probes.
-var All = []Probe{starve, retry, cancel, stop, rollout, config}
+var All = []Probe{starve, retry, cancel, stop, rollout, sweep, race, config}
 
 // None only starts the service.
 var None = Probe{

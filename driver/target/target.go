@@ -72,6 +72,8 @@ type Target struct {
 	RoutingDelay  time.Duration
 	PreStop       time.Duration
 
+	// Gated has the service reach its database and the stub through the gate.
+	Gated bool
 	// KeepBodies allows bodies into the bundle. A user's may hold anything.
 	KeepBodies bool
 }

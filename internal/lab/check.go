@@ -21,8 +21,10 @@ type CheckOptions struct {
 	Probes []evidence.Probe
 	// Out is the parent of the runs' folders, which only their owner can read. If it is empty, nothing is saved.
 	Out string
-	// Progress, if set, is told of each stage as it begins.
-	Progress func(stage string)
+	// Progress, if set, is told of each stage as it begins, and of each of its trials as that ends.
+	Progress func(stage string, done, total int)
+	// Search has the one trial to run, the jobs and the shard.
+	Search target.Search
 }
 
 // Check builds a user's service and starts it afresh for each probe. The probes
@@ -30,20 +32,35 @@ type CheckOptions struct {
 // After an error the result has the probes that had run.
 func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOptions) (result *record.Check, err error) {
 	if options.Progress == nil {
-		options.Progress = func(string) {}
+		options.Progress = func(string, int, int) {}
+	}
+	result = &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}}
+	if only := options.Search.Only; only != nil {
+		if options.Probes, err = probeOf(*only, file.Target); err != nil {
+			return result, err
+		}
 	}
 	probes, skipped := plan(file, options.Probes)
-	result = &record.Check{Verdict: diagnosis.Inconclusive, Probes: []*record.Run{}, Skipped: skipped}
-	options.Progress("build")
+	result.Skipped = skipped
+	options.Progress("build", 0, 0)
 	cleanUp, err := harness.Build(ctx, file.Target)
 	defer func() { err = cmp.Or(err, cleanUp()) }()
 	if err != nil {
 		return result, err
 	}
+	runs := 0
 	for _, p := range probes {
 		for _, v := range variants(file, p.Name) {
+			if runs++; !isAskedFor(options.Search, p, v, runs) {
+				continue
+			}
 			run := &record.Run{Probe: p.Name, Request: v.request}
-			options.Progress(run.Title())
+			options.Progress(run.Title(), 0, 0)
+			v.target.Search = options.Search
+			v.target.Search.Progress = func(done, total int) { options.Progress(run.Title(), done, total) }
+			v.target.Search.Refused = func(request, reply string) {
+				result.Skipped = append(result.Skipped, record.Skip{Probe: p.Name, Step: request, Reason: "a clean run got " + reply})
+			}
 			_, err := l.perform(ctx, trial{
 				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private, confirm: true,
 				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
@@ -59,6 +76,30 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 		record.Passed: diagnosis.Healthy, record.Failed: diagnosis.Fault, record.Inconclusive: diagnosis.Inconclusive,
 	}[record.Worst(result.Probes)]
 	return result, nil
+}
+
+// probeOf finds the probe that has a trial.
+func probeOf(script evidence.Script, t *target.Target) ([]evidence.Probe, error) {
+	for _, name := range []string{script.Request, cmp.Or(script.Other, script.Request)} {
+		if !slices.ContainsFunc(t.Requests, func(r target.Named) bool { return r.Name == name }) {
+			return nil, fmt.Errorf("there is no trial %s, since requests has no %q", script.ID(), name)
+		}
+	}
+	switch {
+	case script.Other != "":
+		return []evidence.Probe{evidence.Race}, nil
+	case script.ID() == script.Request+"/"+string(evidence.Repeat):
+		return []evidence.Probe{evidence.Repeat}, nil
+	}
+	return []evidence.Probe{evidence.Sweep}, nil
+}
+
+// isAskedFor deals the runs out to the shards in turn. Every shard has its part of a probe with trials.
+func isAskedFor(s target.Search, p probe.Probe, v variant, run int) bool {
+	if s.Only != nil {
+		return p.Gated || v.request == s.Only.Request
+	}
+	return p.Gated || s.Shards == 0 || run%s.Shards == s.Shard-1
 }
 
 // A variant is the target of one run, with the request that tells it from the probe's other runs.

@@ -123,6 +123,7 @@ func (l *Lab) attempt(ctx context.Context, t trial, scale int) (*evidence.Bundle
 	if err != nil {
 		return nil, err
 	}
+	described.Search.Suspects = classify.Suspects
 	if t.run.Dir == "" {
 		return driver.Run(ctx, described, t.probe, l.Postgres, nil)
 	}

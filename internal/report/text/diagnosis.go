@@ -25,10 +25,13 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[str
 		p.proof(d.Evidence, d.RuledOut)
 	}
 	for _, f := range d.Findings {
-		p.Line("%s%s", lead, p.In(Bad, string(f.Cause)))
+		p.Line("%s%s", lead, p.In(Bad, f.Title()))
 		p.Wrap("  ", Plain, strings.Join(append([]string{f.Summary}, f.Consequences...), " "))
 		if f.Location != nil {
 			p.labelled("Where", Code, f.Location.String())
+		}
+		if f.Trial != "" {
+			p.labelled("Trial", Code, "diaglab check --trial "+Quote(f.Trial))
 		}
 		p.proof(f.Evidence, f.RuledOut)
 		p.labelled("Repair", Plain, f.Repair)

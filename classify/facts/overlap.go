@@ -1,0 +1,90 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// Overlap is what one trial of a race left. Its states are stable.
+type Overlap struct {
+	Ending
+	// Serial has what each order leaves, and Alone what each request leaves with the other refused.
+	Serial []Ending
+	Alone  [2]evidence.State
+	// Explained is set if it ended as an order does, or as one request alone, or with nothing done.
+	Explained bool
+}
+
+// Ending is which of two requests succeeded, and the state.
+type Ending struct {
+	Succeeded [2]bool
+	State     evidence.State
+}
+
+func (r references) compareOverlap(o *Outcome) {
+	script := evidence.Script{Request: o.Request, Other: o.Other, SameKey: o.SameKey, Fault: evidence.Serial}
+	inOrder := r.runs[reference{o.Copy, script}]
+	script.Request, script.Other = o.Other, o.Request
+	reversed, first, second := r.runs[reference{o.Copy, script}], r.clean(o.Request, o.Copy), r.clean(o.Other, o.Copy)
+	if inOrder == nil || reversed == nil || first == nil || second == nil {
+		return
+	}
+	o.References = slices.Compact(evidence.Observations{inOrder, reversed})
+	known := slices.Concat(inOrder.Trial.State, reversed.Trial.State, first.Trial.State, second.Trial.State)
+	both := o.Replies[0].Accepted() && o.Replies[1].Accepted()
+	// A request that is refused may leave a note of that, or its claim on a key.
+	compared := func(t *evidence.Trial) evidence.State {
+		return r.volatile.Linked(t.State).Where(func(c evidence.Change) bool { return known.Touches(c.Table) && (both || !c.Claim) })
+	}
+	ending := func(t *evidence.Trial, ours int) Ending {
+		return Ending{[2]bool{t.Replies[ours].Accepted(), t.Replies[1-ours].Accepted()}, compared(t)}
+	}
+	v := &Overlap{Ending: ending(o.Trial, 0), Serial: []Ending{ending(inOrder.Trial, 0), ending(reversed.Trial, 1)}, Alone: [2]evidence.State{compared(first.Trial), compared(second.Trial)}}
+	sound := append(slices.Clone(v.Serial), Ending{[2]bool{true, false}, v.Alone[0]}, Ending{[2]bool{false, true}, v.Alone[1]}, Ending{})
+	v.Explained = slices.ContainsFunc(sound, func(e Ending) bool { return e.Succeeded == v.Succeeded && e.State.Same(v.State) })
+	o.Overlap = v
+}
+
+// Nearest is the order whose ending is most like this one.
+func (v *Overlap) Nearest() Ending {
+	return slices.MinFunc(v.Serial, func(a, b Ending) int { return len(Differences(a.State, v.State)) - len(Differences(b.State, v.State)) })
+}
+
+// Both reports whether both requests succeeded.
+func (e Ending) Both() bool { return e.Succeeded == [2]bool{true, true} }
+
+// Overwritten finds a row that both requests wrote, and that ended as one of them alone leaves it although no order ends so.
+func (v *Overlap) Overwritten() (evidence.Change, bool) {
+	for _, c := range v.State {
+		isIt := func(other evidence.Change) bool { return other.Signature() == c.Signature() }
+		alone := slices.ContainsFunc(slices.Concat(v.Alone[:]...), func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes })
+		inOrder := slices.ContainsFunc(v.Serial, func(e Ending) bool { return e.Both() && slices.ContainsFunc(e.State, isIt) })
+		if v.Both() && c.Operation == evidence.Changed && alone && !inOrder {
+			return c, true
+		}
+	}
+	return evidence.Change{}, false
+}
+
+// Disjoint reports whether both succeeded, and each did what it does alone to rows that the other left alone.
+func (v *Overlap) Disjoint() bool {
+	return v.Both() && v.State.Same(slices.Concat(v.Alone[:]...))
+}
+
+// AddedTwice reports whether one request, raced with itself, added one and the same row twice where an order adds it once.
+func (o *Outcome) AddedTwice() bool {
+	v := o.Overlap
+	if o.Request != o.Other {
+		return false
+	}
+	_, overwritten := v.Overwritten()
+	return slices.ContainsFunc(v.State.Without(v.Nearest().State), func(c evidence.Change) bool {
+		count := func(s evidence.State) int {
+			return len(s.Where(func(other evidence.Change) bool { return other.Table == c.Table && other.Operation == evidence.Added }))
+		}
+		return count(v.State) > count(v.Nearest().State) && (o.SameKey || !c.Keyed && !overwritten && len(v.State.Where(isChanged)) == 0)
+	})
+}
+
+func isChanged(c evidence.Change) bool { return c.Operation == evidence.Changed }

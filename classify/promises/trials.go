@@ -1,0 +1,162 @@
+package promises
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// The symptoms that only trials show.
+const (
+	StoredTwice   Symptom = "one attempt is stored twice"
+	NeverRecovers Symptom = "later requests fail"
+	NeverLetsGo   Symptom = "it waits for good"
+	Hammers       Symptom = "it calls a failing dependency in a tight loop"
+	NoSerialOrder Symptom = "no order of two requests ends so"
+	Deadlocked    Symptom = "a deadlock reaches a client"
+)
+
+// A storm is more calls than any library's budget allows, closer together than any backoff or poller has them.
+const (
+	stormCalls                 = 16
+	stormPause evidence.Millis = 8
+)
+
+// Flaw is one trial's breach of one promise, with its broad cause.
+type Flaw struct {
+	*facts.Outcome
+	Promise string
+	Symptom Symptom
+	Cause   diagnosis.Cause
+	// Says what is wrong with the outcome.
+	Says string
+	// Differences names the tables, columns and calls in which the state is wrong.
+	Differences []string
+	// Rival is the nearest look-alike that the trial rules out.
+	Rival diagnosis.Rival
+}
+
+type flaws struct {
+	*facts.Outcome
+	found []*Flaw
+}
+
+func (f *flaws) add(promise string, symptom Symptom, cause diagnosis.Cause, format string, args ...any) *Flaw {
+	f.found = append(f.found, &Flaw{Outcome: f.Outcome, Promise: promise, Symptom: symptom, Cause: cause, Says: fmt.Sprintf(format, args...)})
+	return f.found[len(f.found)-1]
+}
+
+func (f *Flaw) not(rival diagnosis.Cause, because string) *Flaw {
+	f.Rival = diagnosis.Rival{Cause: rival, Because: because}
+	return f
+}
+
+// Flaws tests the promises on one trial that has its references.
+func Flaws(o *facts.Outcome) []*Flaw {
+	f := &flaws{Outcome: o}
+	switch silent := slices.ContainsFunc(o.Replies, func(e evidence.Exchange) bool { return e.Outcome == evidence.GaveUp && e.Status == 0 }); {
+	case o.Exit != nil:
+		f.add(stillUp, WentDown, ServiceCrashed, "Nothing had asked it to stop.").not(NoDeadline, "the process is gone, not waiting")
+	case o.Overlap != nil:
+		f.race(silent)
+	case o.Fault == evidence.Hangs && o.Outage != nil && !o.Outage.GaveUp:
+		f.add(letsGo, NeverLetsGo, NoDeadline, "Its client had left, and upstream.deadline is %s.", o.Outage.Deadline).not(RetryStorm, "it made one call, and waited")
+	case silent:
+		f.add(letsGo, NeverLetsGo, NoDeadline, "The request was never answered.").not(ServiceCrashed, "the process is still there")
+	default:
+		f.sweep()
+	}
+	return f.found
+}
+
+func (f *flaws) sweep() {
+	if o := f.Outage; o != nil && o.Calls >= stormCalls && o.Pause < stormPause {
+		f.add(letsGo, Hammers, RetryStorm, "It has neither a budget of tries nor a pause between them.").not(NoDeadline, "each call was answered, and ended")
+	}
+	if f.Fault != evidence.Restart {
+		if flaw := f.state(); flaw != nil {
+			flaw.Differences = facts.Differences(f.Failure.Last, f.Failure.Once)
+		}
+	}
+	switch next := f.Next; {
+	case len(f.Open) > 0 || f.Locks > 0:
+		f.add(givesAllBack, KeptTransactions, LeakPerRequest, "The request is over, and the database still holds that for it.").not(NoDeadline, "the request itself ended")
+	case next == nil || next.Last.Accepted() || next.Last.Status == 429 || f.Fault == evidence.StaysDown:
+	default:
+		f.add(givesAllBack, NeverRecovers, LeakPerRequest, "It does not recover, although the rows were put back.").not(ServiceCrashed, "the process is still there")
+	}
+}
+
+// state judges the rows and the effects: a success means once, and anything else none or once.
+func (f *flaws) state() *Flaw {
+	v := f.Failure
+	missing, extra := v.Once.Without(v.Last), v.Last.Without(v.Once)
+	rowsWhole := len(missing.Rows())+len(extra.Rows()) == 0
+	refused := f.Retry != nil && !v.Done && f.Retry.Last.Status != 429
+	clean := fmt.Sprintf("A clean run leaves %s.", f.References[0].Trial.State)
+	switch {
+	case len(missing)+len(extra) == 0 && (!refused || f.Retry.Last.TurnedDown() && len(v.Once) > 0), len(v.Last) == 0 && !v.Done && !refused:
+		return nil
+	case rowsWhole && len(extra) > 0:
+		return f.add(isOnce, EffectRepeated, DuplicateWrite, "%s", clean).not(PartialWrite, "every row is there, once")
+	case refused && (len(v.Last.Rows()) == 0 || len(missing)+len(extra) == 0):
+		return f.add(canRetry, RetryFails, RetryRefused, "The fault is over, and the client still cannot finish.").not(PartialWrite, "no part of the work is stored without the rest")
+	case v.Done && len(v.Last.Rows()) == 0 && !rowsWhole:
+		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success, and none of the rows is there")
+	case rowsWhole:
+		return f.add(isDone, EffectMissing, EffectLost, "%s", clean).not(AcknowledgedWriteLost, "every row is there")
+	case v.Repeated && len(extra.Rows()) > 0:
+		return f.add(isOnce, StoredTwice, DuplicateWrite, "%s", clean).not(PartialWrite, "it stored too much, not too little")
+	case f.Retry != nil && v.First.Rows().Same(v.Once.Rows()):
+		return f.add(isOnce, RetryStored, DuplicateWrite, "%s", clean).not(PartialWrite, "the first attempt had stored everything")
+	case v.Acknowledged && len(missing.Rows()) > 0:
+		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success")
+	}
+	return f.add(isWhole, PartStored, PartialWrite, "%s", clean).not(AcknowledgedWriteLost, "the attempt that was cut short did not claim success")
+}
+
+func (f *flaws) race(silent bool) {
+	failed := slices.ContainsFunc(f.Replies, func(e evidence.Exchange) bool { return e.Status >= 500 })
+	switch v := f.Overlap; {
+	case silent:
+		f.add(isSerial, NeverLetsGo, NotSerializable, "A request was never answered, as it is in either order.").not(ServiceCrashed, "the process is still there")
+	case failed && slices.ContainsFunc(f.Points, func(p evidence.Point) bool { return p.Error == evidence.Deadlock }):
+		f.add(isSerial, Deadlocked, NotSerializable, "Neither order fails so.").not(ServiceCrashed, "the process is still there")
+	case !v.Explained:
+		var orders []string
+		for _, o := range f.References {
+			orders = append(orders, fmt.Sprintf("%s gives %s", o.Trial.Action(), o.Trial.Outcomes()[0]))
+		}
+		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "No order ends so: %s.", strings.Join(orders, "; "))
+		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, v.Nearest().State)
+	}
+}
+
+// keptInTrials is the check of a promise that every trial tests. The breaches are those that fresh copies have confirmed.
+func keptInTrials(says string) func(*Test) {
+	return func(t *Test) { t.keptIn(says, func(*facts.Outcome) bool { return true }) }
+}
+
+func retriesFinish(t *Test) {
+	t.keptIn("Every retry came to an end.", func(o *facts.Outcome) bool { return o.Retry != nil })
+}
+
+func letsGoOfCalls(t *Test) {
+	t.keptIn("It let go of a silent dependency, and did not hammer a failing one.", func(o *facts.Outcome) bool { return o.Outage != nil })
+}
+
+// keptIn cites the last trial of each fault.
+func (t *Test) keptIn(says string, tests func(*facts.Outcome) bool) {
+	runs := t.Search.Where(tests)
+	if len(runs) == 0 {
+		return
+	}
+	t.kept("%s", says)
+	for _, fault := range slices.Concat(evidence.SweepFaults, []evidence.Fault{evidence.Hold, evidence.BothRead}) {
+		t.Proof.From(runs.Where(func(o *evidence.Observation) bool { return o.Trial.Fault == fault }).Last())
+	}
+}

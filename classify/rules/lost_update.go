@@ -1,0 +1,27 @@
+package rules
+
+import (
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// LostUpdate shows as a row that two requests wrote, with the work of only one in it.
+const LostUpdate diagnosis.Cause = "lost-update"
+
+var lostUpdate = &Rule{
+	Cause:  LostUpdate,
+	Doc:    "A request reads a row, changes it and writes it back, over what another wrote in between.",
+	Repair: "Update the row in place, lock it when it is read, or check a version in the update.",
+	Narrows: func(f *promises.Flaw) string {
+		if f.Symptom != promises.NoSerialOrder {
+			return ""
+		}
+		row, found := f.Overlap.Overwritten()
+		if found {
+			f.Rival = diagnosis.Rival{Cause: WriteSkew, Because: "both wrote the same row"}
+		}
+		return when(found, "Both wrote one row of "+row.Table+", which ended as one of them alone leaves it.")
+	},
+	Absent: absentInTrials(evidence.Race, "no write undid another", under(evidence.Hold)),
+}

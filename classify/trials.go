@@ -1,0 +1,191 @@
+package classify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/classify/diagnosis"
+	"github.com/diaglab/diaglab/classify/facts"
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// poolSize is more connections than a service is likely to lose before it has none.
+const poolSize = 32
+
+// alike is the flaws with one cause in one request, the simplest first.
+type alike struct {
+	cause   diagnosis.Cause
+	request string
+	flaws   []*promises.Flaw
+}
+
+// groupFlaws has the rules narrow each flaw's cause.
+func groupFlaws(s *facts.Search, all []*rules.Rule) (groups []*alike) {
+	for _, o := range s.Outcomes {
+		if !o.Struck || len(o.References) == 0 {
+			continue
+		}
+		for _, flaw := range promises.Flaws(o) {
+			for _, rule := range all {
+				if rule.Narrows == nil {
+					continue
+				}
+				if because := rule.Narrows(flaw); because != "" {
+					flaw.Cause, flaw.Says = rule.Cause, flaw.Says+" "+because
+					break
+				}
+			}
+			request := blamed(s, flaw)
+			i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
+			if i < 0 {
+				i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
+			}
+			groups[i].flaws = append(groups[i].flaws, flaw)
+		}
+	}
+	for _, g := range groups {
+		slices.SortStableFunc(g.flaws, func(a, b *promises.Flaw) int { return complexity(a) - complexity(b) })
+	}
+	return groups
+}
+
+// blamed is the request that was disturbed. A fault that takes two belongs to the one that is listed first.
+func blamed(s *facts.Search, f *promises.Flaw) string {
+	if f.Other == "" || f.Cause == rules.LostUpdate {
+		return f.Request
+	}
+	return s.Plans.Where(func(o *evidence.Observation) bool { return o.Plan.Request == f.Request || o.Plan.Request == f.Other }).First().Plan.Request
+}
+
+func complexity(f *promises.Flaw) int {
+	n := slices.Index(evidence.SweepFaults, f.Fault)
+	if f.Other != f.Request {
+		n++
+	}
+	if f.Fault == evidence.BothRead {
+		n += 2
+	}
+	return n
+}
+
+// proof is the simplest flaw that a fresh process and database have shown, or nil.
+func (g *alike) proof() *promises.Flaw {
+	if i := slices.IndexFunc(g.flaws, func(f *promises.Flaw) bool { return f.Fresh }); i >= 0 {
+		return g.flaws[i]
+	}
+	return nil
+}
+
+// Suspects lists, for each fault that a sweep or a race has shown only in place, the trials that showed it.
+func Suspects(sofar evidence.Observations) (suspects [][]evidence.Script) {
+	s, _ := facts.ReadSearch(sofar)
+	if s == nil {
+		return nil
+	}
+	for _, g := range groupFlaws(s, rules.All) {
+		var scripts []evidence.Script
+		for _, f := range g.flaws {
+			script := f.Script
+			// What has run out may have taken many failures. Those of calls would only trip a breaker.
+			if at := f.StruckPoint(); f.Symptom == promises.NeverRecovers && at != nil && !at.Call {
+				script.Times = poolSize
+			}
+			scripts = append(scripts, script)
+		}
+		if g.proof() == nil {
+			suspects = append(suspects, scripts)
+		}
+	}
+	return suspects
+}
+
+// readTrials turns the confirmed flaws into breaches, and says what became of each trial.
+func (j *judgement) readTrials(all []*rules.Rule) {
+	s, causes := j.facts.Search, map[*facts.Outcome][]diagnosis.Cause{}
+	j.fromTrials, j.doubt = map[string][]*promises.Breach{}, doubtOfPlans(s)
+	for _, g := range groupFlaws(s, all) {
+		proof := g.proof()
+		if proof != nil {
+			j.fromTrials[proof.Promise] = append(j.fromTrials[proof.Promise], &promises.Breach{Finding: g.finding(proof)})
+		}
+		for _, f := range g.flaws {
+			if causes[f.Outcome] = append(causes[f.Outcome], g.cause); proof == nil {
+				j.doubt = cmp.Or(j.doubt, facts.Doubtful("Run diaglab check --trial "+f.ID()+".", "A trial went wrong in place, and no fresh process has shown the same (%s).", f.Run.Describe()))
+			}
+		}
+	}
+	var missed int
+	for _, o := range s.Outcomes {
+		t := diagnosis.Trial{ID: o.ID(), Script: o.Script, Observation: o.Run.ID, Status: diagnosis.Kept, Causes: causes[o]}
+		switch {
+		case len(t.Causes) > 0:
+			t.Status = diagnosis.Broken
+		case !o.Struck:
+			t.Status, missed = diagnosis.Untested, missed+1
+		case len(o.References) == 0:
+			t.Status = diagnosis.Untested
+			j.doubt = cmp.Or(j.doubt, facts.Doubtful("Have the request differ by ${KEY}, if the service remembers it outside PostgreSQL.",
+				"The trial %s has no clean run to be compared with.", o.ID()))
+		case o.Retry != nil && o.Retry.Last.Status == 429:
+			t.Status = diagnosis.Untested
+			j.doubt = cmp.Or(j.doubt, facts.Doubtful("Lift any rate limit for the check.", "A retry was turned away (%s).", o.Run.Describe()))
+		}
+		j.Trials = append(j.Trials, t)
+	}
+	if 4*missed > len(s.Outcomes) {
+		j.doubt = cmp.Or(j.doubt, facts.Doubtful("Lift any rate limit for the check, and have each request do the same every time.",
+			"Of %s, %d did not reach their points.", evidence.Plural(len(s.Outcomes), "trial"), missed))
+	}
+	j.Coverage = coverage(s, missed)
+}
+
+func doubtOfPlans(s *facts.Search) *facts.Doubt {
+	var unfit []string
+	for _, o := range s.Plans {
+		if !o.Plan.Reply.OK() || o.Plan.Unfit != "" {
+			unfit = append(unfit, o.Describe())
+		}
+	}
+	switch {
+	case len(unfit) > 0:
+		return facts.Doubtful("Mend each such request, or take it out. Each starts from what before leaves.", "Not tried: %s.", strings.Join(unfit, "; "))
+	case len(s.Outcomes) < s.Planned:
+		return facts.Lacking("some of its trials")
+	case !slices.ContainsFunc(s.Plans, func(o *evidence.Observation) bool { return len(o.Plan.Points) > 0 }):
+		return facts.Doubtful("Have the service take its database from ${DATABASE_URL}, and call ${UPSTREAM_URL}.", "No request reached the database or the stub.")
+	}
+	return nil
+}
+
+func coverage(s *facts.Search, missed int) string {
+	text := fmt.Sprintf("%s of %s.", evidence.Plural(len(s.Outcomes), "trial"), evidence.Plural(len(s.Plans), "request"))
+	if missed > 0 {
+		text += fmt.Sprintf(" In %d the point never came.", missed)
+	}
+	for _, o := range s.Plans {
+		if left := o.Plan.LeftOut; len(left) > 0 {
+			text += fmt.Sprintf(" Left out of %s: %s.", o.Plan.Request, strings.Join(left, "; "))
+		}
+	}
+	if ignored := s.Plans[0].Plan.Ignored; len(ignored) > 0 {
+		text += " Taken for bookkeeping: " + strings.Join(ignored, ", ") + "."
+	}
+	return text
+}
+
+func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
+	f := diagnosis.Found(g.cause, "When %s: %s. %s", proof.Action(), strings.Join(proof.Outcomes(), "; "), proof.Says)
+	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
+	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
+	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && len(proof.Failure.Last) > 0 {
+		f.Ignore = proof.Differences
+	}
+	if at := proof.StruckPoint(); at != nil {
+		f.Location = at.Where
+	}
+	return f.From(proof.Run).From(proof.References...).Not(proof.Rival.Cause, proof.Rival.Because, proof.Run)
+}

@@ -1,0 +1,290 @@
+package trial
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/gate"
+	"github.com/diaglab/diaglab/driver/undo"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+var (
+	// keyHeader matches a header that names a write even if its value is the same in every run.
+	keyHeader = regexp.MustCompile(`(?i)idempot|dedup|request-?id|reference`)
+	mayWrite  = regexp.MustCompile(`(?i)^(insert|update|delete|merge)\b`)
+)
+
+func always(evidence.State) bool { return true }
+
+// learn finds out what the service does at rest, and what each request does.
+func (r *replica) learn() {
+	r.Step(evidence.StepClean, 0)
+	var sightings []gate.Point
+	warm := map[*request]evidence.State{}
+	for _, q := range r.requests {
+		warm[q] = r.warmUp(q)
+		r.learnHeaders()
+		sightings = append(sightings, r.Gate.Points()...)
+		r.recover()
+	}
+	late := r.rest()
+	r.learnBookkeeping(warm)
+
+	// Waiting for work that comes long after a reply is dear, so it is done only where something points to that.
+	fit := slices.DeleteFunc(slices.Clone(r.requests), func(q *request) bool { return !q.fit() })
+	runs := map[*request]*evidence.Observation{}
+	for _, q := range fit {
+		runs[q] = r.firstRun(q, warm[q], slices.ContainsFunc(warm[q], func(c evidence.Change) bool { return r.polls(c.Table) }))
+	}
+	sightings = slices.DeleteFunc(sightings, func(p gate.Point) bool { return !p.Call && !mayWrite.MatchString(p.Text) })
+	for _, q := range fit {
+		if slices.ContainsFunc(slices.Concat(late, sightings), r.isUnexplained) && len(fit) == len(r.requests) || slices.ContainsFunc(late, r.isUnexplained) {
+			runs[q] = r.firstRun(q, warm[q], true)
+		}
+	}
+	for _, q := range fit {
+		r.Finish(runs[q])
+		r.secondRun(q)
+	}
+	r.knowledge.volatile, r.locks = maps.Clone(r.volatile), r.DB.AdvisoryLocks()
+}
+
+// warmUp has each instance prepare its statements and fill its caches.
+func (r *replica) warmUp(q *request) (state evidence.State) {
+	for side := range r.instances {
+		if side > 0 {
+			r.forget()
+		}
+		r.Gate.Watch(nil)
+		p := r.ask(q, r.newKey(), side, r.Target.StartTimeout)
+		reply := p.Await(0)
+		if side > 0 {
+			continue
+		}
+		q.Reply, r.cold = *reply.HTTP, max(r.cold, duration(reply.Took()))
+		if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
+			refused(q.Name, strings.TrimSpace(q.Reply.Answer()+" "+p.Excerpt()))
+		}
+		state = r.settle(wait{expected: always, bound: blink})
+		if _, whole := r.state(); !whole {
+			q.Unfit = "makes " + undo.ErrTooManyWrites.Error()
+		}
+	}
+	return state
+}
+
+// recover puts back the starting state after a run that may have left the service in any condition.
+func (r *replica) recover() {
+	if busy, open := r.sessions(); busy || r.crashed() || open && r.holdsWrites() {
+		r.restart(true)
+	} else {
+		r.forget()
+	}
+}
+
+func (r *replica) holdsWrites() bool {
+	return slices.ContainsFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Uncommitted })
+}
+
+// learnHeaders notes those that the calls of two runs have in common.
+func (r *replica) learnHeaders() {
+	effects := r.Stub.Effects()
+	for _, effect := range effects {
+		for name, value := range effect.Headers {
+			r.constant[name] = r.constant[name] || r.headers[effect.Route+name] == value && !keyHeader.MatchString(name)
+		}
+	}
+	for _, effect := range effects {
+		for name, value := range effect.Headers {
+			r.headers[effect.Route+name] = value
+		}
+	}
+}
+
+// rest returns what came after the warm-up. What comes again and again with no request is the background.
+func (r *replica) rest() (late []gate.Point) {
+	r.Pause(r.Target.Settle*11/10, nil)
+	if late = r.Gate.Points(); len(late) == 0 {
+		return nil
+	}
+	r.forget()
+	r.Until(2*r.Target.Settle, func() bool {
+		times := timesOf(r.Gate.Points())
+		return !slices.ContainsFunc(late, func(p gate.Point) bool { return len(times[p.Key]) < 3 })
+	})
+	for key, times := range timesOf(r.Gate.Points()) {
+		if r.background[key] = true; len(times) == 1 {
+			r.period = max(r.period, r.Target.Settle)
+		}
+		for i := 1; i < len(times); i++ {
+			r.period = max(r.period, times[i].Sub(times[i-1]))
+		}
+	}
+	noise, _ := r.state()
+	for _, c := range noise {
+		for _, changed := range columnsOf(c) {
+			r.bookkeeping[changed] = true
+		}
+	}
+	r.forget()
+	return late
+}
+
+// timesOf leaves out BEGIN, which says nothing of whose it is.
+func timesOf(points []gate.Point) map[string][]time.Time {
+	times := map[string][]time.Time{}
+	for _, p := range points {
+		if !p.Begins {
+			times[p.Key] = append(times[p.Key], p.At)
+		}
+	}
+	return times
+}
+
+func (r *replica) isUnexplained(p gate.Point) bool {
+	return !p.Begins && !r.background[p.Key] && !slices.ContainsFunc(r.requests, func(q *request) bool {
+		return slices.ContainsFunc(q.points, func(own point) bool { return own.Key == p.Key })
+	})
+}
+
+func columnsOf(c evidence.Change) []column {
+	if c.Operation != evidence.Changed {
+		return []column{{c.Table, ""}}
+	}
+	var columns []column
+	for name := range c.Columns {
+		columns = append(columns, column{c.Table, name})
+	}
+	return columns
+}
+
+// learnBookkeeping finds what nearly every request writes, a read among them. Of a time, any one such sign is enough.
+func (r *replica) learnBookkeeping(states map[*request]evidence.State) {
+	writers, times, read := map[column]map[*request]bool{}, map[column]bool{}, map[column]bool{}
+	for q, state := range states {
+		for _, c := range state.Rows() {
+			for _, changed := range columnsOf(c) {
+				if writers[changed] == nil {
+					writers[changed] = map[*request]bool{}
+				}
+				writers[changed][q], times[changed] = true, c.Columns[changed.name] == undo.TimeIsSet
+				read[changed] = read[changed] || q.Method == http.MethodGet || q.Method == http.MethodHead
+			}
+		}
+	}
+	for changed, by := range writers {
+		common := len(by) > 1 && 2*len(by) > len(states)
+		if common && read[changed] || times[changed] && (common || read[changed] || strings.HasPrefix(strings.ToLower(changed.name), "last")) {
+			r.bookkeeping[changed] = true
+		}
+	}
+}
+
+// firstRun finds a request's points and its state. With slow set it allows Target.Settle for each further point.
+func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence.Observation {
+	quiet := glance
+	if slow {
+		quiet = max(r.Target.Settle*11/10, 2*r.period)
+	}
+	o, points := r.cleanRun(q, 0, nil, wait{expected: always, quiet: quiet, bound: quiet})
+	forgotten := warm.Where(func(c evidence.Change) bool {
+		return !o.Trial.State.Touches(c.Table) && slices.ContainsFunc(columnsOf(c), func(c column) bool { return !r.bookkeeping[c] })
+	})
+	if !q.remembered && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
+		q.remembered = true
+		r.restart(true)
+		return r.firstRun(q, warm, slow)
+	}
+	q.points, q.once, r.once[q] = points, o.Trial.State, o.Trial.State
+	return o
+}
+
+// secondRun keeps the points that come every time, and shows which values do not.
+func (r *replica) secondRun(q *request) {
+	if r.Target.Pprof != "" {
+		_, located := r.cleanRun(q, 0, r.locate, r.likeOnce(q))
+		for i, p := range q.points {
+			if j := slices.IndexFunc(located, p.is); j >= 0 {
+				q.points[i].Where = located[j].Where
+			}
+		}
+	}
+	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
+	r.Finish(o)
+	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
+	r.volatile.Learn(q.once, o.Trial.State)
+	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
+		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: it left %s, and then got %s and left %s", q.once, reply.Answer(), o.Trial.State)
+	}
+}
+
+// likeOnce waits for as many writes as a clean run makes, whatever their values.
+func (r *replica) likeOnce(q *request) wait {
+	writes := func(s evidence.State) (n int) {
+		for _, c := range s {
+			n += c.Writes
+		}
+		return n
+	}
+	return wait{expected: func(s evidence.State) bool { return s.Shape() == q.once.Shape() && writes(s) >= writes(q.once) }, bound: r.convergence(q)}
+}
+
+// cleanRun runs a request with no fault, and puts the starting state back. The caller keeps the record.
+func (r *replica) cleanRun(q *request, side int, look gate.Decider, w wait) (*evidence.Observation, []point) {
+	o, t := r.begin(evidence.Script{Request: q.Name, Fault: evidence.Clean})
+	r.Gate.Watch(look)
+	sent := time.Now()
+	reply := r.ask(q, r.newKey(), side, r.Target.StartTimeout).Await(0)
+	replied := time.Now()
+	t.Replies, t.State = []evidence.Exchange{*reply.HTTP}, r.settle(w)
+	points := r.own(r.Gate.Points())
+	for i, p := range points {
+		points[i].afterReply = p.At.After(replied)
+	}
+	if r.learning && look == nil {
+		r.measure(q, points, sent, replied)
+	}
+	t.Points = r.shown(points, q)
+	r.reset(q)
+	return o, points
+}
+
+// measure notes a request's times from a clean run that has settled.
+func (r *replica) measure(q *request, points []point, sent, replied time.Time) {
+	q.latency, q.gap = replied.Sub(sent), 0
+	for _, p := range points {
+		if q.gap, sent = max(q.gap, p.At.Sub(sent)), p.At; p.afterReply {
+			q.lag = max(q.lag, p.At.Sub(replied))
+		}
+	}
+	_, open := r.sessions()
+	r.idlesInTransaction = r.idlesInTransaction || open
+	r.learnHeaders()
+}
+
+// locate holds a point while it takes the stacks that show who waits for it.
+func (r *replica) locate(p *gate.Point) gate.Order {
+	if o := r.instances[0].Stacks(); o.Stacks != nil {
+		activity := stacks.Querying
+		if p.Call {
+			activity = stacks.RoundTrip
+		}
+		waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return g.Depth() > 0 })
+		if len(waiting) > 1 {
+			waiting = waiting.With(stacks.Handler)
+		}
+		if len(waiting) == 1 {
+			p.Where = new(waiting[0].Site())
+		}
+	}
+	return gate.Order{}
+}
+
+func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }

@@ -1,0 +1,300 @@
+package trial
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// The limits past which trials are left out.
+const (
+	MaxPoints = 60
+	// MaxOccurrences is for a statement in a loop.
+	MaxOccurrences = 3
+	MaxPairs       = 300
+)
+
+const (
+	// maxWaves bounds the rounds of fresh copies, each of which may bring up further suspects.
+	maxWaves = 4
+	// freshAtOnce is more than the cores, since a fresh copy mostly waits.
+	freshAtOnce = 6
+)
+
+// tried lists the indexes of the points that are within the limits.
+func (q *request) tried() []int {
+	var indexes []int
+	for i, p := range q.points {
+		if p.occurrence <= MaxOccurrences && len(indexes) < MaxPoints || p.Durable && i == len(q.points)-1 {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// A search is one run of either probe. A batch of its trials shares the runs that they are compared with.
+type search struct {
+	*knowledge
+	first     *replica
+	instances int
+	// starting has a place for each copy that may be starting at once.
+	starting     chan struct{}
+	copies, done atomic.Int32
+	total        int
+}
+
+type batch []evidence.Script
+
+// Sweep injects every fault at every point of each request.
+func Sweep(h *harness.Harness) {
+	s := begin(h, 1)
+	var batches []batch
+	for i, q := range s.fit() {
+		scripts := faultsOf(q)
+		if i == slices.IndexFunc(s.fit(), func(q *request) bool { return slices.ContainsFunc(q.points, func(p point) bool { return !p.Call }) }) {
+			scripts = append(scripts, evidence.Script{Request: q.Name, Fault: evidence.Restart})
+		}
+		batches = append(batches, slices.DeleteFunc(scripts, func(script evidence.Script) bool {
+			return !s.inShard(int(crc32.ChecksumIEEE([]byte(script.ID())) >> 1))
+		}))
+	}
+	s.run(batches)
+}
+
+// Race forces the orders of every pair of requests.
+func Race(h *harness.Harness) {
+	s := begin(h, h.Target.Instances)
+	var batches []batch
+	for i, p := range s.first.pairs(s.fit()) {
+		if q := p.requests[0]; i >= MaxPairs {
+			q.LeftOut = append(q.LeftOut, fmt.Sprintf("the race with %s, past the limit of %d pairs", p.requests[1].Name, MaxPairs))
+		} else if s.inShard(i) {
+			batches = append(batches, p.scripts())
+		}
+	}
+	s.run(batches)
+}
+
+func begin(h *harness.Harness, instances int) *search {
+	t := h.Target
+	k := &knowledge{
+		target: t, background: map[string]bool{}, bookkeeping: map[column]bool{}, constant: map[string]bool{},
+		headers: map[string]string{}, volatile: evidence.Volatile{}, learning: true,
+	}
+	for _, named := range t.Requests {
+		k.requests = append(k.requests, &request{Named: named, keyed: named.Mentions("${KEY}", t.Headers)})
+	}
+	s := &search{knowledge: k, instances: instances, starting: make(chan struct{}, runtime.NumCPU())}
+	s.first = newReplica(h, k, int(s.copies.Add(1)), instances)
+	s.first.learn()
+	k.learning = false
+	return s
+}
+
+func (s *search) fit() []*request {
+	return slices.DeleteFunc(slices.Clone(s.requests), func(q *request) bool { return !q.fit() })
+}
+
+func (s *search) inShard(n int) bool {
+	options := s.target.Search
+	return options.Shards == 0 || n%options.Shards == options.Shard-1
+}
+
+func (s *search) run(batches []batch) {
+	h, only := s.first.Harness, s.target.Search.Only
+	var suspects [][]evidence.Script
+	if only != nil {
+		h.Fail(s.find(*only, batches))
+		batches, suspects = nil, [][]evidence.Script{{*only}}
+	}
+	s.keepPlans(slices.Concat(append(batches, slices.Concat(suspects...))...))
+	s.searchInPlace(slices.DeleteFunc(batches, func(b batch) bool { return len(b) == 0 }))
+	h.End()
+	for wave := 0; wave < maxWaves && h.Err() == nil; wave++ {
+		if only == nil || wave > 0 {
+			suspects = s.suspects()
+		}
+		var copies errgroup.Group
+		copies.SetLimit(s.jobs(freshAtOnce))
+		s.total += len(suspects)
+		for _, alike := range suspects {
+			copies.Go(func() error { s.confirm(alike); return nil })
+		}
+		if _ = copies.Wait(); len(suspects) == 0 {
+			return
+		}
+	}
+}
+
+// find checks that a trial that was asked for by its id is one of the probe's.
+func (s *search) find(script evidence.Script, batches []batch) error {
+	id := script.ID()
+	script.Times = 0
+	for _, name := range []string{script.Request, script.Other} {
+		if q := s.named(name); q != nil && !q.fit() {
+			return fmt.Errorf("there is no trial %s: %s", id, (&evidence.Observation{Plan: s.plan(q)}).Describe())
+		}
+	}
+	if !slices.Contains(slices.Concat(batches...), script) {
+		return fmt.Errorf("there is no trial %s; the report of a whole run lists the trials, and their numbers change with the statements", id)
+	}
+	return nil
+}
+
+func (s *search) plan(q *request) *evidence.Plan {
+	plan := q.Plan
+	plan.Request, plan.Points = q.Name, nil
+	for _, p := range q.points {
+		plan.Points = append(plan.Points, p.Point.Point)
+	}
+	if left := len(q.points) - len(q.tried()); left > 0 {
+		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limits of %d points and of %d for one statement", evidence.Plural(left, "point"), MaxPoints, MaxOccurrences))
+	}
+	for ignored := range maps.Keys(s.bookkeeping) {
+		plan.Ignored = append(plan.Ignored, ignored.String())
+	}
+	slices.Sort(plan.Ignored)
+	return &plan
+}
+
+func (s *search) keepPlans(scripts []evidence.Script) {
+	s.first.Step(evidence.StepClean, 0)
+	for _, q := range s.requests {
+		o := s.first.Begin()
+		o.Plan = s.plan(q)
+		for _, script := range scripts {
+			if script.Request == q.Name {
+				o.Plan.Trials++
+			}
+		}
+		s.first.Finish(o)
+	}
+	if s.target.Search.Only == nil {
+		s.total = len(scripts)
+	}
+}
+
+// jobs is how many copies may run at once. A setup may write a copy's settings to a file that all of them read.
+func (s *search) jobs(usually int) int {
+	switch t := s.target; {
+	case t.Instances == 1:
+		return 1
+	case t.Search.Jobs > 0:
+		return t.Search.Jobs
+	case len(t.Setup) > 0:
+		return 1
+	}
+	return usually
+}
+
+// withCopy lends a new copy of the service.
+func (s *search) withCopy(use func(*replica)) {
+	s.starting <- struct{}{}
+	h := s.first.Copy()
+	defer s.first.Discard(h)
+	r := newReplica(h, s.knowledge, int(s.copies.Add(1)), s.instances)
+	<-s.starting
+	use(r)
+}
+
+func (s *search) searchInPlace(batches []batch) {
+	queue := make(chan batch, len(batches))
+	for _, b := range batches {
+		queue <- b
+	}
+	close(queue)
+	work := func(r *replica) {
+		for b := range queue {
+			r.runBatch(b, s.advance)
+		}
+	}
+	var others sync.WaitGroup
+	for range min(s.jobs(1), len(batches)) - 1 {
+		others.Go(func() { s.withCopy(work) })
+	}
+	work(s.first)
+	others.Wait()
+}
+
+func (s *search) advance() {
+	if done, progress := s.done.Add(1), s.target.Search.Progress; progress != nil {
+		progress(int(done), s.total)
+	}
+}
+
+func (s *search) suspects() [][]evidence.Script { return s.target.Search.Suspects(s.first.Kept()) }
+
+// confirm runs the first of some alike suspects on a fresh copy. If it is sound there, the
+// search was too hasty, and the copy gives the others the time that they need.
+func (s *search) confirm(alike []evidence.Script) {
+	defer s.advance()
+	s.withCopy(func(r *replica) {
+		r.patient = true
+		r.try(alike[0], nil)
+		r.references(alike[0])
+		if !slices.ContainsFunc(s.suspects(), func(still []evidence.Script) bool { return len(alike) > 1 && slices.Contains(still, alike[1]) }) {
+			return
+		}
+		for _, script := range alike[1:] {
+			script.Times = 0
+			r.try(script, r.references(script))
+		}
+	})
+}
+
+// runBatch ends with the references again, in case a value is the same in two quick runs and changes later.
+func (r *replica) runBatch(b batch, advance func()) {
+	expected, matched := r.references(b[0]), true
+	for _, script := range b {
+		if r.Err() != nil {
+			return
+		}
+		matched = r.try(script, expected) && matched
+		advance()
+	}
+	if b[0].Other == "" {
+		r.reference(r.named(b[0].Request), 0)
+	} else if p, _ := r.pairOf(b[0]); !matched {
+		r.serial(p)
+	}
+}
+
+func (r *replica) try(script evidence.Script, expected []evidence.State) (matched bool) {
+	if script.Other != "" {
+		return r.race(script, expected)
+	}
+	r.sweep(script)
+	return true
+}
+
+// references makes the runs that a trial is compared with on this copy, and returns the states of the serial ones.
+func (r *replica) references(script evidence.Script) []evidence.State {
+	for _, name := range []string{script.Request, script.Other} {
+		q := r.named(name)
+		if _, known := r.once[q]; q != nil && !known {
+			// The first run is also the warm-up, and the second shows the values that are this copy's own.
+			r.once[q] = r.reference(q, 0)
+			r.volatile.Learn(r.once[q], r.reference(q, 1))
+		}
+	}
+	if script.Other == "" {
+		return nil
+	}
+	p, _ := r.pairOf(script)
+	return r.serial(p)
+}
+
+func (r *replica) reference(q *request, side int) evidence.State {
+	o, _ := r.cleanRun(q, side, nil, r.likeOnce(q))
+	r.Finish(o)
+	return o.Trial.State
+}

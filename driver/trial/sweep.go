@@ -1,0 +1,253 @@
+package trial
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/diaglab/diaglab/driver/gate"
+	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// enoughCalls is more than any budget of retries, so an outage need not go on past it.
+const enoughCalls = 24
+
+// faultsOf lists a request's trials, the simplest first.
+func faultsOf(q *request) []evidence.Script {
+	var scripts []evidence.Script
+	points := q.tried()
+	for _, fault := range evidence.SweepFaults {
+		for _, i := range points {
+			if q.applies(fault, i) {
+				scripts = append(scripts, evidence.Script{Request: q.Name, Fault: fault, Point: i + 1})
+			}
+		}
+	}
+	return scripts
+}
+
+func (q *request) applies(fault evidence.Fault, i int) bool {
+	p := q.points[i]
+	durable := func(p point) bool { return p.Durable && (len(p.Writes) == 0 && !p.Call || q.changes(p)) }
+	switch fault {
+	case evidence.Fails:
+		return true
+	case evidence.HangUp:
+		return !p.afterReply
+	case evidence.ReplyLost:
+		return durable(p)
+	case evidence.Kill:
+		// A restart is dear, and after the last durable point only a retry could show anything.
+		return durable(p) && (q.keyed || slices.ContainsFunc(q.points[i+1:], durable))
+	case evidence.Hangs, evidence.StaysDown:
+		return p.Call
+	}
+	return false
+}
+
+// A strike waits at the gate for one point.
+type strike struct {
+	at      point
+	reached chan struct{}
+
+	mu   sync.Mutex
+	seen int
+}
+
+func newStrike(at point) *strike { return &strike{at: at, reached: make(chan struct{})} }
+
+// hits reports whether a point is the one, which it then marks. It does so once.
+func (s *strike) hits(p *gate.Point) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.Key != s.at.Key {
+		return false
+	}
+	if s.seen++; s.seen != s.at.occurrence {
+		return false
+	}
+	p.Struck = true
+	close(s.reached)
+	return true
+}
+
+func (s *strike) struck() bool { return closed(s.reached) }
+
+// hold keeps a point at the gate.
+func (r *replica) hold(until <-chan struct{}) {
+	select {
+	case <-until:
+	case <-r.Done():
+	}
+}
+
+// sweep makes one trial, for as often as its script says or until the service no longer recovers.
+func (r *replica) sweep(script evidence.Script) {
+	q := r.named(script.Request)
+	o, t := r.begin(script)
+	blank := *t
+	for n := 1; ; n++ {
+		*t = blank
+		r.inject(q, t)
+		recovered := r.followUp(q, t)
+		if script.Times > 1 {
+			t.Injected = n
+		}
+		if recovered {
+			r.reset(q)
+		} else {
+			t.Exit = r.renew(q)
+		}
+		if !recovered || n >= script.Times || r.Err() != nil {
+			r.Finish(o)
+			return
+		}
+	}
+}
+
+// inject sends the request with its fault, and notes the reply and the state.
+func (r *replica) inject(q *request, t *evidence.Trial) {
+	if t.Fault == evidence.Restart {
+		r.Gate.Cut()
+		t.Struck = true
+		return
+	}
+	s, over, killed := newStrike(q.points[t.Point-1]), make(chan struct{}), make(chan struct{})
+	end, in := sync.OnceFunc(func() { close(over) }), r.instances[0]
+	defer end()
+	r.Gate.Watch(func(p *gate.Point) gate.Order {
+		switch hit := s.hits(p); {
+		case t.Fault == evidence.StaysDown && p.Key == s.at.Key && s.struck() && !closed(over):
+			return gate.Order{Fault: evidence.Fails}
+		case !hit:
+		case t.Fault == evidence.HangUp:
+			r.hold(over)
+		case t.Fault == evidence.Kill:
+			return gate.Order{Fault: evidence.ReplyLost, Then: func() { in.Kill(); close(killed) }}
+		default:
+			return gate.Order{Fault: t.Fault, Until: over}
+		}
+		return gate.Order{}
+	})
+	sent := r.send(q, r.newKey(), 0)
+	if t.Struck = r.awaitPoint(q, s, sent); t.Struck {
+		switch t.Fault {
+		case evidence.HangUp:
+			sent.HangUp()
+			r.Pause(r.notice(), nil)
+		case evidence.Kill:
+			r.Pause(longestStatement, killed)
+		case evidence.Hangs:
+			t.Outage = r.awaitLettingGo(s, sent)
+		case evidence.StaysDown:
+			t.Outage = r.countCalls(q, s)
+		}
+	}
+	end()
+	t.Replies = []evidence.Exchange{*sent.Await(r.replyBound(q)).HTTP}
+	var points []point
+	if closed(killed) {
+		points = r.own(r.Gate.Points())
+		r.restart(false)
+	}
+	t.State = r.settle(r.aftermath(q, t))
+	if points == nil {
+		points = r.own(r.Gate.Points())
+	}
+	t.Points = r.shown(points, q)
+}
+
+// awaitPoint waits for as long as the point may yet come.
+func (r *replica) awaitPoint(q *request, s *strike, sent *harness.Pending) bool {
+	timer := time.NewTimer(r.replyBound(q))
+	defer timer.Stop()
+	select {
+	case <-s.reached:
+	case <-timer.C:
+	case <-sent.Done():
+		r.Pause(r.convergence(q), s.reached)
+	}
+	return s.struck()
+}
+
+// notice is the time that a service is given to see that its client has left.
+func (r *replica) notice() time.Duration {
+	if r.patient {
+		return 2*glance + r.cold/4
+	}
+	return blink
+}
+
+// awaitLettingGo has the client leave while a call hangs. The search does not wait out the deadline.
+func (r *replica) awaitLettingGo(s *strike, sent *harness.Pending) *evidence.Outage {
+	began, bound := time.Now(), min(2*glance, r.deadline())
+	if sent.HangUp(); r.patient {
+		bound = r.deadline()
+	}
+	gaveUp := r.Until(bound, func() bool {
+		return slices.ContainsFunc(r.Gate.Points(), func(p gate.Point) bool { return p.Struck && p.Key == s.at.Key && p.Ended })
+	})
+	return &evidence.Outage{Calls: 1, GaveUp: gaveUp, Waited: harness.Millis(time.Since(began)), Deadline: harness.Millis(r.Target.Upstream.Deadline)}
+}
+
+// countCalls lets an outage go on until the service pauses, as one with a backoff soon does.
+func (r *replica) countCalls(q *request, s *strike) *evidence.Outage {
+	var times []time.Time
+	began := time.Now()
+	r.Until(r.replyBound(q), func() bool {
+		times = timesOf(r.Gate.Points())[s.at.Key]
+		return len(times) >= enoughCalls || time.Since(slices.MaxFunc(append(times, began), time.Time.Compare)) > r.notice()+2*glance
+	})
+	outage := &evidence.Outage{Calls: len(times) - s.at.occurrence + 1}
+	var pauses []time.Duration
+	for i := s.at.occurrence; i < len(times); i++ {
+		pauses = append(pauses, times[i].Sub(times[i-1]))
+	}
+	if slices.Sort(pauses); len(pauses) > 0 {
+		outage.Pause = harness.Millis(pauses[len(pauses)/4])
+	}
+	return outage
+}
+
+// aftermath is the wait for what a fault leaves.
+func (r *replica) aftermath(q *request, t *evidence.Trial) wait {
+	reply := t.Replies[0]
+	w := r.completion(q, reply.Accepted())
+	switch {
+	case t.Fault == evidence.ReplyLost && q.points[t.Point-1].afterReply:
+		// Nobody waits for this work, so it may be done again at leisure.
+		w.quiet = min(r.Target.Settle*11/10, 3*cmp.Or(r.period, r.Target.Settle))
+	case reply.Outcome != evidence.Replied, !reply.Accepted() && q.lag > 0:
+		w.quiet = r.pause(q)
+	}
+	if q.keyed && !reply.Accepted() {
+		// A client would not wait for all to come right before it retried.
+		w.bound, w.ages = r.pause(q)+glance, false
+	}
+	w.bound = max(w.bound, w.quiet)
+	return w
+}
+
+// completion is the wait for a request's last state.
+func (r *replica) completion(q *request, acknowledged bool) wait {
+	w := wait{expected: r.oneOf(r.expected(q), nil), bound: r.convergence(q), ages: q.lag > 0}
+	if acknowledged {
+		w.expected = r.oneOf(r.expected(q))
+	}
+	if r.patient {
+		w.bound += r.Target.Settle*3/2 + 2*r.period
+		w.ages = r.period > 0
+	}
+	return w
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

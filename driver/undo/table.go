@@ -1,0 +1,95 @@
+package undo
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// $1 is false if only the current schema is ours.
+const tablesQuery = `
+	select c.oid::regclass::text, quote_literal(c.oid::regclass::text), format('%I.%I', n.nspname, c.relname), c.relhastriggers, coalesce((
+		select json_agg(json_build_object(
+			'Name', attname, 'Quoted', quote_ident(attname), 'Type', coalesce(nullif(t.typbasetype, 0), t.oid)::regtype::text, 'Time', typcategory = 'D',
+			'Generated', attgenerated <> '', 'Key', exists (select from pg_index where indrelid = c.oid and indisprimary and attnum = any (indkey)),
+			'Target', (select json_build_object('Table', confrelid::regclass::text, 'Column', f.attname)
+				from pg_constraint join pg_attribute f on f.attrelid = confrelid and f.attnum = confkey[1]
+				where conrelid = c.oid and contype = 'f' and conkey = array[a.attnum] limit 1)) order by attnum)
+		from pg_attribute a join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped), '[]')
+	from pg_class c join pg_namespace n on n.oid = c.relnamespace
+	where c.relkind = 'r' and c.relpersistence <> 't' and n.nspname !~ '^pg_' and n.nspname <> 'information_schema' and ($1 or n.nspname = current_schema())
+	  and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')`
+
+// indirectQuery lists the names through which a statement can reach a table without naming it.
+const indirectQuery = `
+	select name from (select relname::text as name, relnamespace as space from pg_class where relkind in ('v', 'p')
+		union select proname, pronamespace from pg_proc p where prorettype <> 'trigger'::regtype and not exists (select from pg_depend where objid = p.oid and deptype = 'e')) named
+	where space::regnamespace::text !~ '^(pg_|information_schema)'`
+
+type table struct {
+	// Name is as a user would write it, Literal the same as an SQL string, and Quoted has the schema too.
+	Name, Literal, Quoted string
+	Triggers              bool
+	Columns               []column
+}
+
+type column struct {
+	Name, Quoted, Type   string
+	Time, Generated, Key bool
+	// Target is what its foreign key points to.
+	Target struct{ Table, Column string }
+}
+
+func listTables(ctx context.Context, conn *pgx.Conn, whole bool) ([]*table, error) {
+	rows, _ := conn.Query(ctx, tablesQuery, whole)
+	return pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table])
+}
+
+// Indirect lists the views, partitioned tables and functions.
+func (l *Log) Indirect(ctx context.Context) ([]string, error) {
+	rows, _ := l.conn.Query(ctx, indirectQuery)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// list joins what each column gives, passing over the empty ones.
+func (t *table) list(of func(column) string) string {
+	var parts []string
+	for _, c := range t.Columns {
+		if part := of(c); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func only(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+// given is the row whose text is $1, as a table.
+func (t *table) given() string { return "unnest(array[$1::text::" + t.Quoted + "])" }
+
+// isRow is the condition that selects the row whose text is $1.
+func (t *table) isRow() string {
+	if key := t.list(func(c column) string { return only(c.Key, c.Quoted) }); key != "" {
+		return fmt.Sprintf("(%s) = (select %[1]s from %s)", key, t.given())
+	}
+	return "ctid = (select ctid from only " + t.Quoted + " diaglab_same where (diaglab_same.*)::text = $1::text limit 1)"
+}
+
+func (t *table) insert() string {
+	stored := t.list(func(c column) string { return only(!c.Generated, c.Quoted) })
+	return fmt.Sprintf("insert into %s (%s) overriding system value select %[2]s from %s", t.Quoted, stored, t.given())
+}
+
+// earlier is the assignments that put a row's times back. Leases are shorter than that, and keys are kept for longer.
+func (t *table) earlier() string {
+	return t.list(func(c column) string {
+		return only(strings.HasPrefix(c.Type, "timestamp") && c.Time && !c.Generated && !c.Key, c.Quoted+" = "+c.Quoted+" - interval '10 minutes'")
+	})
+}

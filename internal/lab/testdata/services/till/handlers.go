@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var (
+	sessions sync.Map
+	reviewed atomic.Bool
+)
+
+type executor interface {
+	Exec(context.Context, string, ...any) (pgconn.CommandTag, error)
+	QueryRow(context.Context, string, ...any) pgx.Row
+}
+
+func order(ctx context.Context, r *http.Request) error {
+	key := r.Header.Get("Idempotency-Key")
+	store := func(tx executor) error {
+		var id int64
+		err := tx.QueryRow(ctx, `insert into orders (key, user_id, note) values ($1, 1, '{"gift": "literal-value"}') on conflict do nothing returning id`, key).Scan(&id)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, "insert into lines values ($1, 1), ($1, 2)", id)
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, "update stock set qty = qty - 1 where sku = 1")
+		}
+		if err == nil && has("outbox") {
+			_, err = tx.Exec(ctx, "insert into outbox default values")
+		}
+		return err
+	}
+	if has("no-transaction") {
+		return store(db)
+	}
+	err := transact(ctx, func(tx pgx.Tx) error { return store(tx) })
+	if err == nil && has("late-mail") {
+		time.AfterFunc(150*time.Millisecond, func() { call(context.Background(), "/mail", key) })
+	}
+	return err
+}
+
+func restock(ctx context.Context, _ *http.Request) error {
+	conn, err := db.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	if has("write-back") {
+		defer conn.Release()
+		var qty int
+		if err = conn.QueryRow(ctx, "select qty from stock where sku = 1").Scan(&qty); err == nil {
+			_, err = conn.Exec(ctx, "update stock set qty = $1 where sku = 1", qty+10)
+		}
+		return err
+	}
+	if _, err = conn.Exec(context.WithoutCancel(ctx), "update stock set qty = qty + 10 where sku = 1"); err == nil || !has("connection-kept") {
+		conn.Release()
+	}
+	return err
+}
+
+func stock(ctx context.Context, _ *http.Request) error {
+	var qty int
+	return db.QueryRow(ctx, "select sum(qty) from stock").Scan(&qty)
+}
+
+// pay notes its attempts under the key, and has the provider drop repeats.
+func pay(ctx context.Context, r *http.Request) error {
+	key, state := r.Header.Get("Idempotency-Key"), ""
+	err := db.QueryRow(ctx, "insert into payments values ($1, 'open') on conflict (key) do update set tries = payments.tries + 1 returning state", key).Scan(&state)
+	if err != nil || state == "paid" {
+		return err
+	}
+	token := key
+	if has("no-provider-key") {
+		token = ""
+	}
+	if err := call(ctx, "/charges", token); err != nil {
+		db.Exec(context.WithoutCancel(ctx), "update payments set state = 'failed' where key = $1 and state = 'open'", key)
+		return err
+	}
+	_, err = db.Exec(ctx, `with paid as (update payments set state = 'paid' where key = $1 and state <> 'paid' returning 1)
+		update accounts set balance = balance - 5 from paid where id = 3`, key)
+	return err
+}
+
+func transfer(ctx context.Context, r *http.Request) error {
+	from, to := r.FormValue("from"), r.FormValue("to")
+	tx, err := db.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	if !has("no-rollback") {
+		defer tx.Rollback(context.WithoutCancel(ctx))
+	}
+	if !has("any-order") {
+		_, err = tx.Exec(ctx, "select from accounts where id in ($1, $2) order by id for update", from, to)
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, "update accounts set balance = balance - 7 where id = $1", from)
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, "update accounts set balance = balance + 7 where id = $1", to)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+// review replaces the seeded review, once.
+func review(ctx context.Context, _ *http.Request) error {
+	if has("remembers") && reviewed.Load() {
+		return status(http.StatusConflict)
+	}
+	err := transact(ctx, func(tx pgx.Tx) (err error) {
+		if !has("no-lock") {
+			_, err = tx.Exec(ctx, "select pg_advisory_xact_lock(1)")
+		}
+		var there bool
+		if err == nil {
+			err = tx.QueryRow(ctx, "select exists (select from reviews where author = 'first-user')").Scan(&there)
+		}
+		if there {
+			return status(http.StatusConflict)
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, "insert into reviews (author) values ('first-user')")
+		}
+		return err
+	})
+	reviewed.Store(err == nil)
+	return err
+}
