@@ -13,9 +13,6 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
-// poolSize is more connections than a service is likely to lose before it has none.
-const poolSize = 32
-
 // alike is the flaws with one cause in one request, the simplest first.
 type alike struct {
 	cause   diagnosis.Cause
@@ -39,7 +36,7 @@ func groupFlaws(s *facts.Search, all []*rules.Rule) (groups []*alike) {
 					break
 				}
 			}
-			request := blamed(s, flaw)
+			request := cmp.Or(flaw.Blamed, listedFirst(s, o))
 			i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
 			if i < 0 {
 				i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
@@ -53,18 +50,18 @@ func groupFlaws(s *facts.Search, all []*rules.Rule) (groups []*alike) {
 	return groups
 }
 
-// blamed is the request that was disturbed. A fault that takes two belongs to the one that is listed first.
-func blamed(s *facts.Search, f *promises.Flaw) string {
-	if f.Other == "" || f.Cause == rules.LostUpdate {
-		return f.Request
-	}
-	return s.Plans.Where(func(o *evidence.Observation) bool { return o.Plan.Request == f.Request || o.Plan.Request == f.Other }).First().Plan.Request
+// listedFirst is the request that a fault belongs to, unless a rule can tell better.
+func listedFirst(s *facts.Search, o *facts.Outcome) string {
+	return s.Plans.Where(func(p *evidence.Observation) bool { return p.Plan.Request == o.Request || p.Plan.Request == o.Other }).First().Plan.Request
 }
 
 func complexity(f *promises.Flaw) int {
 	n := slices.Index(evidence.SweepFaults, f.Fault)
 	if f.Other != f.Request {
 		n++
+	}
+	if f.Blamed != "" && f.Blamed != f.Request {
+		n += 3
 	}
 	if f.Fault == evidence.BothRead {
 		n += 2
@@ -92,7 +89,7 @@ func Suspects(sofar evidence.Observations) (suspects [][]evidence.Script) {
 			script := f.Script
 			// What has run out may have taken many failures. Those of calls would only trip a breaker.
 			if at := f.StruckPoint(); f.Symptom == promises.NeverRecovers && at != nil && !at.Call {
-				script.Times = poolSize
+				script.Times = evidence.PoolSize
 			}
 			scripts = append(scripts, script)
 		}
@@ -184,7 +181,7 @@ func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
 	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && len(proof.Failure.Last) > 0 {
 		f.Ignore = proof.Differences
 	}
-	if at := proof.StruckPoint(); at != nil {
+	if at := cmp.Or(proof.At, proof.StruckPoint()); at != nil {
 		f.Location = at.Where
 	}
 	return f.From(proof.Run).From(proof.References...).Not(proof.Rival.Cause, proof.Rival.Because, proof.Run)

@@ -77,6 +77,7 @@ func (t *Trial) Outcomes() []string {
 	}
 	add(len(t.Open) > 0, "%s stayed open", Plural(len(t.Open), "transaction"))
 	add(t.Locks > 0, "%s stayed held", Plural(t.Locks, "advisory lock"))
+	add(t.Abandoned > 0, "%s stayed open and unused", Plural(t.Abandoned, "connection"))
 	add(t.Next != nil && (!t.Next.Last.OK() || t.Fault == Restart), "the next clean request got %s", t.Next)
 	return all
 }

@@ -33,6 +33,9 @@ const (
 // SweepFaults lists the faults of a sweep, the simplest first.
 var SweepFaults = []Fault{Fails, ReplyLost, HangUp, Kill, Hangs, StaysDown, Restart}
 
+// PoolSize is more connections than a service is likely to lose before it has none.
+const PoolSize = 32
+
 // Script says what a trial does. Its text is the trial's id.
 type Script struct {
 	Request string `json:"request"`
@@ -130,7 +133,7 @@ type Trial struct {
 	Copy int `json:"copy"`
 	// Fresh marks the first thing that a copy did.
 	Fresh bool `json:"fresh,omitempty"`
-	// Struck is false if the point never came, and Injected counts the times that it did for Script.Times.
+	// Struck is false if the point never came, and Injected counts the times that it did, if that is more than one.
 	Struck   bool `json:"struck,omitempty"`
 	Injected int  `json:"injected,omitempty"`
 	// Points are in the order in which they went on from the gate. Those of the client's retries are left out.
@@ -146,6 +149,8 @@ type Trial struct {
 	// Open has the sessions that were left in a transaction, and Locks counts the advisory locks that were left.
 	Open  []Session `json:"open,omitempty"`
 	Locks int       `json:"locks,omitempty"`
+	// Abandoned counts the connections, one for each injection, that stayed open and were never used again.
+	Abandoned int `json:"abandoned,omitempty"`
 	// Next is the clean request that followed, unless a retry had succeeded.
 	Next *Retries `json:"next,omitempty"`
 	// Exit is set if the service ended unasked.

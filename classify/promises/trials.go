@@ -38,6 +38,9 @@ type Flaw struct {
 	Differences []string
 	// Rival is the nearest look-alike that the trial rules out.
 	Rival diagnosis.Rival
+	// Blamed and At are set by a rule that can tell which request of a pair is at fault, and at which point.
+	Blamed string
+	At     *evidence.Point
 }
 
 type flaws struct {
@@ -83,7 +86,7 @@ func (f *flaws) sweep() {
 		}
 	}
 	switch next := f.Next; {
-	case len(f.Open) > 0 || f.Locks > 0:
+	case len(f.Open) > 0 || f.Locks > 0 || f.Abandoned > 0:
 		f.add(givesAllBack, KeptTransactions, LeakPerRequest, "The request is over, and the database still holds that for it.").not(NoDeadline, "the request itself ended")
 	case next == nil || next.Last.Accepted() || next.Last.Status == 429 || f.Fault == evidence.StaysDown:
 	default:
@@ -129,9 +132,13 @@ func (f *flaws) race(silent bool) {
 	case !v.Explained:
 		var orders []string
 		for _, o := range f.References {
-			orders = append(orders, fmt.Sprintf("%s gives %s", o.Trial.Action(), o.Trial.Outcomes()[0]))
+			orders = append(orders, o.Trial.Outcomes()[0])
 		}
-		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "No order ends so: %s.", strings.Join(orders, "; "))
+		says := "One after the other they get " + strings.Join(slices.Compact(orders), ", or ") + "."
+		if v.Succeeded == v.Nearest().Succeeded && v.State.Shape() == v.Nearest().State.Shape() {
+			says = "One after the other they leave other values."
+		}
+		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "%s", says)
 		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, v.Nearest().State)
 	}
 }

@@ -18,7 +18,9 @@ var effectBeforeDedup = &Rule{
 		return p.narrow().Not(DuplicateWrite, "the write itself was stored once", p.Retry.Repeat.Rows)
 	},
 	Narrows: func(f *promises.Flaw) string {
-		return when(f.Symptom == promises.EffectRepeated, "The rows are stored once, so only the effect escapes the check for repeats.")
+		overlapped := f.Symptom == promises.NoSerialOrder && f.SameKey && f.Overlap.State.Rows().Same(f.Overlap.Nearest().State.Rows()) &&
+			len(f.Overlap.State.Effects()) > len(f.Overlap.Nearest().State.Effects())
+		return when(f.Symptom == promises.EffectRepeated || overlapped, "The rows are stored once, so only the effect escapes the check for repeats.")
 	},
 	Absent: Absence{evidence.Retry, "the effect happened once", func(p *Pass) shown { return p.Retry.Repeat.Effects }},
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/promises"
 	"github.com/diaglab/diaglab/evidence"
@@ -18,10 +20,19 @@ var lostUpdate = &Rule{
 			return ""
 		}
 		row, found := f.Overlap.Overwritten()
-		if found {
-			f.Rival = diagnosis.Rival{Cause: WriteSkew, Because: "both wrote the same row"}
+		if !found {
+			return ""
 		}
-		return when(found, "Both wrote one row of "+row.Table+", which ended as one of them alone leaves it.")
+		// The later write is the one that was made from a stale read.
+		for i, p := range f.Points {
+			if slices.Contains(p.Writes, row.Table) {
+				if f.At, f.Blamed = &f.Points[i], f.Request; p.Second {
+					f.Blamed = f.Other
+				}
+			}
+		}
+		f.Rival = diagnosis.Rival{Cause: WriteSkew, Because: "both wrote the same row"}
+		return "Both wrote one row of " + row.Table + ", which ended as one of them alone leaves it."
 	},
 	Absent: absentInTrials(evidence.Race, "no write undid another", under(evidence.Hold)),
 }

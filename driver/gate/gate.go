@@ -131,6 +131,8 @@ type Session struct {
 	Busy, InTransaction bool
 	// Uncommitted is set if its transaction has written.
 	Uncommitted bool
+	// Sent grows whenever the service uses it, for upkeep too.
+	Sent int
 }
 
 // Sessions lists the open connections.
@@ -139,7 +141,7 @@ func (g *Gate) Sessions() []Session {
 	defer g.mu.Unlock()
 	var all []Session
 	for s := range g.sessions {
-		all = append(all, Session{s.number, *s.last, len(s.owed) > 0, s.inTransaction, len(s.uncommitted) > 0})
+		all = append(all, Session{s.number, *s.last, len(s.owed) > 0, s.inTransaction, len(s.uncommitted) > 0, s.sent})
 	}
 	return all
 }

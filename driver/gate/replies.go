@@ -26,6 +26,7 @@ type reply struct {
 // progress follows a session through the server's replies.
 type progress struct {
 	owed []reply
+	sent int
 	// last is the latest point that was sent, and answered the latest that has ended.
 	last, answered *Point
 	// uncommitted has the points that have written in the open transaction.

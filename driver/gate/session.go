@@ -177,6 +177,7 @@ func (s *session) newPoint(st statement) *Point {
 func (s *session) expect(r reply) {
 	s.gate.mu.Lock()
 	defer s.gate.mu.Unlock()
+	s.sent++
 	if s.owed = append(s.owed, r); r.point != nil {
 		s.last = r.point
 	}

@@ -83,28 +83,50 @@ func (r *replica) hold(until <-chan struct{}) {
 	}
 }
 
-// sweep makes one trial, for as often as its script says or until the service no longer recovers.
+// sweep makes one trial. It injects the fault again for as often as the script says, and for as long as the
+// service makes no further use of the connections that it struck, until the service no longer recovers.
 func (r *replica) sweep(script evidence.Script) {
 	q := r.named(script.Request)
 	o, t := r.begin(script)
-	blank := *t
-	for n := 1; ; n++ {
-		*t = blank
-		r.inject(q, t)
-		recovered := r.followUp(q, t)
-		if script.Times > 1 {
+	defer r.Finish(o)
+	blank, connections := *t, len(r.Gate.Sessions())
+	var struck []gate.Session
+	for n := 1; r.Err() == nil; n++ {
+		if *t = blank; n > 1 {
 			t.Injected = n
 		}
-		if recovered {
-			r.reset(q)
-		} else {
-			t.Exit = r.renew(q)
+		r.inject(q, t)
+		if t.Fault == evidence.Fails || t.Fault == evidence.HangUp {
+			struck = append(struck, r.struckSession()...)
 		}
-		if !recovered || n >= script.Times || r.Err() != nil {
-			r.Finish(o)
+		if !r.followUp(q, t) {
+			t.Exit = r.renew(q)
+			return
+		}
+		r.reset(q)
+		sessions := r.Gate.Sessions()
+		abandoned := len(struck) == n && !slices.ContainsFunc(struck, func(was gate.Session) bool {
+			return !slices.ContainsFunc(sessions, func(now gate.Session) bool { return now.Number == was.Number && now.Sent == was.Sent })
+		})
+		if abandoned && n == evidence.PoolSize && len(sessions) > connections+n/2 {
+			t.Abandoned = n
+			r.renew(q)
+		}
+		if n >= script.Times && (!abandoned || n >= evidence.PoolSize) {
 			return
 		}
 	}
+}
+
+// struckSession is the connection on which the fault was injected, or the last one before a struck call, if it is still open.
+func (r *replica) struckSession() []gate.Session {
+	number := 0
+	for _, p := range r.own(r.Gate.Points()) {
+		if number = cmp.Or(p.Session, number); p.Struck {
+			break
+		}
+	}
+	return slices.DeleteFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Number != number })
 }
 
 // inject sends the request with its fault, and notes the reply and the state.
