@@ -52,8 +52,8 @@ func diagnose(b *evidence.Bundle, all []*rules.Rule) diagnosis.Diagnosis {
 	for _, rule := range all {
 		j.narrow(rule)
 	}
-	for _, breach := range j.open {
-		j.report(breach.Finding)
+	for i, breach := range j.open {
+		j.report(breach.After(j.open[:i]))
 		j.Next = cmp.Or(j.Next, breach.Next)
 	}
 	j.conclude(all)
@@ -73,8 +73,8 @@ func (j *judgement) test(p promises.Promise) {
 	seen := diagnosis.Found("", "")
 	switch {
 	case len(t.Breaches) > 0:
-		for _, breach := range t.Breaches {
-			merge(seen, breach.Finding)
+		for i, breach := range t.Breaches {
+			merge(seen, breach.After(t.Breaches[:i]))
 		}
 	case t.Doubt != nil:
 		seen.Summary = t.Doubt.Why
@@ -105,6 +105,9 @@ func (j *judgement) narrow(rule *rules.Rule) {
 
 // report keeps to one finding for each cause and request.
 func (j *judgement) report(f *diagnosis.Finding) {
+	if name := j.facts.Repeated(); name != "" {
+		f.Request, f.Trial = name, name+"/"+string(evidence.Repeat)
+	}
 	if i := slices.IndexFunc(j.Findings, func(other diagnosis.Finding) bool { return other.Title() == f.Title() }); i >= 0 {
 		merge(&j.Findings[i], f)
 		return

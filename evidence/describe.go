@@ -110,6 +110,8 @@ func (e *Event) describe(instance int) string {
 		return Plural(e.Count, "slow request") + " at once"
 	case Disconnected:
 		return Plural(e.Count, "more stream") + " opened and left"
+	case Repeated:
+		return Plural(e.Count, "more request") + " completed"
 	case KeptOpen:
 		return fmt.Sprintf("instance %d has not closed %s", instance, Plural(e.Count, "idle keep-alive connection"))
 	case NoEffect:

@@ -68,6 +68,15 @@ func (e *Exchange) Accepted() bool {
 // OK reports whether an accepted reply arrived whole.
 func (e *Exchange) OK() bool { return e.Accepted() && e.Outcome == Replied }
 
+// Served reports whether the service had room for the request. A listed
+// request may be turned down, as a repeat often is, and is served all the same.
+func (e *Exchange) Served() bool {
+	if e.Role == RoleRequest {
+		return e.Outcome == Replied && e.Status < 500 && e.Status != 429
+	}
+	return e.Accepted() && e.Outcome != GaveUp
+}
+
 // Call is one request that the service sent to the driver's stub dependency.
 type Call struct {
 	Method string `json:"method"`

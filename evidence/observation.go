@@ -60,6 +60,7 @@ const (
 	UpstreamDown Action = "failed"    // the stub answers 503
 	Loaded       Action = "loaded"    // Count slow requests are sent; Span is health's timeout, if it has one
 	Disconnected Action = "hung-up"   // Count streams were opened and left, one after another
+	Repeated     Action = "repeated"  // Count requests were completed, one after another
 	KeptOpen     Action = "kept-open" // Count idle keep-alive connections are still open
 	NoEffect     Action = "no-effect" // the driver waited Span for the effect of Key, in vain
 	Rescued      Action = "reclaimed" // leftovers are reclaimed, after the observations

@@ -26,6 +26,11 @@ const (
 	StepRound Step = "round"
 	StepMore  Step = "more"
 
+	StepWarmUp    Step = "warm-up"
+	StepBatch     Step = "batch"
+	StepAskAgain  Step = "ask-again"
+	StepAskAfresh Step = "ask-afresh"
+
 	StepWork        Step = "work"
 	StepSignal      Step = "signal"
 	StepStopped     Step = "stopped"
@@ -47,6 +52,9 @@ const (
 
 	StepSnapshot Step = "snapshot"
 )
+
+// CalmRequests is how many repeats must pass with nothing gained before growth is taken to have ended.
+const CalmRequests = 60
 
 // The keys of the retry probe. The stop probe's jobs have keys 1 and 2.
 const (

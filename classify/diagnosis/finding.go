@@ -33,6 +33,16 @@ func (f *Finding) Showing(dump *evidence.Observation, tasks stacks.Tasks) *Findi
 	return f.Cite(Citation{ID: dump.ID, File: dump.Stacks.File, Line: g.Line, Says: says})
 }
 
+// ShowingEach cites each of some groups of tasks, and names the code of the first that is the service's own.
+func (f *Finding) ShowingEach(dump *evidence.Observation, groups []stacks.Tasks) *Finding {
+	for _, group := range groups {
+		if f.Showing(dump, group); f.Location == nil {
+			f.At(group)
+		}
+	}
+	return f
+}
+
 // Cite adds the citations that are not there yet.
 func (f *Finding) Cite(citations ...Citation) *Finding {
 	for _, c := range citations {

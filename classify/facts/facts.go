@@ -18,7 +18,7 @@ type Facts struct {
 
 	Starve  *Starve
 	Retry   *Retry
-	Cancel  *Cancel
+	Usage   *Usage
 	Stop    *Stop
 	Rollout *Rollout
 	Config  Config
@@ -42,7 +42,9 @@ func Of(b *evidence.Bundle) *Facts {
 	case b.Probe == evidence.Retry:
 		f.Retry, f.Doubt = readRetry(all)
 	case b.Probe == evidence.Cancel:
-		f.Cancel, f.Doubt = readCancel(all)
+		f.Usage, f.Doubt = readCancel(all)
+	case b.Probe == evidence.Repeat:
+		f.Usage, f.Doubt = readRepeat(all)
 	case b.Probe == evidence.Stop:
 		f.Stop, f.Doubt = readStop(b)
 	case b.Probe == evidence.Rollout:

@@ -9,7 +9,7 @@ import (
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
-// Resource is one kind of thing that a stream may take.
+// Resource is one kind of thing that a request may take.
 type Resource struct {
 	// Noun is counted, and State follows it.
 	Noun, State string
@@ -25,6 +25,11 @@ type Resource struct {
 	First, Last *evidence.Observation
 	// Tasks are those that were kept.
 	Tasks stacks.Tasks
+	// Groups has those of them that grow, line by line and the largest first, or else all as one.
+	Groups []stacks.Tasks
+
+	// totals counts, for each round, all that the service had then.
+	totals []int
 }
 
 // Count is how many were kept in the end.
@@ -35,30 +40,32 @@ func (r *Resource) String() string { return evidence.Plural(r.Count(), r.Noun) +
 // Flat reports whether the resource was seen, and does not grow.
 func (r *Resource) Flat() bool { return r.Kept != nil && !r.Grows }
 
-func (c *Cancel) trackResources() {
-	c.trackTasks()
-	c.Transactions = c.trackSessions(Resource{Noun: "session", State: " idle in transaction", Unpooled: true}, "idle in transaction")
-	c.Sessions = c.trackSessions(Resource{Noun: "database session"}, "")
-	c.OpenFiles = c.trackDescriptors(Resource{Noun: "file", State: " open"}, evidence.FileDescriptor, evidence.PipeDescriptor, evidence.OtherDescriptor)
-	c.Sockets = c.trackDescriptors(Resource{Noun: "socket"}, evidence.SocketDescriptor)
-	c.Files = track(c, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files }, func(o *evidence.Observation) []string { return o.Files.Names })
+func (r *Resource) gainedSince(round int) bool { return r.totals[len(r.totals)-1] > r.totals[round] }
+
+func (u *Usage) trackResources() {
+	u.trackTasks()
+	u.Transactions = u.trackSessions(Resource{Noun: "session", State: " idle in transaction", Unpooled: true}, "idle in transaction")
+	u.Sessions = u.trackSessions(Resource{Noun: "database session"}, "")
+	u.OpenFiles = u.trackDescriptors(Resource{Noun: "file", State: " open"}, evidence.FileDescriptor, evidence.PipeDescriptor, evidence.OtherDescriptor)
+	u.Sockets = u.trackDescriptors(Resource{Noun: "socket"}, evidence.SocketDescriptor)
+	u.Files = track(u, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files }, func(o *evidence.Observation) []string { return o.Files.Names })
 	open := map[string]bool{}
-	for _, d := range cmp.Or(c.OpenFiles.Last, &evidence.Observation{Descriptors: &evidence.Descriptors{}}).Descriptors.List {
+	for _, d := range cmp.Or(u.OpenFiles.Last, &evidence.Observation{Descriptors: &evidence.Descriptors{}}).Descriptors.List {
 		open[d.Name] = true
 	}
-	c.ClosedFiles = track(c, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files.If(r.Descriptors != nil) }, func(o *evidence.Observation) []string {
+	u.ClosedFiles = track(u, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files.If(r.Descriptors != nil) }, func(o *evidence.Observation) []string {
 		return slices.DeleteFunc(slices.Clone(o.Files.Names), func(name string) bool { return open["$TMPDIR/"+name] })
 	})
-	c.trackProcesses()
-	c.Resources = []*Resource{
-		c.Handlers, c.Producers, c.Transactions, c.Bodies, c.Children, c.Unreaped, c.OpenFiles, c.ClosedFiles, c.OtherTasks, c.Threads, c.Sessions, c.Sockets,
+	u.trackProcesses()
+	u.Resources = []*Resource{
+		u.Handlers, u.Producers, u.Transactions, u.Bodies, u.Children, u.Unreaped, u.OpenFiles, u.ClosedFiles, u.OtherTasks, u.Threads, u.Sessions, u.Sockets,
 	}
 }
 
 // track follows things by identity, so that what is merely slow to go does not count.
-func track[T comparable](c *Cancel, r Resource, sample func(Round) *evidence.Observation, list func(*evidence.Observation) []T) *Resource {
-	r.First, r.Last = sample(c.Rounds[0]), sample(c.Final())
-	if slices.ContainsFunc(c.Rounds, func(r Round) bool { return sample(r) == nil }) {
+func track[T comparable](u *Usage, r Resource, sample func(Round) *evidence.Observation, list func(*evidence.Observation) []T) *Resource {
+	r.First, r.Last = sample(u.Rounds[0]), sample(u.Final())
+	if slices.ContainsFunc(u.Rounds, func(r Round) bool { return sample(r) == nil }) {
 		return &r
 	}
 	lasting := map[T]bool{}
@@ -68,52 +75,60 @@ func track[T comparable](c *Cancel, r Resource, sample func(Round) *evidence.Obs
 	for _, thing := range list(r.First) {
 		delete(lasting, thing)
 	}
-	for _, round := range c.Rounds {
-		r.Kept = append(r.Kept, len(slices.DeleteFunc(slices.Clone(list(sample(round))), func(thing T) bool { return !lasting[thing] })))
+	for _, round := range u.Rounds {
+		had := slices.Clone(list(sample(round)))
+		r.totals, r.Kept = append(r.totals, len(had)), append(r.Kept, len(slices.DeleteFunc(had, func(thing T) bool { return !lasting[thing] })))
 	}
 	// A cache that replaces what it holds has nothing more than before, however new it all is.
-	r.Grows = c.grows(r) && (c.spans == nil || c.Refused() || len(list(r.Last)) > len(list(sample(c.Rounds[c.spans[len(c.spans)-2]]))))
-	if r.Grows && c.slows(r) {
+	r.Grows = u.grows(r) && (u.spans == nil || u.Refused() || r.gainedSince(u.spans[len(u.spans)-2]))
+	if r.Grows && u.slows(r) {
 		r.Grows, r.Slows = false, true
 	}
 	return &r
 }
 
 // slows reports whether the last two batches kept less than one thing in ten
-// disconnects, and at less than half the earlier rate. A leak keeps its rate.
-func (c *Cancel) slows(r Resource) bool {
-	if r.Unpooled || c.spans == nil || c.Refused() {
+// requests, and at less than half the earlier rate. A leak keeps its rate.
+func (u *Usage) slows(r Resource) bool {
+	if r.Unpooled || u.spans == nil || u.Refused() {
 		return false
 	}
-	split := c.spans[len(c.spans)-3]
-	early, disconnects := float64(r.Kept[split]), float64(c.Rounds[split].Disconnects)
-	rate := (float64(r.Count()) - early) / (float64(c.Final().Disconnects) - disconnects)
-	return rate < 0.1 && rate < early/disconnects/2
+	split := u.spans[len(u.spans)-3]
+	early, count := float64(r.Kept[split]), float64(u.Rounds[split].Count)
+	rate := (float64(r.Count()) - early) / (float64(u.Final().Count) - count)
+	return rate < 0.1 && rate < early/count/2
 }
 
 // grows reports growth through the last batches or rounds or, where rounds came to be
 // refused, one thing kept for each round that was served.
-func (c *Cancel) grows(r Resource) bool {
+func (u *Usage) grows(r Resource) bool {
 	n, kept := len(r.Kept)-1, r.Kept
-	switch last := len(c.spans) - 1; {
-	case c.Refused():
-		return kept[c.Served] >= c.Final().Disconnects || r.Unpooled && kept[c.Served] > 2
+	switch last := len(u.spans) - 1; {
+	case u.Refused():
+		// What the first request alone added, such as a library that it loaded, is no leak.
+		count := u.Final().Count
+		return kept[u.Served] >= count && kept[u.Served]-kept[min(1, u.Served)] >= count-1 || r.Unpooled && kept[u.Served] > 2
 	case last > 0:
-		before, then := kept[c.spans[last-2]], kept[c.spans[last-1]]
+		before, then := kept[u.spans[last-2]], kept[u.spans[last-1]]
 		return kept[n] > then && (then > before || r.Unpooled && kept[n] > then+1)
-	case r.Unpooled && c.PoolsRuledOut() && kept[n] > kept[n/2] && kept[n/2] > kept[1]:
-		return true // It comes with only some disconnects, but does not stop coming.
+	case r.Unpooled && u.PoolsRuledOut() && kept[n] > kept[n/2] && kept[n/2] > kept[1]:
+		return true // It comes with only some requests, but does not stop coming.
 	}
 	stride := max(1, n/8)
 	return kept[n] > kept[n-stride] && kept[n-stride] > kept[n-2*stride] && kept[n-2*stride] > kept[n-3*stride]
 }
 
 // MayGrow reports growth that a few rounds cannot judge: it is steady but a pool
-// could explain it, or it comes only with some disconnects.
-func (c *Cancel) MayGrow(r *Resource) bool {
+// could explain it, or it comes only with some requests.
+func (u *Usage) MayGrow(r *Resource) bool {
 	n, kept := len(r.Kept)-1, r.Kept
 	switch {
-	case n < 0 || c.PoolsRuledOut():
+	case n < 0 || u.Refused():
+		return false
+	case u.fillsPools > 0:
+		calm := u.calmSince()
+		return (!u.PoolsRuledOut() || calm < n-1) && kept[n] > kept[calm] && r.gainedSince(calm) && !u.spare(r)
+	case u.PoolsRuledOut():
 		return false
 	case r.Unpooled:
 		return kept[n] > kept[1]
@@ -122,8 +137,17 @@ func (c *Cancel) MayGrow(r *Resource) bool {
 	return kept[n-2] > kept[1] && kept[n] > kept[n-2] && !filledUp
 }
 
-func (c *Cancel) trackDescriptors(r Resource, kinds ...evidence.DescriptorKind) *Resource {
-	return track(c, r, func(r Round) *evidence.Observation { return r.Descriptors }, func(o *evidence.Observation) (list []evidence.Descriptor) {
+// calmSince is the latest round that enough requests followed for a rare leak to show, or else the first.
+func (u *Usage) calmSince() int {
+	i := len(u.Rounds) - 1
+	for i > 1 && u.Final().Count-u.Rounds[i].Count < evidence.CalmRequests {
+		i--
+	}
+	return i
+}
+
+func (u *Usage) trackDescriptors(r Resource, kinds ...evidence.DescriptorKind) *Resource {
+	return track(u, r, func(r Round) *evidence.Observation { return r.Descriptors }, func(o *evidence.Observation) (list []evidence.Descriptor) {
 		for _, open := range o.Descriptors.List {
 			if open.Name = strings.TrimSuffix(open.Name, " (deleted)"); slices.Contains(kinds, open.Kind) {
 				list = append(list, open)
@@ -134,8 +158,8 @@ func (c *Cancel) trackDescriptors(r Resource, kinds ...evidence.DescriptorKind) 
 }
 
 // trackSessions follows sessions that stay in one state. One that has moved on was not abandoned.
-func (c *Cancel) trackSessions(r Resource, state string) *Resource {
-	return track(c, r, func(r Round) *evidence.Observation { return r.Sessions }, func(o *evidence.Observation) (list []evidence.Session) {
+func (u *Usage) trackSessions(r Resource, state string) *Resource {
+	return track(u, r, func(r Round) *evidence.Observation { return r.Sessions }, func(o *evidence.Observation) (list []evidence.Session) {
 		for _, s := range o.Sessions.List {
 			if strings.HasPrefix(s.State, state) {
 				list = append(list, evidence.Session{PID: s.PID, State: s.State})
@@ -146,10 +170,10 @@ func (c *Cancel) trackSessions(r Resource, state string) *Resource {
 }
 
 // trackProcesses counts threads only where there are no stacks to say more. They have no identity but their number.
-func (c *Cancel) trackProcesses() {
+func (u *Usage) trackProcesses() {
 	sample := func(r Round) *evidence.Observation { return r.Processes }
 	children := func(r Resource) *Resource {
-		return track(c, r, sample, func(o *evidence.Observation) (pids []int) {
+		return track(u, r, sample, func(o *evidence.Observation) (pids []int) {
 			for _, p := range o.Processes.List {
 				if p.Unreaped == r.Unpooled {
 					pids = append(pids, p.PID)
@@ -158,17 +182,21 @@ func (c *Cancel) trackProcesses() {
 			return pids
 		})
 	}
-	c.Children, c.Unreaped = children(Resource{Noun: "child process"}), children(Resource{Noun: "child process", State: " ended and not reaped", Unpooled: true})
-	c.Threads = track(c, Resource{Noun: "thread"}, func(r Round) *evidence.Observation { return r.Processes.If(r.Stacks == nil) }, func(o *evidence.Observation) (numbers []int) {
+	u.Children, u.Unreaped = children(Resource{Noun: "child process"}), children(Resource{Noun: "child process", State: " ended and not reaped", Unpooled: true})
+	u.Threads = track(u, Resource{Noun: "thread"}, func(r Round) *evidence.Observation { return r.Processes.If(r.Stacks == nil) }, func(o *evidence.Observation) (numbers []int) {
 		for n := range min(o.Processes.Threads(), maxThreads) {
 			numbers = append(numbers, n)
 		}
 		return numbers
 	})
-	// Runtimes add a thread now and then, and keep it.
-	if t := c.Threads; t.Kept != nil && t.Count() <= max(spareThreads, c.Final().Disconnects/10) {
+	if t := u.Threads; t.Kept != nil && u.spare(t) {
 		t.Grows, t.Slows = false, false
 	}
+}
+
+// spare reports threads that are few enough to be the runtime's, which adds one now and then and keeps it.
+func (u *Usage) spare(r *Resource) bool {
+	return r == u.Threads && r.Count() <= max(spareThreads, u.Final().Count/u.perSpareThread)
 }
 
 const spareThreads = 8
@@ -177,9 +205,9 @@ const spareThreads = 8
 const maxThreads = 1 << 17
 
 // trackTasks counts a task as what it is at the end: on its way there it may be anywhere.
-func (c *Cancel) trackTasks() {
+func (u *Usage) trackTasks() {
 	var left stacks.Tasks
-	rest, last := c.Rounds[0].Stacks, c.Final().Stacks
+	rest, last := u.Rounds[0].Stacks, u.Final().Stacks
 	sinceRest := func(o *evidence.Observation) stacks.Tasks {
 		return o.Stacks.Dump.Tasks.Active().Without(rest.Stacks.Dump.Tasks.Active().Without(stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)))
 	}
@@ -187,17 +215,34 @@ func (c *Cancel) trackTasks() {
 		// One that waits for a pooled connection is a victim of whatever has kept those.
 		left = sinceRest(last).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Acquiring })
 	}
-	follow := func(r Resource) *Resource {
-		left = left.Without(r.Tasks)
-		return track(c, r, func(r Round) *evidence.Observation { return r.Stacks }, func(o *evidence.Observation) (ids []int64) {
+	count := func(r Resource) *Resource {
+		return track(u, r, func(r Round) *evidence.Observation { return r.Stacks }, func(o *evidence.Observation) (ids []int64) {
 			for _, g := range sinceRest(o).AlsoIn(r.Tasks) {
 				ids = append(ids, g.IDs...)
 			}
 			return ids
 		})
 	}
-	c.Handlers = follow(Resource{Noun: "handler", Unpooled: true, Tasks: left.With(stacks.Handler)})
-	c.Producers = follow(Resource{Noun: "goroutine", Unpooled: true, Tasks: Producers(left)})
-	c.Bodies = follow(Resource{Noun: "client connection", Unpooled: true, Tasks: left.Doing(stacks.HoldingBody)})
-	c.OtherTasks = follow(Resource{Noun: "goroutine", Tasks: left})
+	follow := func(kind Resource) *Resource {
+		left = left.Without(kind.Tasks)
+		r := count(kind)
+		if !r.Grows && !r.Slows {
+			return r
+		}
+		for _, kind.Tasks = range r.Tasks.BySite() {
+			if count(kind).Grows {
+				// A pool that has filled does not hide the leak beside it.
+				r.Groups, r.Grows, r.Slows = append(r.Groups, kind.Tasks), true, false
+			}
+		}
+		slices.SortStableFunc(r.Groups, func(a, b stacks.Tasks) int { return b.Count() - a.Count() })
+		if r.Groups == nil {
+			r.Groups = []stacks.Tasks{r.Tasks}
+		}
+		return r
+	}
+	u.Handlers = follow(Resource{Noun: "handler", Unpooled: true, Tasks: left.With(stacks.Handler)})
+	u.Producers = follow(Resource{Noun: "goroutine", Unpooled: true, Tasks: Producers(left)})
+	u.Bodies = follow(Resource{Noun: "client connection", Unpooled: true, Tasks: left.Doing(stacks.HoldingBody)})
+	u.OtherTasks = follow(Resource{Noun: "goroutine", Tasks: left})
 }

@@ -18,15 +18,15 @@ func TestALeakKeepsItsRateAndAPoolDoesNot(t *testing.T) {
 		"a pool that has filled":         {[]int{0, 1, 4, 19, 32, 32, 32, 32}, false, false},
 		"a pool whose last threads come": {[]int{0, 1, 4, 19, 25, 26, 30, 32}, false, true},
 	} {
-		cancel := &Cancel{Served: len(disconnects) - 1, spans: []int{1, 2, 3, 4, 5, 6, 7}}
+		u := &Usage{Served: len(disconnects) - 1, spans: []int{1, 2, 3, 4, 5, 6, 7}}
 		for i, n := range c.sessions {
 			sessions := &evidence.Sessions{}
 			for pid := range n {
 				sessions.List = append(sessions.List, evidence.Session{PID: pid, State: "idle"})
 			}
-			cancel.Rounds = append(cancel.Rounds, Round{Disconnects: disconnects[i], Sessions: &evidence.Observation{Sessions: sessions}})
+			u.Rounds = append(u.Rounds, Round{Count: disconnects[i], Sessions: &evidence.Observation{Sessions: sessions}})
 		}
-		if r := cancel.trackSessions(Resource{}, ""); r.Grows != c.grows || r.Slows != c.slows {
+		if r := u.trackSessions(Resource{}, ""); r.Grows != c.grows || r.Slows != c.slows {
 			t.Errorf("%s: grows is %t, and slows %t", name, r.Grows, r.Slows)
 		}
 	}

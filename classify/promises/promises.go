@@ -3,6 +3,8 @@
 package promises
 
 import (
+	"slices"
+
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence"
@@ -37,7 +39,7 @@ var All = []Promise{
 	{isDone, evidence.Retry, writesAreDone},
 	{isWhole, evidence.Retry, allOrNothing},
 	{canRetry, evidence.Retry, retryCanFinish},
-	{givesAllBack, evidence.Cancel, givesBack},
+	{givesAllBack, evidence.Cancel, streamsGiveBack},
 	{isDone, evidence.Stop, workIsFinished},
 	{"stops-in-time", evidence.Stop, stopsInTime},
 	{"stops-cleanly", evidence.Stop, stopsCleanly},
@@ -51,6 +53,7 @@ var All = []Promise{
 	{givesAllBack, evidence.Sweep, keptInTrials("Nothing stayed held, and the next request worked.")},
 	{letsGo, evidence.Sweep, letsGoOfCalls},
 	{isSerial, evidence.Race, keptInTrials("Two requests at once left what one after the other leaves.")},
+	{givesAllBack, evidence.Repeat, requestsGiveBack},
 	{stillUp, "", staysUp},
 	{"keeps-secrets", "", keepsSecrets},
 }
@@ -86,6 +89,17 @@ type Breach struct {
 	*diagnosis.Finding
 	// Next says what would narrow the cause, if no rule does.
 	Next string
+	// also, if set, is the summary for use after another breach of the same cause.
+	also string
+}
+
+// After is the breach's finding, worded to follow those of earlier breaches.
+func (b *Breach) After(earlier []*Breach) *diagnosis.Finding {
+	f := *b.Finding
+	if b.also != "" && slices.ContainsFunc(earlier, func(other *Breach) bool { return other.Cause == b.Cause }) {
+		f.Summary = b.also
+	}
+	return &f
 }
 
 // Test is one promise being judged. A check that reports nothing leaves it

@@ -15,12 +15,12 @@ var cleanupFailed = &Rule{
 	Repair:   "Check the delete's error, keep the path and the reason, and try again.",
 	Explains: symptoms(promises.KeptClosedFiles),
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
-		if c.Handlers.Kept == nil {
+		u := p.Usage
+		if u.Handlers.Kept == nil {
 			return nil
 		}
-		return p.found("Each stream closes its files, but they stay on the disk: %s so far.", c.ClosedFiles).From(c.ClosedFiles.Last).
-			Not(LeaseNotReleased, "these files are not open", c.OpenFiles.Last, c.Final().Stream.If(!c.Refused()))
+		return p.found("Each %s closes its files, but they stay on the disk: %s so far.", u.Taker, u.ClosedFiles).From(u.ClosedFiles.Last).
+			Not(LeaseNotReleased, "these files are not open", u.OpenFiles.Last, u.Final().Request.If(!u.Refused()))
 	},
-	Absent: Absence{evidence.Cancel, "temporary files do not grow", func(p *Pass) shown { return shown{p.Cancel.Final().Files} }},
+	Absent: Absence{evidence.Cancel, "temporary files do not grow", func(p *Pass) shown { return shown{p.Usage.Final().Files} }},
 }

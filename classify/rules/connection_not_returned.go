@@ -17,36 +17,36 @@ var connectionNotReturned = &Rule{
 	Cause:    ConnectionNotReturned,
 	Doc:      "A database connection never goes back to its pool.",
 	Repair:   "Defer the Rollback or Close as soon as the connection is taken.",
-	Explains: symptoms(promises.KeptTransactions, promises.KeptSessions, promises.StreamsRefused),
+	Explains: symptoms(promises.KeptTransactions, promises.KeptSessions, promises.Refuses),
 	Suspect:  suspectLostConnections,
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
-		if c.TurnedAway() {
-			p.leaves(promises.StreamsRefused)
+		u := p.Usage
+		if u.TurnedAway() {
+			p.leaves(promises.Refuses)
 		}
 		var f *Finding
-		switch dump, waiters := c.WaitingForPool(); {
-		case c.Handlers.Kept == nil && c.UsedUpPool():
+		switch dump, waiters := u.WaitingForPool(); {
+		case u.Handlers.Kept == nil && u.UsedUpPool():
 			p.ties(promises.KeptSockets)
-			return p.found("Each of %s took a connection that was never used again, and then the pool had none to give.", c.Load()).
-				From(c.Sessions.First, c.Sessions.Last, c.Final().Stream).Timed(true).
-				Not(DisconnectNotNoticed, "the streams' sockets are closed", c.Sockets.Last)
-		case !c.NoHolderLeft():
+			return p.found("Each of %s took a connection that was never used again, and then the pool had none to give.", u.Load()).
+				From(u.Sessions.First, u.Sessions.Last, u.Final().Request).Timed(true).
+				Not(DisconnectNotNoticed, "the "+u.Taker+"s' sockets are closed", u.Sockets.Last)
+		case !u.NoHolderLeft():
 			return nil
 		case p.breach(promises.KeptTransactions) != nil:
-			f = p.found("A disconnect leaves a transaction open with nobody to end it: %s.", c.Transactions).
-				From(c.Transactions.Last).Showing(dump, waiters).At(waiters).Hence(c.Refused() && !c.TurnedAway(), "Later streams are refused.")
-		case len(waiters) > 0 && c.Refused():
-			f = p.found("After %s the pool has no connection to give, and nothing is using one.", c.Load()).
-				From(c.Final().Stream, c.Sessions.Last).Showing(dump, waiters).At(waiters)
-		case p.breach(promises.KeptSessions) != nil && !c.TurnedAway() && c.Served > 1:
-			f = p.found("Each disconnect costs a database connection: %s so far.", c.Sessions).
-				From(c.Sessions.First, c.Sessions.Last).Hence(c.Refused() && !c.TurnedAway(), "Later streams are refused.")
+			f = p.found("A %s leaves a transaction open with nobody to end it: %s.", u.Unit, u.Transactions).
+				From(u.Transactions.Last).Showing(dump, waiters).At(waiters).Hence(u.Refused() && !u.TurnedAway(), "Later %ss are refused.", u.Taker)
+		case len(waiters) > 0 && u.Refused():
+			f = p.found("After %s the pool has no connection to give, and nothing is using one.", u.Load()).
+				From(u.Final().Request, u.Sessions.Last).Showing(dump, waiters).At(waiters)
+		case p.breach(promises.KeptSessions) != nil && !u.TurnedAway() && u.Served > 1:
+			f = p.found("Its %ss cost database connections: %s so far.", u.Unit, u.Sessions).
+				From(u.Sessions.First, u.Sessions.Last).Hence(u.Refused() && !u.TurnedAway(), "Later %ss are refused.", u.Taker)
 		default:
 			return nil
 		}
 		p.ties(promises.KeptSockets)
-		return f.Not(DisconnectNotNoticed, "no handler is left that could hold them", c.Handlers.Last)
+		return f.Not(DisconnectNotNoticed, "no handler is left that could hold them", u.Handlers.Last)
 	},
 	Narrows: func(f *promises.Flaw) string {
 		if f.Symptom == promises.NeverRecovers && f.Injected > 1 && f.Next.Points == 0 {
@@ -54,7 +54,7 @@ var connectionNotReturned = &Rule{
 		}
 		return when(f.Symptom == promises.KeptTransactions, "The error path neither ends what it began on the connection nor closes it.")
 	},
-	Absent: Absence{evidence.Cancel, "no session is left in a transaction", func(p *Pass) shown { return shown{p.Cancel.Final().Sessions} }},
+	Absent: Absence{evidence.Cancel, "no session is left in a transaction", func(p *Pass) shown { return shown{p.Usage.Final().Sessions} }},
 }
 
 func suspectLostConnections(s *facts.Stacks) (suspects []Suspect) {

@@ -19,20 +19,20 @@ var disconnectNotNoticed = &Rule{
 	Explains: symptoms(promises.KeptHandlers),
 	Suspect:  suspectDeafHandlers,
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
+		u := p.Usage
 		// The handlers of refused rounds may be parked too, but as victims.
-		parked := c.Handlers.Tasks.AlsoIn(c.Rounds[c.Served].Stacks.Stacks.Dump.Tasks)
+		parked := u.Handlers.Tasks.AlsoIn(u.Rounds[u.Served].Stacks.Stacks.Dump.Tasks)
 		f := p.found("The clients have gone, and %d of their handlers have not returned.", parked.Count()).
-			Showing(c.Handlers.Last, parked).From(c.Sockets.Last.If(c.Sockets.Grows)).At(parked).
-			Not(LeaseNotReleased, "the handlers never returned, so no release was skipped", c.Handlers.Last)
+			Showing(u.Handlers.Last, parked).From(u.Sockets.Last.If(u.Sockets.Grows)).At(parked).
+			Not(LeaseNotReleased, "the handlers never returned, so no release was skipped", u.Handlers.Last)
 		p.ties(promises.KeptSockets)
 		p.ties(promises.KeptSessions)
 		p.ties(promises.KeptTasks)
-		return f.Hence(p.ties(promises.KeptOpenFiles), "They hold %s.", c.OpenFiles).
-			Hence(p.ties(promises.KeptTransactions), "They hold %s.", c.Transactions).
+		return f.Hence(p.ties(promises.KeptOpenFiles), "They hold %s.", u.OpenFiles).
+			Hence(p.ties(promises.KeptTransactions), "They hold %s.", u.Transactions).
 			Hence(p.ties(promises.KeptProcesses), "Their child processes are left too.").
-			Hence(p.ties(promises.KeptBodies), "They hold %s.", c.Bodies).
-			Hence(p.ties(promises.StreamsRefused), "Later streams are refused.")
+			Hence(p.ties(promises.KeptBodies), "They hold %s.", u.Bodies).
+			Hence(p.ties(promises.Refuses), "Later %ss are refused.", u.Taker)
 	},
 }
 

@@ -31,14 +31,14 @@ var httpConnectionLeak = &Rule{
 		}}
 	},
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
-		if !c.NoHolderLeft() {
+		u := p.Usage
+		if !u.NoHolderLeft() {
 			return nil
 		}
 		p.ties(promises.KeptSockets)
-		return p.found("A disconnect leaves a dependency's response body unclosed, and with it a connection: %s.", c.Bodies).
-			Showing(c.Bodies.Last, c.Bodies.Tasks).From(c.Sockets.Last.If(c.Sockets.Grows)).
-			Not(DisconnectNotNoticed, "the goroutines left are the HTTP client's read loops, not handlers", c.Bodies.Last).
-			Hence(!c.TurnedAway() && p.ties(promises.StreamsRefused), "Later streams are refused.")
+		return p.found("A %s leaves a dependency's response body unclosed, and with it a connection: %s.", u.Unit, u.Bodies).
+			Showing(u.Bodies.Last, u.Bodies.Tasks).From(u.Sockets.Last.If(u.Sockets.Grows)).
+			Not(DisconnectNotNoticed, "the goroutines left are the HTTP client's read loops, not handlers", u.Bodies.Last).
+			Hence(!u.TurnedAway() && p.ties(promises.Refuses), "Later %ss are refused.", u.Taker)
 	},
 }

@@ -11,27 +11,27 @@ const LeaseNotReleased diagnosis.Cause = "lease-not-released"
 
 var leaseNotReleased = &Rule{
 	Cause:    LeaseNotReleased,
-	Doc:      "The stream ends, but its permit and open file are kept.",
-	Repair:   "Release the permit and the file exactly once on every way out of the stream.",
-	Explains: symptoms(promises.KeptOpenFiles, promises.StreamsRefused),
+	Doc:      "The handler ends, but its permit and open file are kept.",
+	Repair:   "Release the permit and the file exactly once on every way out of the handler.",
+	Explains: symptoms(promises.KeptOpenFiles, promises.Refuses),
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
-		if c.OpenFiles.Kept == nil || !c.NoHolderLeft() {
+		u := p.Usage
+		if u.OpenFiles.Kept == nil || !u.NoHolderLeft() {
 			return nil
 		}
-		f := p.found("The streams' handlers have returned, yet their places are still taken.")
-		if c.OpenFiles.Grows {
-			f = p.found("The streams' handlers have returned, yet it still has %s.", c.OpenFiles).From(c.OpenFiles.Last, c.Files.Last.If(c.Files.Grows))
+		f := p.found("The %ss' handlers have returned, yet their places are still taken.", u.Taker)
+		if u.OpenFiles.Grows {
+			f = p.found("The %ss' handlers have returned, yet it still has %s.", u.Taker, u.OpenFiles).From(u.OpenFiles.Last, u.Files.Last.If(u.Files.Grows))
 		}
-		if c.Refused() {
-			// So few streams do not tell these from a pool that is filling.
+		if u.Refused() {
+			// So few requests do not tell these from a pool that is filling.
 			p.ties(promises.KeptSockets)
 			p.ties(promises.KeptSessions)
 		}
-		return f.From(c.Final().Stream.If(c.Refused())).
-			Not(DisconnectNotNoticed, "no handler is left", c.Handlers.Last).
-			Not(CleanupFailed, "the files are still open, not merely undeleted", c.OpenFiles.Last.If(c.OpenFiles.Grows && !c.ClosedFiles.Grows)).
-			Hence(c.Refused(), "After %s, streams are refused.", c.Load()).Timed(!c.OpenFiles.Grows)
+		return f.From(u.Final().Request.If(u.Refused())).
+			Not(DisconnectNotNoticed, "no handler is left", u.Handlers.Last).
+			Not(CleanupFailed, "the files are still open, not merely undeleted", u.OpenFiles.Last.If(u.OpenFiles.Grows && !u.ClosedFiles.Grows)).
+			Hence(u.Refused(), "After %s, %ss are refused.", u.Load(), u.Taker).Timed(!u.OpenFiles.Grows)
 	},
-	Absent: Absence{evidence.Cancel, "descriptors do not grow, and no round is refused for long", func(p *Pass) shown { return shown{p.Cancel.Final().Descriptors, p.Cancel.Final().Stream} }},
+	Absent: Absence{evidence.Cancel, "descriptors do not grow, and no round is refused for long", func(p *Pass) shown { return shown{p.Usage.Final().Descriptors, p.Usage.Final().Request} }},
 }

@@ -20,13 +20,13 @@ var producerLeftBlocked = &Rule{
 	Explains: symptoms(promises.KeptProducers),
 	Suspect:  suspectProducers,
 	Prove: func(p *Pass) *Finding {
-		c := p.Cancel
-		return p.found("A disconnect leaves a goroutine blocked on a send that nobody will receive: %s so far.", c.Producers).
-			Showing(c.Producers.Last, c.Producers.Tasks).At(c.Producers.Tasks).
-			Not(DisconnectNotNoticed, "the handlers have returned and their sockets are closed", c.Handlers.Last.If(c.Handlers.Flat()), c.Sockets.Last.If(c.Sockets.Flat())).
-			Hence(len(c.Producers.Tasks.Lacking(stacks.ReadsBody)) == 0 && p.ties(promises.KeptBodies) && p.ties(promises.KeptSockets), "They are copying from %s.", c.Bodies)
+		u := p.Usage
+		return p.found("A %s leaves a goroutine blocked on a send that nobody will receive: %s so far.", u.Unit, u.Producers).
+			ShowingEach(u.Producers.Last, u.Producers.Groups).
+			Not(DisconnectNotNoticed, "the handlers have returned and their sockets are closed", u.Handlers.Last.If(u.Handlers.Flat()), u.Sockets.Last.If(u.Sockets.Flat())).
+			Hence(len(u.Producers.Tasks.Lacking(stacks.ReadsBody)) == 0 && p.ties(promises.KeptBodies) && p.ties(promises.KeptSockets), "They are copying from %s.", u.Bodies)
 	},
-	Absent: Absence{evidence.Cancel, "no goroutine is left behind", func(p *Pass) shown { return shown{p.Cancel.Final().Stacks} }},
+	Absent: Absence{evidence.Cancel, "no goroutine is left behind", func(p *Pass) shown { return shown{p.Usage.Final().Stacks} }},
 }
 
 func suspectProducers(s *facts.Stacks) (suspects []Suspect) {

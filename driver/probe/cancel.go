@@ -36,20 +36,17 @@ const (
 	refusedRounds = 2
 	// A batch that follows growth may take this many times Settle.
 	batchSettles = 10
+	// Before growth is judged, usage must not have fallen for this share of Settle, since some services give back late.
+	lateShare = 0.15
 )
 
 type canceller struct {
-	*harness.Harness
-	in     *harness.Instance
+	*meter
 	stream *target.Stream
-	// rest and last are the first sample that was kept and the latest.
-	rest, last usage
 	// served counts the streams, spoke those that gave a byte, and hungUp the rounds that left a live one.
 	served, spoke, hungUp int
 	// refused is set if the last round was, and Settle has been waited out since.
 	refused bool
-	// deaf is set if a disconnect went unnoticed for all of Settle.
-	deaf bool
 	// drips is set for a stream that is steady, but too slow to give streamBytes.
 	drips bool
 	// silentAt, if not negative, is the number of bytes after which the stream has been seen to go quiet.
@@ -57,10 +54,7 @@ type canceller struct {
 }
 
 func replayCancel(h *harness.Harness) {
-	c := &canceller{Harness: h, in: h.Start(), stream: h.Target.Stream, silentAt: -1}
-	h.Step(evidence.StepRest, 0)
-	c.rest = c.sample()
-	c.keep(c.rest)
+	c := &canceller{meter: newMeter(h, h.Target.Stream.Settle), stream: h.Target.Stream, silentAt: -1}
 	refusals, first := 0, c.rest
 	for round := 1; round <= c.stream.Rounds && h.Err() == nil; round++ {
 		h.Step(evidence.StepRound, round)
@@ -210,7 +204,11 @@ func (c *canceller) read(stream *harness.Pending) {
 	})
 }
 
-func (c *canceller) keep(u usage) {
-	c.last = u
-	c.Keep(u.stacks, u.descriptors, u.files, u.sessions, u.children, c.in.Counters())
+// settledLate is settled for a sample by which growth is judged. A final one takes all of Settle.
+func (c *canceller) settledLate(level usage, final bool) usage {
+	now := c.settled(level, time.Duration(lateShare*float64(c.stream.Settle)), always)
+	if !c.refused && (final || c.proved(now)) {
+		return c.await(func(u usage) bool { return u.within(level) })
+	}
+	return now
 }

@@ -41,7 +41,7 @@ type Option struct {
 }
 
 // All lists the probes.
-var All = []Probe{starve, retry, cancel, stop, rollout, sweep, race, config}
+var All = []Probe{starve, retry, cancel, stop, rollout, sweep, race, repeat, config}
 
 // None only starts the service.
 var None = Probe{

@@ -108,7 +108,8 @@ type variant struct {
 	request string
 }
 
-// variants gives starve a run for each slow request, cancel one for each stream, and any other probe one run.
+// variants gives starve a run for each slow request, cancel one for each stream, repeat one
+// for each listed request, and any other probe one run.
 func variants(file *checkfile.File, name evidence.Probe) []variant {
 	var all []variant
 	t := *file.Target
@@ -121,6 +122,13 @@ func variants(file *checkfile.File, name evidence.Probe) []variant {
 		for _, t.Stream = range file.Streams {
 			all = append(all, variant{t, harness.Shown(&t, t.Stream.Request)})
 		}
+	case evidence.Repeat:
+		t.Write = nil // or the bundle would keep each call that looks like its effect
+		for _, request := range file.Target.Requests {
+			t.Requests = []target.Named{request}
+			all = append(all, variant{t, request.Name})
+		}
+		return all
 	}
 	if len(all) < 2 {
 		return []variant{{target: *file.Target}}

@@ -40,6 +40,8 @@ func TestCheckOnExpress(t *testing.T) {
 		{"express", "leaks-one-in-five", evidence.Cancel, promises.LeakAfterDisconnect, "", nil},
 		{"express", "socket-keeps-file", evidence.Cancel, promises.LeakAfterDisconnect, "", overWebSocket},
 		{"express", "sound-socket", evidence.Cancel, healthy, "", overWebSocket},
+		{"express", "sound", evidence.Repeat, healthy, "", repeatingTheWrite},
+		{"express", "keeps-a-client-in-twenty", evidence.Repeat, promises.LeakPerRequest, "", repeatingTheWrite},
 		{"express", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", withGraceAlone},
 		{"express", "sound", evidence.Stop, healthy, "", nil},
 	})
@@ -54,6 +56,8 @@ func TestCheckOnFastAPI(t *testing.T) {
 		{"fastapi", "sound-lazy-import", evidence.Starve, healthy, "", nil},
 		{"fastapi", "sound", evidence.Cancel, healthy, "", nil},
 		{"fastapi", "connection-kept", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
+		{"fastapi", "sound-background-task", evidence.Repeat, healthy, "", repeatingTheWrite},
+		{"fastapi", "keeps-a-file-in-twenty", evidence.Repeat, promises.LeakPerRequest, "", repeatingTheWrite},
 		{"fastapi", "detached-task", evidence.Stop, rules.AcceptedWorkLost, "", withNoStream},
 		{"fastapi", "sound-background-task", evidence.Stop, healthy, "", withNoStream},
 		{"fastapi", "sound", evidence.Rollout, healthy, "", nil},
@@ -85,6 +89,10 @@ func installedPackages(t *testing.T, source string, pins ...string) string {
 }
 
 func overWebSocket(t *target.Target) { t.Stream.WebSocket = true }
+
+func repeatingTheWrite(t *target.Target) {
+	t.Requests, t.Settle = []target.Named{{Name: "order", Request: t.Write.Request}}, 500*time.Millisecond
+}
 
 func withGraceAlone(t *target.Target) { t.Slow, t.Write, t.Stream = nil, nil, nil }
 

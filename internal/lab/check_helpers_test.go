@@ -40,6 +40,7 @@ func TestCheck(t *testing.T) {
 		"pairs": services.reportsBothOfTwoFaults, "promises": services.findsBrokenPromises, "designs": services.passesSoundDesigns,
 		"course": services.saysWhereHealthGaveWay, "accept-one": services.acceptsOneOfTwoFaults,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
+		"repeat-leaks": services.findsLeaksPerRequest, "repeat-sound": services.passesSoundRepeats, "repeat-words": services.tellsOfEachRepeatedRequest,
 	} {
 		all.Go(func() { t.Run(name, test) })
 	}
@@ -65,7 +66,7 @@ func sideBySide[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testin
 func buildTestServices(t *testing.T) testServices {
 	dir := copyOfFolder(t, "testdata/services")
 	var all sync.WaitGroup
-	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner", "mixed"} {
+	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner", "mixed", "leaky"} {
 		all.Go(func() { goBuild(t, filepath.Join(dir, name, name), "./testdata/services/"+name) })
 	}
 	if all.Wait(); t.Failed() {

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -12,7 +13,9 @@ const maxSightings = 3
 
 // sightings follows the promises that fresh processes broke in a way that timing could explain.
 type sightings struct {
-	runs int
+	// every asks for a second sighting of each cause, whether or not timing could explain it.
+	every bool
+	runs  int
 	// broken counts the runs that broke each promise, and found those that gave each cause.
 	broken map[string]int
 	found  map[diagnosis.Cause]int
@@ -28,7 +31,7 @@ func (s *sightings) again(d diagnosis.Diagnosis) bool {
 	for _, cause := range d.Causes() {
 		s.found[cause]++
 	}
-	timed := slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing })
+	timed := slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing || s.every })
 	for _, p := range d.Promises {
 		if p.Status == diagnosis.Broken {
 			if s.broken[p.Name]++; timed {
@@ -36,8 +39,14 @@ func (s *sightings) again(d diagnosis.Diagnosis) bool {
 			}
 		}
 	}
-	s.timed = slices.DeleteFunc(s.timed, func(p diagnosis.Promise) bool { return s.broken[p.Name] > 1 })
+	if !s.every || !slices.ContainsFunc(d.Findings, s.unconfirmed) {
+		s.timed = slices.DeleteFunc(s.timed, func(p diagnosis.Promise) bool { return s.broken[p.Name] > 1 })
+	}
 	return len(s.timed) > 0 && s.runs < maxSightings
+}
+
+func (s *sightings) unconfirmed(f diagnosis.Finding) bool {
+	return (f.Timing || s.every) && s.found[f.Cause] < 2
 }
 
 // settle turns what came only once into a doubt: it is neither a finding nor health.
@@ -45,11 +54,18 @@ func (s *sightings) settle(d diagnosis.Diagnosis) diagnosis.Diagnosis {
 	if len(s.timed) == 0 {
 		return d
 	}
+	if confirmed := slices.DeleteFunc(slices.Clone(d.Findings), s.unconfirmed); s.every && len(confirmed) > 0 {
+		d.Findings, d.Unproved = confirmed, fmt.Sprintf("A further finding came on only one of %d fresh processes. Run the probe again.", s.runs)
+		return d
+	}
 	once := s.timed[0]
 	doubt := facts.Missed("The promise %s was broken on only one of %d fresh processes, so timing may explain it. %s", once.Name, s.runs, once.Summary)
+	if s.broken[once.Name] > 1 {
+		doubt = facts.Missed("The promise %s was broken in another way on each fresh process. %s", once.Name, once.Summary)
+	}
 	if i := slices.IndexFunc(d.Promises, func(p diagnosis.Promise) bool { return p.Name == once.Name }); i >= 0 {
 		if d.Promises[i].Status == diagnosis.Broken {
-			d.Findings = slices.DeleteFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Timing && s.found[f.Cause] < 2 })
+			d.Findings = slices.DeleteFunc(d.Findings, s.unconfirmed)
 		}
 		d.Promises[i] = diagnosis.Promise{Name: once.Name, Status: diagnosis.Untested, Summary: doubt.Why, Evidence: []diagnosis.Citation{}}
 	}

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -49,5 +50,29 @@ func TestAFindingThatCameTwiceOutlastsOneThatCameOnce(t *testing.T) {
 	}
 	if d = seen.settle(d); !slices.Equal(d.Causes(), []diagnosis.Cause{"twice"}) || d.Unproved == "" {
 		t.Errorf("%+v", d)
+	}
+}
+
+func TestUnderRepeatEveryCauseMustComeTwice(t *testing.T) {
+	// A run is the causes that it found, a letter each, all against one promise.
+	for runs, want := range map[string]string{"a a": "a", "a b a": "a", "a b c": "", "a - -": "", "a ab ac": "a", "a ab ab": "ab"} {
+		seen, got := sightings{every: true}, ""
+		var d diagnosis.Diagnosis
+		for i, causes := range strings.Fields(runs) {
+			d = diagnosis.Diagnosis{Promises: []diagnosis.Promise{{Name: "gives-back", Status: diagnosis.Kept}}}
+			for _, cause := range strings.Trim(causes, "-") {
+				d.Findings, d.Promises[0].Status = append(d.Findings, diagnosis.Finding{Cause: diagnosis.Cause(cause)}), diagnosis.Broken
+			}
+			if seen.again(d) != (i < strings.Count(runs, " ")) {
+				t.Errorf("%s: wrong after run %d", runs, i+1)
+			}
+		}
+		d = seen.settle(d)
+		for _, cause := range d.Causes() {
+			got += string(cause)
+		}
+		if got != want || want == "" && d.Verdict != diagnosis.Inconclusive {
+			t.Errorf("%s: %+v", runs, d)
+		}
 	}
 }

@@ -87,7 +87,7 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 			return nil, err
 		}
 	}
-	var seen sightings
+	seen := sightings{every: t.probe.Name == evidence.Repeat}
 	for {
 		if bundle, err = l.attempt(ctx, t, 1<<run.Missed); bundle == nil || len(bundle.Observations) == 0 {
 			if os.Remove(run.Dir) == nil { // unless it has the evidence of an earlier attempt

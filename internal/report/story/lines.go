@@ -51,9 +51,9 @@ func newStep(all evidence.Observations) *step {
 	return s
 }
 
-// folds is false for the probe's own writes and streams, since their order is the story.
+// folds is false for the probe's own writes, streams and listed requests, since their order is the story.
 func folds(x *evidence.Exchange) bool {
-	return x.FollowUp || x.Role != evidence.RoleWrite && x.Role != evidence.RoleStream
+	return x.FollowUp || x.Role != evidence.RoleWrite && x.Role != evidence.RoleStream && x.Role != evidence.RoleRequest
 }
 
 func (s *step) outcome(o *evidence.Observation) outcome {
@@ -95,6 +95,9 @@ func (s *step) words(o *evidence.Observation) string {
 	case evidence.KindDescriptors:
 		if o.Step == evidence.StepRest {
 			return resources(s.all)
+		}
+		if o.Step == evidence.StepWarmUp || o.Step == evidence.StepBatch {
+			return "then " + resources(s.rounds[o.Round])
 		}
 	case evidence.KindEvent:
 		needed = !slices.Contains([]evidence.Action{evidence.Started, evidence.Held, evidence.UpstreamSlow}, o.Event.Action) && o.Step != evidence.StepRace

@@ -50,6 +50,15 @@ o5 GET /slow → 200 after 3.0 ms`},
 		}, `extra
 o3 rounds 7 to 8: 200, 2 times; then 4 descriptors`},
 
+		"a batch of repeats is told with its count and its sample": {evidence.Observations{
+			{Step: evidence.StepBatch, Round: 1, End: 1, HTTP: get(evidence.RoleRequest, 409, false)},
+			{Step: evidence.StepBatch, Round: 1, At: 1, End: 1, Event: &evidence.Event{Action: evidence.Repeated, Count: 100}},
+			{Step: evidence.StepBatch, Round: 1, At: 1, End: 2, Descriptors: open(3)},
+		}, `Send it again and again
+o1 GET /request → 409 after 1.0 ms
+o2 100 more requests completed
+o3 then 3 descriptors`},
+
 		"work that outlasts a signal follows it": {evidence.Observations{
 			{Step: "quit", At: 1, End: 1, Instance: 1, Event: &evidence.Event{Action: evidence.Terminated, Signal: "SIGQUIT", Span: 500}},
 			{Step: "before", End: 2, HTTP: get(evidence.RoleUpload, 200, false)},

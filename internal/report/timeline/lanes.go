@@ -97,6 +97,7 @@ func (l layout) actions() *Lane {
 var roleNames = map[evidence.Role]string{
 	evidence.RoleHealth: "Health", evidence.RoleReady: "Readiness", evidence.RoleSlow: "Slow request", evidence.RoleWrite: "Write",
 	evidence.RoleStream: "Stream", evidence.RoleTraffic: "Traffic", evidence.RoleLimit: "Item requests", evidence.RoleUpload: "Upload",
+	evidence.RoleRequest: "Request",
 }
 
 // requests gives each role a lane on each instance.
@@ -194,7 +195,7 @@ func (l layout) levels() []*Lane {
 		switch {
 		case g.kind == evidence.KindSessions && len(l.drawn.Events(evidence.Held)) > 0:
 			// Under a hold, the sessions are drawn as writes at the lock.
-		case len(samples.In(evidence.StepRound, evidence.StepSnapshot)) > 1:
+		case len(samples.In(evidence.StepRound, evidence.StepBatch, evidence.StepSnapshot)) > 1:
 			lanes = append(lanes, l.staircase(g, samples))
 		default:
 			lanes = append(lanes, l.counts(g.name, samples, func(o *evidence.Observation) string { return fmt.Sprint(g.read(o)) }))

@@ -46,6 +46,7 @@ async function store(db, key, quantity) {
 
 const notify = (key) => fetch(`${UPSTREAM_URL}/notify`, { method: 'POST', body: key }).then((reply) => reply.text())
 const seen = new Set()
+let orders = 0
 
 app.post('/orders', async (req, res) => {
   const key = req.get('Idempotency-Key')
@@ -66,7 +67,7 @@ app.post('/orders', async (req, res) => {
     await db.query('rollback')
     return res.sendStatus(500)
   } finally {
-    db.release()
+    if (BUG !== 'keeps-a-client-in-twenty' || ++orders % 20) db.release()
   }
   if (isNew) await notify(key)
   res.sendStatus(isNew ? 201 : 200)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 import os
 import time
 
@@ -13,6 +14,7 @@ from fastapi.responses import StreamingResponse
 
 BUG = os.environ.get("BUG")
 detached = set()
+orders = itertools.count(1)
 
 
 @contextlib.asynccontextmanager
@@ -51,6 +53,8 @@ async def store(key):
 
 @app.post("/orders", status_code=202)
 async def order(background: BackgroundTasks, idempotency_key: str = Header()):
+    if BUG == "keeps-a-file-in-twenty" and next(orders) % 20 == 0:
+        os.open(__file__, os.O_RDONLY)
     if BUG == "detached-task":
         # Uvicorn waits for background tasks when it stops, but knows nothing of this one.
         detached.add(asyncio.create_task(store(idempotency_key)))

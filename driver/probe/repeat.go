@@ -1,0 +1,197 @@
+package probe
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// repeat completes the target's first listed request again and again, and sees what the service still holds.
+//
+// A service that is back at its level after each of two batches is never waited for. One
+// that is not gets all of the settling time at its first growth, and again at the end.
+var repeat = Probe{
+	Name: evidence.Repeat, Needs: "requests", Applies: func(t *target.Target) bool { return len(t.Requests) > 0 },
+	Steps: []Step{
+		atRest,
+		{Name: evidence.StepWarmUp, Caption: "Send the request once"},
+		{Name: evidence.StepBatch, Caption: "Send it again and again"},
+		{Name: evidence.StepAskAgain, Caption: "Ask again after a refusal", FollowUp: true},
+		{Name: evidence.StepAskAfresh, Caption: "Ask a fresh process on the same database", FollowUp: true},
+	},
+	Replay: replayRepeat,
+}
+
+// repeatBatches go on while anything grows. A pool of 700 levels off before the
+// last, and a file leaked by each request stays under the usual limit of 1024.
+var repeatBatches = []int{100, 200, 250, 150, 150}
+
+const (
+	// firstWait bounds the first request, which may have much to load.
+	firstWait = 4 * patience
+	// leastSettle is the settling time of a target that claims to need none.
+	leastSettle = 500 * time.Millisecond
+	// perSession requests use up a pool that was full from the start, if one in twenty leaks.
+	perSession = 40
+	// A gain of up to smallGain is not waited for. It is too small to hide a leak in the next batch.
+	smallGain = 3
+	// A gain of manyProcesses ends the batches, for the machine's sake.
+	manyProcesses = 256
+)
+
+type repeater struct {
+	*meter
+	// settle is the longest that the service may take to clean up, and wait the longest for a reply.
+	settle, wait time.Duration
+	// quiet is how long usage must not have fallen. It is settle until a gain has outlasted that.
+	quiet time.Duration
+	// warm is the sample after the first request.
+	warm usage
+	// calm counts the requests since usage last grew.
+	calm int
+}
+
+func replayRepeat(h *harness.Harness) {
+	// Work in the background may take as long again to end as to begin.
+	settle := max(2*h.Target.Settle, leastSettle)
+	r := &repeater{meter: newMeter(h, 5*settle), settle: settle, quiet: settle}
+	h.Step(evidence.StepWarmUp, 0)
+	first := r.send().Await(firstWait)
+	if h.Keep(first); !first.Succeeded() {
+		return
+	}
+	r.wait = max(settle, time.Second, 4*duration(first.Took()))
+	r.warm = r.settled(r.rest.plus(smallGain), roundQuiet, always)
+	r.keep(r.warm)
+	for i := 0; i < len(repeatBatches) && h.Err() == nil; i++ {
+		h.Step(evidence.StepBatch, i+1)
+		served, refused := r.batch(i)
+		if !refused {
+			if r.measure(served, i) {
+				return
+			}
+			continue
+		}
+		if served > 0 {
+			r.keep(r.glance())
+		}
+		if !r.servesAgain(i) {
+			return
+		}
+	}
+}
+
+func (r *repeater) send() *harness.Pending {
+	return r.in.Send(unkept(listed(r.Target.Requests[0], uuid.NewString())))
+}
+
+// batch completes one request after another, and keeps only the last of each answer.
+func (r *repeater) batch(i int) (served int, refused bool) {
+	size, bound, began := repeatBatches[i], 2*r.settle, time.Now()
+	if sessions := r.last.sessions; i == 1 && sessions != nil && sessions.Sessions != nil {
+		size = max(size, min(perSession*len(sessions.Sessions.List), 1000))
+	}
+	if i > 0 && r.calm == 0 {
+		bound = 5 * r.settle // It takes many requests to tell what grew from a pool.
+	}
+	answers := map[string]*evidence.Observation{}
+	for served < size && time.Since(began) < bound {
+		o, failed := r.complete()
+		if refused = o == nil; refused {
+			break
+		}
+		if failed != nil {
+			answers[failed.HTTP.Answer()] = failed
+		}
+		answers[o.HTTP.Answer()], served = o, served+1
+	}
+	for _, o := range answers {
+		r.Keep(o)
+	}
+	if served > 0 {
+		r.Record(0, evidence.Event{Action: evidence.Repeated, Count: served})
+	}
+	return served, refused
+}
+
+// complete sends the request until it is served or the settling time has passed, and returns the last try of either kind.
+func (r *repeater) complete() (served, failed *evidence.Observation) {
+	deadline := time.Now().Add(r.settle)
+	for pause := time.Duration(0); r.Err() == nil; pause = max(2*pause, firstRecheck) {
+		left, o := time.Until(deadline), r.send().Await(r.wait)
+		if o.HTTP.Served() {
+			return o, failed
+		}
+		if failed = o; left <= 0 || o.HTTP.Outcome == evidence.GaveUp {
+			break
+		}
+		r.Pause(min(pause, time.Until(deadline)), nil)
+	}
+	return nil, failed
+}
+
+// measure keeps a sample after a batch, and reports whether the batches have shown enough.
+func (r *repeater) measure(served, i int) (done bool) {
+	now := r.glance()
+	last := i == len(repeatBatches)-1 || i > 0 && now.processes()-r.rest.processes() > manyProcesses
+	if !last && !now.within(r.last.plus(smallGain)) {
+		now = r.waitOut(r.last.plus(smallGain), r.quiet)
+	}
+	if r.calm += served; !now.within(r.last) {
+		r.calm = 0
+	}
+	done = last || i > 0 && r.calm >= evidence.CalmRequests
+	// New tasks in the place of old ones may be work that is slow to end.
+	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1) {
+		now = r.waitOut(r.warm, r.settle)
+	}
+	r.keep(now)
+	return done
+}
+
+// glance takes a sample once the last request has had a moment to end.
+func (r *repeater) glance() usage { return r.settled(r.last, roundQuiet, always) }
+
+// waitOut waits until usage is back at a level or has stopped falling, and learns how late the service gives back.
+func (r *repeater) waitOut(level usage, quiet time.Duration) usage {
+	began := time.Now()
+	now := r.settled(level, quiet, always)
+	switch {
+	case now.within(level):
+	case time.Since(began) >= r.bound && time.Since(r.fellAt) < quiet:
+		r.Missed("a sample at rest", fmt.Sprintf("the service was still giving things back after %s", r.bound))
+	default:
+		r.quiet = min(max(2*r.fellAt.Sub(began), roundQuiet), r.settle)
+	}
+	return now
+}
+
+// servesAgain tells a lasting refusal from a single request that hung. After a lasting
+// one it asks a fresh process, which only what is stored could make refuse as well.
+func (r *repeater) servesAgain(i int) bool {
+	r.Step(evidence.StepAskAgain, i+1)
+	request := r.send()
+	if r.Pause(r.wait, request.Done()); !request.Ended() {
+		r.Keep(r.in.Stacks())
+	}
+	o := request.Await(0)
+	r.Keep(o)
+	r.keep(r.glance())
+	if o.HTTP.Served() || o.HTTP.RateLimited {
+		return o.HTTP.Served()
+	}
+	r.Step(evidence.StepEnd, 0)
+	r.in.Terminate(0)
+	r.in.Finish()
+	r.AwaitNoSessions()
+	r.Step(evidence.StepStart, 0)
+	r.in = r.Start()
+	r.Step(evidence.StepAskAfresh, 0)
+	r.Keep(r.send().Await(max(r.wait, patience)))
+	return false
+}
