@@ -194,8 +194,9 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 		quiet = max(r.Target.Settle*11/10, 2*r.period)
 	}
 	o, points := r.cleanRun(q, 0, nil, wait{expected: always, quiet: quiet, bound: quiet})
+	// A row that background work looks at may have been on its way through, as in an outbox.
 	forgotten := warm.Where(func(c evidence.Change) bool {
-		return !o.Trial.State.Touches(c.Table) && slices.ContainsFunc(columnsOf(c), func(c column) bool { return !r.bookkeeping[c] })
+		return !o.Trial.State.Touches(c.Table) && !r.polls(c.Table) && slices.ContainsFunc(columnsOf(c), func(c column) bool { return !r.bookkeeping[c] })
 	})
 	if !q.remembered && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
 		q.remembered = true
