@@ -29,7 +29,7 @@ func checkCommand() *cobra.Command {
 	}
 	var (
 		probes   []string
-		starter  bool
+		starter  initFlags
 		database databaseFlag
 		xml      junitFlag
 		trials   trialFlags
@@ -46,8 +46,8 @@ func checkCommand() *cobra.Command {
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := cmp.Or(append(args, ".")...)
-			if starter {
-				return writeStarter(cmd, path)
+			if starter.given() {
+				return starter.write(cmd, path)
 			}
 			search, err := trials.search(cmd)
 			if err != nil {
@@ -79,7 +79,7 @@ func checkCommand() *cobra.Command {
 			return cmp.Or(show(cmd, result, func(p *text.Printer) { p.Check(result) }), exitFor(record.Worst(result.Probes)))
 		},
 	}
-	cmd.Flags().BoolVar(&starter, "init", false, "write a commented file to start from")
+	starter.addTo(cmd)
 	cmd.Flags().StringSliceVar(&probes, "probe", nil, "only these, of "+strings.Join(checkProbes, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("probe", cobra.FixedCompletions(checkProbes, cobra.ShellCompDirectiveNoFileComp))
 	trials.addTo(cmd)
@@ -87,15 +87,4 @@ func checkCommand() *cobra.Command {
 	xml.addTo(cmd)
 	addOutFlag(cmd, &out)
 	return cmd
-}
-
-func writeStarter(cmd *cobra.Command, path string) error {
-	path, err := checkfile.WriteStarter(path)
-	if err != nil {
-		return err
-	}
-	return show(cmd, written{path}, func(p *text.Printer) {
-		p.Line("Wrote %s. Say in it how your service starts, and add the requests that it has.", p.In(text.Plain, path))
-		p.Try("diaglab check " + text.Quote(path))
-	})
 }

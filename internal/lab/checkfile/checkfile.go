@@ -4,7 +4,6 @@ package checkfile
 
 import (
 	"bytes"
-	_ "embed" // for the starter file
 	"errors"
 	"fmt"
 	"io"
@@ -34,9 +33,6 @@ const (
 	maxDuration    = 30 * time.Minute
 )
 
-//go:embed starter.yaml
-var starter []byte
-
 // File is a service and what to make of its findings.
 type File struct {
 	Target *target.Target
@@ -57,8 +53,8 @@ type Mistake struct {
 
 func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.Message) }
 
-// locate returns path or, if that is a folder, the default file in it.
-func locate(path string) (string, error) {
+// Locate returns path or, if that is a folder, the default file in it.
+func Locate(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return path, nil
 	}
@@ -74,7 +70,7 @@ func locate(path string) (string, error) {
 
 // Load reads the file at path or, if that is a folder, the default file in it.
 func Load(path string) (*File, error) {
-	path, err := locate(path)
+	path, err := Locate(path)
 	if err != nil {
 		return nil, err
 	}
@@ -191,21 +187,4 @@ func readText(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB", path, limit>>20)
 	}
 	return text, err
-}
-
-// WriteStarter writes a commented file to start from. It overwrites nothing.
-func WriteStarter(path string) (string, error) {
-	path, err := locate(path)
-	if err != nil {
-		return "", err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("%s is there already, and was left as it is", path)
-	}
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(starter)
-	return path, errors.Join(err, file.Close())
 }

@@ -21,6 +21,7 @@ const minimal = "start: [./app]\nhealth: GET /healthz\n"
 
 // everyKey is the starter file with all its suggestions taken.
 func everyKey() string {
+	starter, _ := os.ReadFile("../starter/starter.yaml") // without it, no test passes
 	return regexp.MustCompile(`(?m)^# ( *(?:- )?[a-z_]+:( ["\[{0-9A-Z']| schema| orders| select|$))`).ReplaceAllString(string(starter), "$1")
 }
 
@@ -75,19 +76,6 @@ func TestEveryKeyIsRead(t *testing.T) {
 	want.Slow, want.Streams = []*target.Slow{want.Target.Slow}, []*target.Stream{want.Target.Stream}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestTheStarterAsWrittenNeedsNoDatabase(t *testing.T) {
-	dir := t.TempDir()
-	if _, err := WriteStarter(dir); err != nil {
-		t.Fatal(err)
-	}
-	if file, err := Load(dir); err != nil || file.Target.Database != target.NoDatabase {
-		t.Errorf("%+v, %v", file, err)
-	}
-	if _, err := WriteStarter(dir); err == nil {
-		t.Error("it overwrote the file")
 	}
 }
 

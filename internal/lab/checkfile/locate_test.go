@@ -18,9 +18,6 @@ func TestEitherSpellingIsFoundButNotBoth(t *testing.T) {
 	if _, err := Load(dir); err != nil {
 		t.Error(err)
 	}
-	if path, err := WriteStarter(dir); err == nil {
-		t.Errorf("%s was written beside diaglab.yml", path)
-	}
 	write("diaglab.yaml")
 	if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), "both") {
 		t.Errorf("with both files: %v", err)
