@@ -117,7 +117,7 @@ func (j *judgement) readTrials(all []*rules.Rule) {
 	}
 	var missed int
 	for _, o := range s.Outcomes {
-		t := diagnosis.Trial{ID: o.ID(), Script: o.Script, Observation: o.Run.ID, Status: diagnosis.Kept, Causes: causes[o]}
+		t := diagnosis.Trial{ID: o.ID(), Script: o.Script, Observation: o.Run.ID, Run: o.Trial, Status: diagnosis.Kept, Causes: causes[o]}
 		switch {
 		case len(t.Causes) > 0:
 			t.Status = diagnosis.Broken
@@ -175,7 +175,7 @@ func coverage(s *facts.Search, missed int) string {
 }
 
 func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
-	f := diagnosis.Found(g.cause, "When %s: %s. %s", proof.Action(), strings.Join(proof.Outcomes(), "; "), proof.Says)
+	f := diagnosis.Found(g.cause, "%s %s", proof.Sentence(), proof.Says)
 	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
 	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
 	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && len(proof.Failure.Last) > 0 {

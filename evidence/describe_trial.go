@@ -50,19 +50,69 @@ func (t *Trial) Action() string {
 	}[t.Fault]
 }
 
+// SecondName tells the second request of a race from the first.
+func (s Script) SecondName() string {
+	switch {
+	case s.SameKey:
+		return s.Other + ", same key"
+	case s.Other == s.Request:
+		return s.Other + " again"
+	}
+	return s.Other
+}
+
+var strikes = map[Fault]string{
+	Fails:     "this fails",
+	ReplyLost: "this takes effect, and its reply is lost",
+	HangUp:    "the client hangs up here",
+	Kill:      "the service is killed just after this",
+	Hangs:     "this is never answered",
+	StaysDown: "this keeps failing",
+	Hold:      "held until now",
+	BothRead:  "held until now",
+}
+
+// Befell says what the driver or the server did to one of the trial's points. It is empty for most.
+func (t *Trial) Befell(p Point) string {
+	var all []string
+	if p.Struck {
+		all = append(all, strikes[t.Fault])
+	}
+	if p.Blocked {
+		all = append(all, "waits for the other's lock")
+	}
+	if p.Error == Deadlock {
+		all = append(all, "ended to break a deadlock")
+	} else if p.Error != "" && (!p.Struck || t.Fault != Fails) {
+		all = append(all, "refused with SQLSTATE "+p.Error)
+	}
+	return strings.Join(all, "; ")
+}
+
+// Sentence says what the driver did and what came of it.
+func (t *Trial) Sentence() string {
+	return fmt.Sprintf("When %s: %s.", t.Action(), strings.Join(t.Outcomes(), "; "))
+}
+
 // Outcomes says in order what came of the trial.
 func (t *Trial) Outcomes() []string {
 	var answers []string
 	for _, reply := range t.Replies {
-		answers = append(answers, reply.told())
+		answers = append(answers, reply.Told())
 	}
-	var all []string
+	if len(answers) == 0 {
+		return t.Aftermath()
+	}
+	return t.Aftermath(fmt.Sprintf("%s, leaving %s", strings.Join(answers, " and "), t.State))
+}
+
+// Aftermath adds to a list what came of the trial besides its replies and its state.
+func (t *Trial) Aftermath(all ...string) []string {
 	add := func(seen bool, format string, args ...any) {
 		if seen {
 			all = append(all, fmt.Sprintf(format, args...))
 		}
 	}
-	add(len(answers) > 0, "%s, leaving %s", strings.Join(answers, " and "), t.State)
 	add(t.Injected > 1, "that was injection %d", t.Injected)
 	add(slices.ContainsFunc(t.Points, func(p Point) bool { return p.Error == Deadlock }), "the server broke a deadlock")
 	if o := t.Outage; o != nil {
@@ -82,7 +132,8 @@ func (t *Trial) Outcomes() []string {
 	return all
 }
 
-func (e Exchange) told() string {
+// Told is Answer, also for a client that left before the reply.
+func (e Exchange) Told() string {
 	if e.Outcome == HungUp && e.Status == 0 {
 		return "no reply"
 	}
@@ -91,9 +142,9 @@ func (e Exchange) told() string {
 
 func (r *Retries) String() string {
 	if r.Count == 1 {
-		return r.Last.told()
+		return r.Last.Told()
 	}
-	return fmt.Sprintf("%s at try %d, after %s", r.Last.told(), r.Count, r.Took)
+	return fmt.Sprintf("%s at try %d, after %s", r.Last.Told(), r.Count, r.Took)
 }
 
 func (t *Trial) describe() string {

@@ -73,6 +73,9 @@ func checkCommand() *cobra.Command {
 				})
 			}
 			progress("")
+			for _, run := range result.Probes {
+				run.Command = text.Command(append([]string{"diaglab", "check"}, args...)...)
+			}
 			if err := cmp.Or(keptIn(err, result.Probes...), xml.end(cmd, result.Probes, result.Skipped, err)); err != nil {
 				return err
 			}

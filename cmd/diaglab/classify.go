@@ -61,7 +61,7 @@ func classifyBundle(cmd *cobra.Command, dir string) error {
 	return show(cmd, d, func(p *text.Printer) {
 		p.Line("%s, probe %s", p.In(text.Plain, dir), p.In(text.Plain, string(bundle.Probe)))
 		p.Story(bundle)
-		p.Diagnosis(d, nil)
+		p.Diagnosis(&record.Run{Diagnosis: d})
 	})
 }
 

@@ -59,6 +59,8 @@ type Run struct {
 	Diagnosis    diagnosis.Diagnosis `json:"diagnosis"`
 	// Accepted has, by its title, the reason for each finding that the user has chosen to live with.
 	Accepted map[string]string `json:"accepted,omitempty"`
+	// Command is the start of a command line that checks the same service again.
+	Command string `json:"-"`
 	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
 	Suspects []diagnosis.Suspect `json:"-"`
 	Notices  []string            `json:"-"`

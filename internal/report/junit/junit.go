@@ -93,7 +93,11 @@ func failure(run *record.Run) string {
 	}
 	if len(reasons) == 0 {
 		for _, f := range run.Diagnosis.Findings {
-			reasons = append(reasons, string(f.Cause)+": "+f.Summary)
+			title := f.Title()
+			if f.Trial != "" {
+				title += " (trial " + f.Trial + ")"
+			}
+			reasons = append(reasons, title+": "+f.Summary)
 		}
 	}
 	return strings.Join(reasons, "; ")
@@ -102,7 +106,7 @@ func failure(run *record.Run) string {
 func describe(run *record.Run) string {
 	var b strings.Builder
 	if run.Diagnosis.Verdict != "" {
-		text.New(&b).Diagnosis(run.Diagnosis, run.Accepted)
+		text.New(&b).Diagnosis(run)
 	}
 	return strings.TrimSpace(b.String()) + "\nEvidence: " + run.Dir
 }

@@ -66,6 +66,20 @@ func (s *step) outcome(o *evidence.Observation) outcome {
 }
 
 func (s *step) lines() []Line {
+	told := s.told()
+	var lines []Line
+	for _, o := range s.all {
+		if told[o] != "" {
+			lines = append(lines, Line{o.ID, When(o), told[o]})
+		}
+	}
+	return lines
+}
+
+func (s *step) told() map[*evidence.Observation]string {
+	if HasTrials(s.all) {
+		return trials(s.all)
+	}
 	told := map[*evidence.Observation]string{}
 	for _, o := range s.all {
 		if o.HTTP == nil || !folds(o.HTTP) {
@@ -76,13 +90,7 @@ func (s *step) lines() []Line {
 		o, says := s.exchanges(alike)
 		told[o] = says
 	}
-	var lines []Line
-	for _, o := range s.all {
-		if told[o] != "" {
-			lines = append(lines, Line{o.ID, When(o), told[o]})
-		}
-	}
-	return lines
+	return told
 }
 
 // words is empty for an observation that the story can do without.

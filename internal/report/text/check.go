@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
@@ -12,21 +13,31 @@ import (
 // Check writes each probe's result: its promises if it is healthy, and otherwise the whole diagnosis.
 func (p *Printer) Check(c *record.Check) {
 	var found []diagnosis.Cause
-	accepted := 0
+	accepted, doubts := 0, doubts{}
+	refused, skipped := refusals(c.Skipped)
 	for _, run := range c.Probes {
 		d := run.Diagnosis
+		if run.Probe == evidence.Repeat && d.Verdict == diagnosis.Inconclusive && slices.ContainsFunc(refused, func(s record.Skip) bool { return s.Step == run.Request }) {
+			continue
+		}
 		lead := p.In(Strong, fmt.Sprintf("%-7s ", run.Title()))
 		if d.Verdict == diagnosis.Healthy {
 			p.Wrap(lead+p.verdict(d.Verdict)+"  ", Plain, byStatus(d.Promises))
-			p.Wrap("  ", Plain, d.Summary+" "+d.Next)
+			if d.Coverage == "" {
+				p.Wrap("  ", Plain, d.Summary+" "+d.Next)
+			}
+			p.trials(d)
 			continue
 		}
-		p.diagnosis(lead, d, run.Accepted)
+		p.diagnosis(lead, doubts.once(*run))
 		p.labelled("Report", Plain, filepath.Join(run.Dir, record.ReportFile))
 		p.Line("")
 		found, accepted = append(found, d.Causes()...), accepted+len(run.Accepted)
 	}
-	for _, skip := range c.Skipped {
+	for _, skip := range refused {
+		p.Wrap(p.In(Warn, "not tried")+" ", Plain, skip.Step+": "+skip.Reason)
+	}
+	for _, skip := range skipped {
 		p.Line("%s", p.In(Faint, "skipped "+skip.Title()+": "+skip.Reason))
 	}
 	note := ""
@@ -37,4 +48,39 @@ func (p *Printer) Check(c *record.Check) {
 	if len(found) > 0 {
 		p.Try("diaglab explain " + string(found[0]))
 	}
+}
+
+// refusals sets apart the requests that failed a clean run, each once however many probes met it.
+func refusals(all []record.Skip) (refused, rest []record.Skip) {
+	for _, skip := range all {
+		switch {
+		case skip.Step == "" || !slices.Contains([]evidence.Probe{evidence.Sweep, evidence.Race, evidence.Repeat}, skip.Probe):
+			rest = append(rest, skip)
+		case !slices.ContainsFunc(refused, func(s record.Skip) bool { return s.Step == skip.Step }):
+			refused = append(refused, skip)
+		}
+	}
+	return refused, rest
+}
+
+// doubts has, for each doubt that was written, the run that it was written for.
+type doubts map[string]string
+
+// once gives the run with a pointer in place of a doubt that an earlier one has raised.
+func (said doubts) once(run record.Run) *record.Run {
+	d := &run.Diagnosis
+	doubt := d.Unproved
+	if d.Verdict == diagnosis.Inconclusive {
+		doubt = d.Summary + " " + d.Next
+	}
+	switch first, repeated := said[doubt]; {
+	case doubt == "" || d.Coverage == "":
+	case !repeated:
+		said[doubt] = run.Title()
+	case d.Verdict == diagnosis.Inconclusive:
+		d.Summary, d.Next = "As under "+first+".", ""
+	default:
+		d.Unproved = "As under " + first + "."
+	}
+	return &run
 }

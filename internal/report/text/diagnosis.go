@@ -6,15 +6,18 @@ import (
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
 // Diagnosis writes a verdict with its proof and what that rules out. A cause
 // that the user has accepted is shown with the reason.
-func (p *Printer) Diagnosis(d diagnosis.Diagnosis, accepted map[string]string) {
-	p.diagnosis("\n"+p.In(Strong, "Diagnosis:")+" ", d, accepted)
+func (p *Printer) Diagnosis(run *record.Run) {
+	p.diagnosis("\n"+p.In(Strong, "Diagnosis:")+" ", run)
 }
 
-func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[string]string) {
+func (p *Printer) diagnosis(lead string, run *record.Run) {
+	d := run.Diagnosis
 	if d.Verdict != diagnosis.Fault {
 		p.Line("%s%s", lead, p.verdict(d.Verdict))
 		if d.Verdict == diagnosis.Healthy {
@@ -22,23 +25,19 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[str
 		} else {
 			p.Wrap("  ", Plain, d.Summary)
 		}
-		p.proof(d.Evidence, d.RuledOut)
+		// Every trial is part of the proof, and the coverage counts them.
+		if len(d.Trials) == 0 {
+			p.proof(d.Evidence, d.RuledOut)
+		}
 	}
-	for _, f := range d.Findings {
+	for _, f := range story.Findings(d) {
 		p.Line("%s%s", lead, p.In(Bad, f.Title()))
-		p.Wrap("  ", Plain, strings.Join(append([]string{f.Summary}, f.Consequences...), " "))
-		if f.Location != nil {
-			p.labelled("Where", Code, f.Location.String())
-		}
-		if f.Trial != "" {
-			p.labelled("Trial", Code, "diaglab check --trial "+Quote(f.Trial))
-		}
-		p.proof(f.Evidence, f.RuledOut)
-		p.labelled("Repair", Plain, f.Repair)
-		if reason, ok := accepted[f.Title()]; ok {
-			p.labelled("Accepted", Warn, reason)
+		if p.finding(f, run); f.Drawing != nil {
+			p.Line("")
+			lead = strings.TrimPrefix(lead, "\n")
 		}
 	}
+	p.trials(d)
 	if d.Verdict != diagnosis.Healthy && len(d.Promises) > 0 {
 		p.labelled("Promises", Plain, byStatus(d.Promises))
 	}
@@ -47,6 +46,46 @@ func (p *Printer) diagnosis(lead string, d diagnosis.Diagnosis, accepted map[str
 	}
 	if d.Next != "" {
 		p.labelled("Next", Plain, d.Next)
+	}
+}
+
+func (p *Printer) finding(f story.Finding, run *record.Run) {
+	if f.Drawing != nil {
+		p.drawing(f.Drawing)
+		p.labelled("Wrong", Plain, f.Summary)
+	} else {
+		p.Wrap("  ", Plain, f.Summary)
+	}
+	if f.Location != nil {
+		p.labelled("Where", Code, f.Location.String())
+	}
+	p.proof(f.Evidence, nil)
+	if f.Others > 0 {
+		p.labelled("", Plain, f.Also())
+	}
+	p.proof(nil, f.RuledOut)
+	p.labelled("Repair", Plain, f.Repair)
+	// What is to be pasted is never wrapped.
+	if line := f.IgnoreLine(); line != "" && run.Command != "" {
+		p.labelled("", Plain, "Or, if that work is best effort, say so in diaglab.yaml:")
+		p.Line("%s%s", p.label(""), p.In(Code, line))
+	}
+	if f.Trial != "" && run.Command != "" {
+		p.Line("%s%s", p.label("Again"), p.In(Code, run.Command+" --trial "+Quote(f.Trial)))
+	}
+	if reason, ok := run.Accepted[f.Title()]; ok {
+		p.labelled("Accepted", Warn, reason)
+	}
+}
+
+// trials says how far a sweep or a race went, and shows a trial that was run alone.
+func (p *Printer) trials(d diagnosis.Diagnosis) {
+	if only := story.OnlyTrial(d); only != nil {
+		p.labelled("Trial", Plain, d.Trials[0].ID)
+		p.drawing(only)
+	}
+	if d.Coverage != "" {
+		p.labelled("Coverage", Plain, d.Coverage)
 	}
 }
 

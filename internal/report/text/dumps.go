@@ -8,6 +8,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
 // What fits on about one screen. The JSON form has the rest.
@@ -49,7 +50,7 @@ func (p *Printer) Analysis(a diagnosis.Analysis) {
 		p.Wrap("Next: ", Plain, a.Next)
 	}
 	a.Next = ""
-	p.Diagnosis(a.Diagnosis, nil)
+	p.Diagnosis(&record.Run{Diagnosis: a.Diagnosis})
 }
 
 func (p *Printer) suspects(all []diagnosis.Suspect) {

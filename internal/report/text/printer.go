@@ -134,6 +134,15 @@ func (p *Printer) Table(indent string, rows [][]string) {
 	}
 }
 
+// Command quotes and joins the words of a command line.
+func Command(words ...string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, Quote(word))
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Quote makes a word safe to paste into a shell.
 func Quote(word string) string {
 	if word != "" && !strings.ContainsFunc(word, func(r rune) bool {

@@ -14,7 +14,7 @@ import (
 func (p *Printer) Run(run *record.Run, b *evidence.Bundle) {
 	p.Line("%s: %s", p.In(Strong, run.Title()), p.In(Plain, run.Symptom))
 	p.Story(b)
-	p.Diagnosis(run.Diagnosis, nil)
+	p.Diagnosis(run)
 	p.Line("")
 	p.unmet(run)
 	met := len(run.Expectations) - len(unmet(run))
