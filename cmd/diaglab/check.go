@@ -15,11 +15,6 @@ import (
 	"github.com/diaglab/diaglab/internal/report/text"
 )
 
-// written is the result of a command that only writes a file.
-type written struct {
-	File string `json:"file"`
-}
-
 func checkCommand() *cobra.Command {
 	var checkProbes []string
 	for _, p := range probe.All {

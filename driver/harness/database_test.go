@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -93,4 +94,13 @@ func TestLocateSaysWhatToGiveIfTheKeyIsStoredNowhere(t *testing.T) {
 	order(t, h, 1, 1)
 	h.DB.Locate(8)
 	wantError(t, h, "give write.table and write.rows")
+}
+
+func TestTotalsLeaveOutWhatIsIgnored(t *testing.T) {
+	h := withOrders(t, target.Write{})
+	h.Target.Ignore = []string{"used_keys", "wider_but_empty", "Orders.made_ms"}
+	got, want := slices.Sorted(maps.Keys(h.DB.Totals())), []string{`"Orders"`, `"Orders"/price`, `"Orders"/qty`}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
