@@ -36,8 +36,11 @@ const (
 	firstWait = 4 * patience
 	// leastSettle is the settling time of a target that claims to need none.
 	leastSettle = 500 * time.Millisecond
+	// leastRepeats show a leak in one request of twenty many times over.
+	leastRepeats = 300
 	// perSession requests use up a pool that was full from the start, if one in twenty leaks.
 	perSession = 40
+	mostOwed   = 1000
 	// A gain of up to smallGain is not waited for. It is too small to hide a leak in the next batch.
 	smallGain = 3
 	// A gain of manyProcesses ends the batches, for the machine's sake.
@@ -52,8 +55,8 @@ type repeater struct {
 	quiet time.Duration
 	// warm is the sample after the first request.
 	warm usage
-	// calm counts the requests since usage last grew.
-	calm int
+	// served counts the requests of the batches, and calm those since usage last grew.
+	served, calm int
 }
 
 func replayRepeat(h *harness.Harness) {
@@ -93,11 +96,13 @@ func (r *repeater) send() *harness.Pending {
 // batch completes one request after another, and keeps only the last of each answer.
 func (r *repeater) batch(i int) (served int, refused bool) {
 	size, bound, began := repeatBatches[i], 2*r.settle, time.Now()
-	if sessions := r.last.sessions; i == 1 && sessions != nil && sessions.Sessions != nil {
-		size = max(size, min(perSession*len(sessions.Sessions.List), 1000))
-	}
-	if i > 0 && r.calm == 0 {
-		bound = 5 * r.settle // It takes many requests to tell what grew from a pool.
+	switch {
+	case i == 0:
+	case r.calm == 0:
+		// It takes many requests to tell what grew from a pool.
+		size, bound = max(size, r.owed()), 5*r.settle
+	default:
+		size = max(r.owed(), evidence.CalmRequests)
 	}
 	answers := map[string]*evidence.Observation{}
 	for served < size && time.Since(began) < bound {
@@ -113,10 +118,19 @@ func (r *repeater) batch(i int) (served int, refused bool) {
 	for _, o := range answers {
 		r.Keep(o)
 	}
-	if served > 0 {
+	if r.served += served; served > 0 {
 		r.Record(0, evidence.Event{Action: evidence.Repeated, Count: served})
 	}
 	return served, refused
+}
+
+// owed is how many more requests a service must complete, time allowing, even if nothing grows.
+func (r *repeater) owed() int {
+	least := leastRepeats
+	if o := r.last.sessions; o != nil && o.Sessions != nil {
+		least = max(least, min(perSession*len(o.Sessions.List), mostOwed))
+	}
+	return least - r.served
 }
 
 // complete sends the request until it is served or the settling time has passed, and returns the last try of either kind.
@@ -145,7 +159,7 @@ func (r *repeater) measure(served, i int) (done bool) {
 	if r.calm += served; !now.within(r.last) {
 		r.calm = 0
 	}
-	done = last || i > 0 && r.calm >= evidence.CalmRequests
+	done = last || i > 0 && r.calm >= evidence.CalmRequests && r.owed() <= 0
 	// New tasks in the place of old ones may be work that is slow to end.
 	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1) {
 		now = r.waitOut(r.warm, r.settle)

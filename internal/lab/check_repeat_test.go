@@ -29,7 +29,7 @@ func (s testServices) findsLeaksPerRequest(t *testing.T) {
 		{"leaky", "file,when-refused", evidence.Repeat, rules.LeaseNotReleased, "", withOneKey},
 		{"leaky", "temporary-file,one-in-twenty", evidence.Repeat, rules.CleanupFailed, "", nil},
 		{"leaky", "transaction", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
-		{"leaky", "connection,one-in-twenty,pool-starts-full", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
+		{"leaky", "connection,one-in-twenty,pool-starts-full,unhurried", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
 		{"leaky", "connection", evidence.Repeat, rules.ConnectionNotReturned, "", withoutPprof},
 		{"leaky", "place", evidence.Repeat, rules.LeaseNotReleased, "", nil},
 		{"leaky", "place", evidence.Repeat, rules.LeakPerRequest, "", withoutPprof},

@@ -103,7 +103,7 @@ func resembleALeak(n int32) {
 			go time.Sleep(lasts)
 		}
 	}
-	for bug, takes := range map[string]time.Duration{"slow": 100 * time.Millisecond, "very-slow": 900 * time.Millisecond} {
+	for bug, takes := range map[string]time.Duration{"unhurried": 22 * time.Millisecond, "slow": 100 * time.Millisecond, "very-slow": 900 * time.Millisecond} {
 		if has(bug) {
 			time.Sleep(takes)
 		}
