@@ -20,7 +20,8 @@ requests:
   subscribe: {request: POST /subscribers, body: '{"email": "ada@example.com"}'}
   wish: {request: POST /wishes, body: '{"sku": "mug"}'}
   restock: {request: POST /stock, body: '{"sku": "tea", "quantity": 5}'}
-  reserve: {request: POST /reservations, body: '{"slot": "noon"}'}
+  leave: {request: POST /leave, body: '{"courier": 1}'}
+  leave-too: {request: POST /leave, body: '{"courier": 2}'}
   transfer: {request: POST /transfers, body: '{"from": 1, "to": 2, "cents": 30}'}
   transfer-back: {request: POST /transfers, body: '{"from": 2, "to": 1, "cents": 20}'}
   terms: GET /terms

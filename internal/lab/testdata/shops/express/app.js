@@ -184,15 +184,16 @@ app.post('/stock', async (req, res) => {
   res.sendStatus(rowCount ? 200 : 409)
 })
 
-app.post('/reservations', async (req, res) => {
-  const reserve = async (db) => {
-    if ((await db.query('select from shop_reservation where slot = $1', [req.body.slot])).rowCount) return 409
-    await db.query('insert into shop_reservation (slot) values ($1)', [req.body.slot])
-    return 201
+// One courier must stay on duty.
+app.post('/leave', async (req, res) => {
+  const leave = async (db) => {
+    if (!(await db.query('select from shop_courier where on_duty and id <> $1', [req.body.courier])).rowCount) return 409
+    await db.query('update shop_courier set on_duty = false where id = $1', [req.body.courier])
+    return 200
   }
   for (let attempt = 1; ; attempt++) {
     try {
-      return res.sendStatus(await transaction(reserve, bug('write-skew') ? 'begin' : 'begin isolation level serializable'))
+      return res.sendStatus(await transaction(leave, bug('write-skew') ? 'begin' : 'begin isolation level serializable'))
     } catch (error) {
       if (error.code !== '40001' || attempt === 5) throw error
     }

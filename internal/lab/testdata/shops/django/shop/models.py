@@ -59,8 +59,8 @@ class Stock(Table):
     quantity = models.IntegerField()
     version = models.IntegerField()
 
-class Reservation(Table):
-    slot = models.TextField()
+class Courier(Table):
+    on_duty = models.BooleanField()
 
 class Wallet(Table):
     cents = models.IntegerField()

@@ -224,17 +224,18 @@ def restock(request):
     return status(200 if unchanged.update(quantity=stock.quantity, version=stock.version + 1) else 409)
 
 
-@route("POST", "reservations")
-def reserve(request):
+# One courier must stay on duty.
+@route("POST", "leave")
+def leave(request):
     for attempt in itertools.count(1):
         try:
             with atomic():
                 if not bug("write-skew"):
                     execute("set transaction isolation level serializable")
-                if models.Reservation.objects.filter(slot=request.data["slot"]).exists():
+                if not models.Courier.objects.filter(on_duty=True).exclude(id=request.data["courier"]).exists():
                     return status(409)
-                models.Reservation.objects.create(slot=request.data["slot"])
-            return status(201)
+                models.Courier.objects.filter(id=request.data["courier"]).update(on_duty=False)
+            return status(200)
         except OperationalError as error:
             if not isinstance(error.__cause__, SerializationFailure) or attempt == 5:
                 raise

@@ -279,19 +279,21 @@ public class Shop implements WebMvcConfigurer, HandlerInterceptor {
     return status(200);
   }
 
-  @PostMapping("/reservations")
-  ResponseEntity<Void> reserve(@RequestBody Reservation reservation) {
+  record Leave(int courier) {}
+
+  /** One courier must stay on duty. */
+  @PostMapping("/leave")
+  ResponseEntity<Void> leave(@RequestBody Leave body) {
     for (int attempt = 1; ; attempt++) {
       try {
         return (bug("write-skew") ? tx : serializable).execute(t -> {
-          var taken = db.createQuery("select count(*) from Reservation where slot = :slot", Long.class).setParameter("slot", reservation.slot);
-          if (taken.getSingleResult() > 0) return status(409);
-          save(reservation);
-          return status(201);
+          var others = db.createQuery("select count(*) from Courier where onDuty and id <> :id", Long.class).setParameter("id", body.courier);
+          if (others.getSingleResult() == 0) return status(409);
+          db.find(Courier.class, body.courier).onDuty = false;
+          return status(200);
         });
       } catch (RuntimeException error) {
         if (!sqlState(error).equals("40001") || attempt == 5) throw error;
-        reservation.id = null;
       }
     }
   }

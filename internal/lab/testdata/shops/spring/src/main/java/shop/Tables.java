@@ -51,8 +51,8 @@ class Wish extends Numbered { String sku; }
 @Entity @Table(name = "shop_stock")
 class Stock { @Id String sku; int quantity; @Version int version; }
 
-@Entity @Table(name = "shop_reservation")
-class Reservation extends Numbered { String slot; }
+@Entity @Table(name = "shop_courier")
+class Courier extends Numbered { boolean onDuty; }
 
 @Entity @Table(name = "shop_receipt")
 class Receipt extends Numbered { int number; }
