@@ -170,11 +170,16 @@ type Retries struct {
 	State State `json:"state,omitempty"`
 }
 
+// Backoff is the least pause between two calls that counts as one.
+const Backoff Millis = 40
+
 // Outage is what a service did about a dependency that was silent or failing.
 type Outage struct {
 	Calls int `json:"calls"`
 	// Pause is the time between two calls that a quarter of them stayed below.
 	Pause Millis `json:"pause_ms,omitempty"`
+	// Polling is the period of the service's work in the background, if the call comes after the reply.
+	Polling Millis `json:"polling_ms,omitempty"`
 	// Waited is how long a silent call lasted, and GaveUp is set if the service ended it.
 	Waited Millis `json:"waited_ms,omitempty"`
 	GaveUp bool   `json:"gave_up,omitempty"`

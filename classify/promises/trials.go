@@ -20,11 +20,8 @@ const (
 	Deadlocked    Symptom = "a deadlock reaches a client"
 )
 
-// A storm is more calls than any library's budget allows, closer together than any backoff or poller has them.
-const (
-	stormCalls                 = 16
-	stormPause evidence.Millis = 8
-)
+// stormCalls is more than any library's budget of tries.
+const stormCalls = 16
 
 // Flaw is one trial's breach of one promise, with its broad cause.
 type Flaw struct {
@@ -77,7 +74,8 @@ func Flaws(o *facts.Outcome) []*Flaw {
 }
 
 func (f *flaws) sweep() {
-	if o := f.Outage; o != nil && o.Calls >= stormCalls && o.Pause < stormPause {
+	// A poller that tries once in each of its rounds is no tight loop, however quick those are.
+	if o := f.Outage; o != nil && o.Calls >= stormCalls && o.Pause < evidence.Backoff && (o.Polling == 0 || o.Pause < o.Polling/2) {
 		f.add(letsGo, Hammers, RetryStorm, "It has neither a budget of tries nor a pause between them.").not(NoDeadline, "each call was answered, and ended")
 	}
 	if f.Fault != evidence.Restart {

@@ -44,14 +44,14 @@ func (h *Harness) Kept() evidence.Observations {
 	return slices.Clone(h.record.kept)
 }
 
-// Begin starts an observation that the caller fills in, and gives to Finish.
+// Begin starts an observation that the caller fills in.
 func (h *Harness) Begin() *evidence.Observation { return h.begin(0) }
 
-// Finish ends and keeps an observation.
-func (h *Harness) Finish(o *evidence.Observation) {
+// Complete ends such an observation, which is then ready to be kept.
+func (h *Harness) Complete(o *evidence.Observation) *evidence.Observation {
 	o.End = h.Now()
 	h.redactor.Names(o)
-	h.Keep(o)
+	return o
 }
 
 // Kill ends an instance at once, as kill -9 does, and returns how it ended if it had done so already.

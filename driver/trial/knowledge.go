@@ -70,6 +70,11 @@ func (q *request) changes(p point) bool {
 	return slices.ContainsFunc(p.Writes, q.once.Touches) || p.Call && q.once.Touches(p.Text)
 }
 
+// fit lists the requests that can be tried.
+func (k *knowledge) fit() []*request {
+	return slices.DeleteFunc(slices.Clone(k.requests), func(q *request) bool { return !q.fit() })
+}
+
 func (k *knowledge) named(name string) *request {
 	if i := slices.IndexFunc(k.requests, func(q *request) bool { return q.Name == name }); i >= 0 {
 		return k.requests[i]
@@ -105,7 +110,7 @@ func (k *knowledge) own(all []gate.Point) []point {
 	seen := map[string]int{}
 	for i, p := range all {
 		key := p.Key
-		if p.Begins {
+		if p.Begins && !p.Struck {
 			next := slices.IndexFunc(all[i+1:], func(later gate.Point) bool { return later.Session == p.Session })
 			if next < 0 || all[i+1+next].Begins {
 				continue

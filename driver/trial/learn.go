@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -26,31 +27,30 @@ func always(evidence.State) bool { return true }
 // learn finds out what the service does at rest, and what each request does.
 func (r *replica) learn() {
 	r.Step(evidence.StepClean, 0)
-	var sightings []gate.Point
-	warm := map[*request]evidence.State{}
+	warm, seen := map[*request]evidence.State{}, map[*request][]gate.Point{}
 	for _, q := range r.requests {
 		warm[q] = r.warmUp(q)
+		seen[q] = r.Gate.Points()
 		r.learnHeaders()
-		sightings = append(sightings, r.Gate.Points()...)
 		r.recover()
 	}
 	late := r.rest()
 	r.learnBookkeeping(warm)
 
 	// Waiting for work that comes long after a reply is dear, so it is done only where something points to that.
-	fit := slices.DeleteFunc(slices.Clone(r.requests), func(q *request) bool { return !q.fit() })
 	runs := map[*request]*evidence.Observation{}
-	for _, q := range fit {
-		runs[q] = r.firstRun(q, warm[q], slices.ContainsFunc(warm[q], func(c evidence.Change) bool { return r.polls(c.Table) }))
+	for _, q := range r.fit() {
+		runs[q] = r.firstRun(q, warm[q], slices.ContainsFunc(seen[q], func(p gate.Point) bool { return slices.ContainsFunc(p.Writes, r.polls) }))
+		// The late work of one request may have come during the warm-up of the next.
+		late = append(late, slices.DeleteFunc(seen[q], func(p gate.Point) bool { return !p.Call && !mayWrite.MatchString(p.Text) })...)
 	}
-	sightings = slices.DeleteFunc(sightings, func(p gate.Point) bool { return !p.Call && !mayWrite.MatchString(p.Text) })
-	for _, q := range fit {
-		if slices.ContainsFunc(slices.Concat(late, sightings), r.isUnexplained) && len(fit) == len(r.requests) || slices.ContainsFunc(late, r.isUnexplained) {
+	for _, q := range r.fit() {
+		if slices.ContainsFunc(late, r.isUnexplained) {
 			runs[q] = r.firstRun(q, warm[q], true)
 		}
 	}
-	for _, q := range fit {
-		r.Finish(runs[q])
+	for _, q := range r.fit() {
+		r.Keep(runs[q])
 		r.secondRun(q)
 	}
 	r.knowledge.volatile, r.locks = maps.Clone(r.volatile), r.DB.AdvisoryLocks()
@@ -120,12 +120,7 @@ func (r *replica) rest() (late []gate.Point) {
 		return !slices.ContainsFunc(late, func(p gate.Point) bool { return len(times[p.Key]) < 3 })
 	})
 	for key, times := range timesOf(r.Gate.Points()) {
-		if r.background[key] = true; len(times) == 1 {
-			r.period = max(r.period, r.Target.Settle)
-		}
-		for i := 1; i < len(times); i++ {
-			r.period = max(r.period, times[i].Sub(times[i-1]))
-		}
+		r.background[key], r.period = true, max(r.period, cmp.Or(pauseBetween(times, 2), r.Target.Settle))
 	}
 	noise, _ := r.state()
 	for _, c := range noise {
@@ -146,6 +141,18 @@ func timesOf(points []gate.Point) map[string][]time.Time {
 		}
 	}
 	return times
+}
+
+// pauseBetween is the pause that one in n of those between some times stay below, or 0 if there is none.
+func pauseBetween(times []time.Time, n int) time.Duration {
+	var pauses []time.Duration
+	for i := 1; i < len(times); i++ {
+		pauses = append(pauses, times[i].Sub(times[i-1]))
+	}
+	if slices.Sort(pauses); len(pauses) == 0 {
+		return 0
+	}
+	return pauses[len(pauses)/n]
 }
 
 func (r *replica) isUnexplained(p gate.Point) bool {
@@ -218,7 +225,7 @@ func (r *replica) secondRun(q *request) {
 		}
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
-	r.Finish(o)
+	r.Keep(o)
 	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
 	r.volatile.Learn(q.once, o.Trial.State)
 	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
@@ -253,6 +260,7 @@ func (r *replica) cleanRun(q *request, side int, look gate.Decider, w wait) (*ev
 		r.measure(q, points, sent, replied)
 	}
 	t.Points = r.shown(points, q)
+	r.Complete(o)
 	r.reset(q)
 	return o, points
 }

@@ -103,7 +103,7 @@ func (r *replica) serial(p pair) (states []evidence.State) {
 			t.State = r.settle(w)
 		}
 		states = append(states, t.State)
-		r.Finish(o)
+		r.Keep(r.Complete(o))
 		r.reset(p.requests[:]...)
 	}
 	return states
@@ -202,7 +202,7 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	} else {
 		r.reset(a, b)
 	}
-	r.Finish(o)
+	r.Keep(r.Complete(o))
 	return w.expected(t.State)
 }
 
@@ -212,19 +212,15 @@ const deadlockTimeout = time.Second
 // awaitStandstill waits until a request has ended, is held, or waits for the other. It reports whether it waits in the
 // database. A lock inside the process shows only as silence, or as one statement that is tried again and again.
 func (r *replica) awaitStandstill(q *request, sent *harness.Pending, held <-chan struct{}) (blocked bool) {
-	silence := r.pause(q) + q.latency + 2*glance
-	active, points := time.Now(), 0
+	enough, silence := r.pause(q)+q.latency+2*glance, r.silence()
 	r.Pause(min(2*q.latency, blink), sent.Done())
-	r.Until(4*silence, func() bool {
+	r.Until(4*enough, func() bool {
 		if sent.Ended() || closed(held) {
 			return true
 		}
 		busy, _ := r.sessions()
-		if n := len(r.own(r.Gate.Points())); n != points || busy {
-			active, points = time.Now(), n
-		}
 		blocked = busy && r.DB.Blocked()
-		return blocked || time.Since(active) > silence
+		return blocked || silence() > enough
 	})
 	return blocked
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -97,11 +98,13 @@ func begin(h *harness.Harness, instances int) *search {
 	s.first = newReplica(h, k, int(s.copies.Add(1)), instances)
 	s.first.learn()
 	k.learning = false
+	if os.Getenv("DBG") != "" {
+		fmt.Fprintln(os.Stderr, k.period, k.cold, k.background)
+		for _, q := range k.requests {
+			fmt.Fprintln(os.Stderr, q.Name, q.latency, q.gap, q.lag, len(q.points))
+		}
+	}
 	return s
-}
-
-func (s *search) fit() []*request {
-	return slices.DeleteFunc(slices.Clone(s.requests), func(q *request) bool { return !q.fit() })
 }
 
 func (s *search) inShard(n int) bool {
@@ -176,7 +179,7 @@ func (s *search) keepPlans(scripts []evidence.Script) {
 				o.Plan.Trials++
 			}
 		}
-		s.first.Finish(o)
+		s.first.Keep(s.first.Complete(o))
 	}
 	if s.target.Search.Only == nil {
 		s.total = len(scripts)
@@ -295,6 +298,6 @@ func (r *replica) references(script evidence.Script) []evidence.State {
 
 func (r *replica) reference(q *request, side int) evidence.State {
 	o, _ := r.cleanRun(q, side, nil, r.likeOnce(q))
-	r.Finish(o)
+	r.Keep(o)
 	return o.Trial.State
 }

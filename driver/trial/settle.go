@@ -30,13 +30,10 @@ type wait struct {
 
 // settle waits for the state to converge.
 func (r *replica) settle(w wait) (state evidence.State) {
-	active, points := time.Now(), 0
+	silence := r.silence()
 	r.Until(w.bound+longestStatement, func() bool {
 		busy, open := r.sessions()
-		if n := len(r.own(r.Gate.Points())); n != points || busy {
-			active, points = time.Now(), n
-		}
-		idle := time.Since(active)
+		idle := silence()
 		if state, _ = r.state(); w.ages && idle > w.bound/2 && !open {
 			r.DB.Age()
 			w.ages = false
@@ -44,6 +41,19 @@ func (r *replica) settle(w wait) (state evidence.State) {
 		return !busy && (idle >= w.bound || !open && idle >= w.quiet && w.expected(state) || r.crashed())
 	})
 	return state
+}
+
+// silence gives a function that tells how long the service's requests have had nothing under way at the gate.
+func (r *replica) silence() func() time.Duration {
+	active, points := time.Now(), 0
+	return func() time.Duration {
+		n := len(r.own(r.Gate.Points()))
+		// A BEGIN may be a poller's, which would never let the time run.
+		if n != points || slices.ContainsFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Busy && !s.Last.Begins && !r.isBackground(s) }) {
+			active, points = time.Now(), n
+		}
+		return time.Since(active)
+	}
 }
 
 // sessions reports whether a statement of the service's requests is under way, and whether one has left a transaction open.

@@ -88,7 +88,7 @@ func (r *replica) hold(until <-chan struct{}) {
 func (r *replica) sweep(script evidence.Script) {
 	q := r.named(script.Request)
 	o, t := r.begin(script)
-	defer r.Finish(o)
+	defer func() { r.Keep(r.Complete(o)) }()
 	blank, connections := *t, len(r.Gate.Sessions())
 	var struck []gate.Session
 	for n := 1; r.Err() == nil; n++ {
@@ -164,7 +164,7 @@ func (r *replica) inject(q *request, t *evidence.Trial) {
 		case evidence.Hangs:
 			t.Outage = r.awaitLettingGo(s, sent)
 		case evidence.StaysDown:
-			t.Outage = r.countCalls(q, s)
+			t.Outage = r.countCalls(q, s, sent)
 		}
 	}
 	end()
@@ -214,21 +214,22 @@ func (r *replica) awaitLettingGo(s *strike, sent *harness.Pending) *evidence.Out
 	return &evidence.Outage{Calls: 1, GaveUp: gaveUp, Waited: harness.Millis(time.Since(began)), Deadline: harness.Millis(r.Target.Upstream.Deadline)}
 }
 
-// countCalls lets an outage go on until the service pauses, as one with a backoff soon does.
-func (r *replica) countCalls(q *request, s *strike) *evidence.Outage {
+// countCalls lets an outage go on until the service has given up, or has shown that it pauses between its tries.
+func (r *replica) countCalls(q *request, s *strike, sent *harness.Pending) *evidence.Outage {
 	var times []time.Time
 	began := time.Now()
 	r.Until(r.replyBound(q), func() bool {
 		times = timesOf(r.Gate.Points())[s.at.Key]
-		return len(times) >= enoughCalls || time.Since(slices.MaxFunc(append(times, began), time.Time.Compare)) > r.notice()+2*glance
+		times = times[min(s.at.occurrence-1, len(times)):]
+		silent, enough := time.Since(slices.MaxFunc(append(times, began), time.Time.Compare)), r.pause(q)+r.Target.Settle/2
+		if sent.Ended() && !s.at.afterReply {
+			enough = r.pause(q) + glance
+		}
+		return len(times) >= enoughCalls || silent > enough || len(times) > 4 && harness.Millis(pauseBetween(times, len(times))) > evidence.Backoff
 	})
-	outage := &evidence.Outage{Calls: len(times) - s.at.occurrence + 1}
-	var pauses []time.Duration
-	for i := s.at.occurrence; i < len(times); i++ {
-		pauses = append(pauses, times[i].Sub(times[i-1]))
-	}
-	if slices.Sort(pauses); len(pauses) > 0 {
-		outage.Pause = harness.Millis(pauses[len(pauses)/4])
+	outage := &evidence.Outage{Calls: len(times), Pause: harness.Millis(pauseBetween(times, 4))}
+	if s.at.afterReply {
+		outage.Polling = harness.Millis(r.period)
 	}
 	return outage
 }
