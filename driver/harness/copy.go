@@ -62,6 +62,7 @@ func (in *Instance) Kill() (unasked *evidence.Exit) {
 	if in.Exited() && !in.mayExit.Load() {
 		unasked = in.exit().Exit
 		unasked.Unasked = true
+		in.crashed.Store(true)
 	}
 	in.mayExit.Store(true)
 	in.finished.Store(true)

@@ -3,14 +3,17 @@ package harness
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/proc"
 )
 
 // backendLag is how long a session may outlive the process that opened it.
@@ -135,9 +138,23 @@ func (in *Instance) close() {
 	if in.process == nil {
 		return
 	}
-	in.mayExit.Store(true)
-	in.process.Kill()
-	o := in.harness.begin(in.Number)
-	o.Log = in.harness.redactor.Log(readEnds(in.output))
-	in.harness.keep(o)
+	h := in.harness
+	in.Kill()
+	o := h.begin(in.Number)
+	if o.Log = h.redactor.Log(readEnds(in.output)); h.Target.HidesOutput {
+		if tell := h.Target.Search.Crashed; tell != nil && in.crashed.Load() {
+			tell(strings.TrimSpace(proc.LastLines(string(o.Log.Text), tailLines)))
+		}
+		withhold(o.Log)
+	}
+	h.keep(o)
+}
+
+// withhold leaves of a log only where it had secrets.
+func withhold(log *evidence.Log) {
+	log.Text = []byte("[the output is left out, since it may quote rows]\n")
+	for i, secret := range log.Secrets {
+		log.Text = fmt.Appendf(log.Text, "[line %d had the secret %s]\n", secret.Line, secret.Name)
+		log.Secrets[i].Line = i + 2
+	}
 }

@@ -48,6 +48,7 @@ type Instance struct {
 	wasHealthy  atomic.Bool
 	died        sync.Once
 	mayExit     atomic.Bool
+	crashed     atomic.Bool
 	pprofHangs  atomic.Int32
 	stopStarted time.Time
 	finished    atomic.Bool

@@ -166,6 +166,9 @@ func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Excha
 	} else {
 		e.Body = ""
 	}
+	if h.Target.HidesOutput {
+		e.Digest = "" // A short reply could be guessed from it.
+	}
 	return &e
 }
 

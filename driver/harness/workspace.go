@@ -20,7 +20,8 @@ const (
 	buildTimeout = 15 * time.Minute
 	setupTimeout = 10 * time.Minute
 	// tailLines is how much of a command's output an error message shows.
-	tailLines = 20
+	tailLines  = 20
+	outputLead = "; its output ends:\n    "
 	// A longer log keeps its start, where settings are printed, and its end.
 	maxLogBytes = 8 << 20
 )
@@ -142,7 +143,7 @@ func (w *workspace) outputEnd(path string) string {
 	if tail == "" {
 		return "; there is no output to show"
 	}
-	return "; its output ends:\n    " + strings.ReplaceAll(tail, "\n", "\n    ")
+	return outputLead + strings.ReplaceAll(tail, "\n", "\n    ")
 }
 
 // readEnds reads an output file, less the middle of a long one. It is empty if there is none.

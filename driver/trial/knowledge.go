@@ -48,7 +48,7 @@ type request struct {
 	keyed  bool
 	// once is what it leaves on the first copy.
 	once evidence.State
-	// latency is the time to its reply, gap the longest pause before a point, and lag how long its points go on after the reply.
+	// latency is the time to its reply, gap the longest pause on the way there, and lag how long its points go on after the reply.
 	latency, gap, lag time.Duration
 	// remembered is set if the process remembers it, so that only a restart undoes it.
 	remembered bool

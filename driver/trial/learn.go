@@ -38,20 +38,25 @@ func (r *replica) learn() {
 	r.learnBookkeeping(warm)
 
 	// Waiting for work that comes long after a reply is dear, so it is done only where something points to that.
-	runs := map[*request]*evidence.Observation{}
-	for _, q := range r.fit() {
-		runs[q] = r.firstRun(q, warm[q], slices.ContainsFunc(seen[q], func(p gate.Point) bool { return slices.ContainsFunc(p.Writes, r.polls) }))
-		// The late work of one request may have come during the warm-up of the next.
-		late = append(late, slices.DeleteFunc(seen[q], func(p gate.Point) bool { return !p.Call && !mayWrite.MatchString(p.Text) })...)
-	}
-	for _, q := range r.fit() {
-		if slices.ContainsFunc(late, r.isUnexplained) {
-			runs[q] = r.firstRun(q, warm[q], true)
+	requests, slow := r.fit(), slices.ContainsFunc(late, r.isUnexplained)
+	for {
+		var runs evidence.Observations
+		unexplained := false
+		for _, q := range requests {
+			feedsPoller := slices.ContainsFunc(seen[q], func(p gate.Point) bool { return slices.ContainsFunc(p.Writes, r.polls) })
+			runs = append(runs, r.firstRun(q, warm[q], slow || feedsPoller), r.secondRun(q))
 		}
-	}
-	for _, q := range r.fit() {
-		r.Keep(runs[q])
-		r.secondRun(q)
+		for _, q := range requests {
+			// The late work of one request may have come during the warm-up of the next.
+			unexplained = unexplained || !q.fit() || slices.ContainsFunc(seen[q], func(p gate.Point) bool { return (p.Call || mayWrite.MatchString(p.Text)) && r.isUnexplained(p) })
+		}
+		if slow || !unexplained {
+			r.Keep(runs...)
+			break
+		}
+		slow, r.volatile = true, evidence.Volatile{}
+		r.Pause(r.Target.Settle, nil)
+		r.forget()
 	}
 	r.knowledge.volatile, r.locks = maps.Clone(r.volatile), r.DB.AdvisoryLocks()
 }
@@ -215,7 +220,7 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 }
 
 // secondRun keeps the points that come every time, and shows which values do not.
-func (r *replica) secondRun(q *request) {
+func (r *replica) secondRun(q *request) *evidence.Observation {
 	if r.Target.Pprof != "" {
 		_, located := r.cleanRun(q, 0, r.locate, r.likeOnce(q))
 		for i, p := range q.points {
@@ -225,12 +230,13 @@ func (r *replica) secondRun(q *request) {
 		}
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
-	r.Keep(o)
 	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
 	r.volatile.Learn(q.once, o.Trial.State)
+	q.Unfit = ""
 	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
 		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: it left %s, and then got %s and left %s", q.once, reply.Answer(), o.Trial.State)
 	}
+	return o
 }
 
 // likeOnce waits for as many writes as a clean run makes, whatever their values.
@@ -265,14 +271,17 @@ func (r *replica) cleanRun(q *request, side int, look gate.Decider, w wait) (*ev
 	return o, points
 }
 
-// measure notes a request's times from a clean run that has settled.
+// measure notes a request's times from a clean run that has settled. A busy machine only adds to them, so the lesser count.
 func (r *replica) measure(q *request, points []point, sent, replied time.Time) {
-	q.latency, q.gap = replied.Sub(sent), 0
+	latency, gap := replied.Sub(sent), time.Nanosecond
 	for _, p := range points {
-		if q.gap, sent = max(q.gap, p.At.Sub(sent)), p.At; p.afterReply {
+		if p.afterReply {
 			q.lag = max(q.lag, p.At.Sub(replied))
+		} else {
+			gap, sent = max(gap, p.At.Sub(sent)), p.At
 		}
 	}
+	q.latency, q.gap = min(latency, cmp.Or(q.latency, latency)), min(gap, cmp.Or(q.gap, gap))
 	_, open := r.sessions()
 	r.idlesInTransaction = r.idlesInTransaction || open
 	r.learnHeaders()

@@ -84,15 +84,19 @@ func (r *replica) restart(reset bool) (unasked *evidence.Exit) {
 
 // renew restarts a service that a trial has left unfit, and warms it up with a request.
 func (r *replica) renew(q *request) (unasked *evidence.Exit) {
-	if unasked = r.restart(true); q.remembered {
-		return unasked
+	if unasked = r.restart(true); !q.remembered {
+		r.rehearse(q)
 	}
+	return unasked
+}
+
+// rehearse sends a request to each instance, and keeps no record of that.
+func (r *replica) rehearse(q *request) {
 	for side := range r.instances {
 		r.ask(q, r.newKey(), side, r.Target.StartTimeout)
 		r.settle(r.likeOnce(q))
 		r.forget()
 	}
-	return unasked
 }
 
 // reset puts back the starting state after a run of some requests.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -59,14 +58,17 @@ type batch []evidence.Script
 func Sweep(h *harness.Harness) {
 	s := begin(h, 1)
 	var batches []batch
-	for i, q := range s.fit() {
-		scripts := faultsOf(q)
-		if i == slices.IndexFunc(s.fit(), func(q *request) bool { return slices.ContainsFunc(q.points, func(p point) bool { return !p.Call }) }) {
-			scripts = append(scripts, evidence.Script{Request: q.Name, Fault: evidence.Restart})
-		}
-		batches = append(batches, slices.DeleteFunc(scripts, func(script evidence.Script) bool {
+	for _, q := range s.fit() {
+		batches = append(batches, faultsOf(q))
+	}
+	// This comes last, since it may leave dead connections in a pool.
+	if i := slices.IndexFunc(s.fit(), func(q *request) bool { return slices.ContainsFunc(q.points, func(p point) bool { return !p.Call }) }); i >= 0 {
+		batches = append(batches, batch{{Request: s.fit()[i].Name, Fault: evidence.Restart}})
+	}
+	for i, b := range batches {
+		batches[i] = slices.DeleteFunc(b, func(script evidence.Script) bool {
 			return !s.inShard(int(crc32.ChecksumIEEE([]byte(script.ID())) >> 1))
-		}))
+		})
 	}
 	s.run(batches)
 }
@@ -98,12 +100,6 @@ func begin(h *harness.Harness, instances int) *search {
 	s.first = newReplica(h, k, int(s.copies.Add(1)), instances)
 	s.first.learn()
 	k.learning = false
-	if os.Getenv("DBG") != "" {
-		fmt.Fprintln(os.Stderr, k.period, k.cold, k.background)
-		for _, q := range k.requests {
-			fmt.Fprintln(os.Stderr, q.Name, q.latency, q.gap, q.lag, len(q.points))
-		}
-	}
 	return s
 }
 

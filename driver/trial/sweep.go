@@ -132,6 +132,9 @@ func (r *replica) struckSession() []gate.Session {
 // inject sends the request with its fault, and notes the reply and the state.
 func (r *replica) inject(q *request, t *evidence.Trial) {
 	if t.Fault == evidence.Restart {
+		if len(r.Gate.Sessions()) == 0 {
+			r.rehearse(q)
+		}
 		r.Gate.Cut()
 		t.Struck = true
 		return
@@ -227,11 +230,7 @@ func (r *replica) countCalls(q *request, s *strike, sent *harness.Pending) *evid
 		}
 		return len(times) >= enoughCalls || silent > enough || len(times) > 4 && harness.Millis(pauseBetween(times, len(times))) > evidence.Backoff
 	})
-	outage := &evidence.Outage{Calls: len(times), Pause: harness.Millis(pauseBetween(times, 4))}
-	if s.at.afterReply {
-		outage.Polling = harness.Millis(r.period)
-	}
-	return outage
+	return &evidence.Outage{Calls: len(times), Pause: harness.Millis(pauseBetween(times, 4)), Polling: harness.Millis(r.period)}
 }
 
 // aftermath is the wait for what a fault leaves.
@@ -242,7 +241,10 @@ func (r *replica) aftermath(q *request, t *evidence.Trial) wait {
 	case t.Fault == evidence.ReplyLost && q.points[t.Point-1].afterReply:
 		// Nobody waits for this work, so it may be done again at leisure.
 		w.quiet = min(r.Target.Settle*11/10, 3*cmp.Or(r.period, r.Target.Settle))
-	case reply.Outcome != evidence.Replied, !reply.Accepted() && q.lag > 0:
+	case !reply.Accepted() && q.lag > 0 && r.period == 0:
+		// What a timer is going to do shows in no row.
+		w.quiet = r.pause(q) + q.lag*3/2
+	case reply.Outcome != evidence.Replied:
 		w.quiet = r.pause(q)
 	}
 	if q.keyed && !reply.Accepted() {

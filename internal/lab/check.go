@@ -56,12 +56,8 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 			}
 			run := &record.Run{Probe: p.Name, Request: v.request}
 			options.Progress(run.Title(), 0, 0)
-			v.target.Search = options.Search
-			v.target.Search.Progress = func(done, total int) { options.Progress(run.Title(), done, total) }
-			v.target.Search.Refused = func(request, reply string) {
-				result.Skipped = append(result.Skipped, record.Skip{Probe: p.Name, Step: request, Reason: "a clean run got " + reply})
-			}
-			_, err := l.perform(ctx, trial{
+			v.target.Search = options.reporting(run, result)
+			_, err := l.perform(ctx, job{
 				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private, confirm: true,
 				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
 				judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
@@ -76,30 +72,6 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 		record.Passed: diagnosis.Healthy, record.Failed: diagnosis.Fault, record.Inconclusive: diagnosis.Inconclusive,
 	}[record.Worst(result.Probes)]
 	return result, nil
-}
-
-// probeOf finds the probe that has a trial.
-func probeOf(script evidence.Script, t *target.Target) ([]evidence.Probe, error) {
-	for _, name := range []string{script.Request, cmp.Or(script.Other, script.Request)} {
-		if !slices.ContainsFunc(t.Requests, func(r target.Named) bool { return r.Name == name }) {
-			return nil, fmt.Errorf("there is no trial %s, since requests has no %q", script.ID(), name)
-		}
-	}
-	switch {
-	case script.Other != "":
-		return []evidence.Probe{evidence.Race}, nil
-	case script.ID() == script.Request+"/"+string(evidence.Repeat):
-		return []evidence.Probe{evidence.Repeat}, nil
-	}
-	return []evidence.Probe{evidence.Sweep}, nil
-}
-
-// isAskedFor deals the runs out to the shards in turn. Every shard has its part of a probe with trials.
-func isAskedFor(s target.Search, p probe.Probe, v variant, run int) bool {
-	if s.Only != nil {
-		return p.Gated || v.request == s.Only.Request
-	}
-	return p.Gated || s.Shards == 0 || run%s.Shards == s.Shard-1
 }
 
 // A variant is the target of one run, with the request that tells it from the probe's other runs.

@@ -39,6 +39,8 @@ func TestCheck(t *testing.T) {
 		"sign-in": services.boundsAndHidesTheSignIn, "daemon": services.endsADaemon,
 		"pairs": services.reportsBothOfTwoFaults, "promises": services.findsBrokenPromises, "designs": services.passesSoundDesigns,
 		"course": services.saysWhereHealthGaveWay, "accept-one": services.acceptsOneOfTwoFaults,
+		"trials": services.findsBugsInTrials, "one-trial": services.runsOneTrial, "shards": services.sharesOutTheTrials,
+		"unfit": services.namesWhatItCannotTry, "values": services.keepsRowsOutOfBundles,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
 		"repeat-leaks": services.findsLeaksPerRequest, "repeat-sound": services.passesSoundRepeats, "repeat-words": services.tellsOfEachRepeatedRequest,
 	} {
@@ -66,7 +68,7 @@ func sideBySide[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testin
 func buildTestServices(t *testing.T) testServices {
 	dir := copyOfFolder(t, "testdata/services")
 	var all sync.WaitGroup
-	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner", "mixed", "leaky"} {
+	for _, name := range []string{"ledger", "feed", "mailer", "awkward", "corner", "mixed", "till", "leaky"} {
 		all.Go(func() { goBuild(t, filepath.Join(dir, name, name), "./testdata/services/"+name) })
 	}
 	if all.Wait(); t.Failed() {

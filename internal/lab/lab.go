@@ -61,8 +61,8 @@ func (l *Lab) Close() error {
 	return l.server.Close()
 }
 
-// trial is one probe on one target, from start to saved folder.
-type trial struct {
+// job is one probe on one target, from start to saved folder.
+type job struct {
 	run   *record.Run
 	probe probe.Probe
 	// target gives the target with its windows widened by a factor.
@@ -77,7 +77,7 @@ type trial struct {
 }
 
 // perform is the whole pipeline. After an error the bundle holds what was gathered.
-func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, err error) {
+func (l *Lab) perform(ctx context.Context, t job) (bundle *evidence.Bundle, err error) {
 	go binarySum() // alongside the probe
 	run := t.run
 	run.Probe, run.Began = t.probe.Name, time.Now()
@@ -118,7 +118,7 @@ func (l *Lab) perform(ctx context.Context, t trial) (bundle *evidence.Bundle, er
 }
 
 // attempt saves the evidence before anything judges it.
-func (l *Lab) attempt(ctx context.Context, t trial, scale int) (*evidence.Bundle, error) {
+func (l *Lab) attempt(ctx context.Context, t job, scale int) (*evidence.Bundle, error) {
 	described, err := t.target(scale)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ type Options struct {
 func (l *Lab) Run(ctx context.Context, s faults.Scenario, options Options) (*record.Run, *evidence.Bundle, error) {
 	run := &record.Run{Profile: s.Profile, Variant: string(s.Variant), Symptom: s.Family.Symptom}
 	p, _ := probe.Named(s.Family.Probe)
-	bundle, err := l.perform(ctx, trial{
+	bundle, err := l.perform(ctx, job{
 		run: run, probe: p, out: options.Out, label: s.Profile + "-" + string(s.Variant), access: evidence.Shared,
 		target: func(scale int) (*target.Target, error) {
 			hold := cmp.Or(options.Hold, s.Family.Hold) * time.Duration(scale)

@@ -11,6 +11,8 @@ type Check struct {
 	Verdict diagnosis.Verdict `json:"verdict"`
 	Probes  []*Run            `json:"probes"`
 	Skipped []Skip            `json:"skipped"`
+	// Crashes has the end of the service's output from the last times that it crashed, where no bundle has it.
+	Crashes []string `json:"crashes,omitempty"`
 }
 
 // Skip is a probe, or one step of it, that did not run.

@@ -1,5 +1,4 @@
-build: [go, build, -o, app, .]
-start: [./app]
+start: [./till]
 health: GET /healthz
 pprof: "http://127.0.0.1:${ADMIN_PORT}/debug/pprof"
 schema: schema.sql

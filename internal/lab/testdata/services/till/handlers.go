@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"log"
 	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,7 +48,11 @@ func order(ctx context.Context, r *http.Request) error {
 	}
 	err := transact(ctx, func(tx pgx.Tx) error { return store(tx) })
 	if err == nil && has("late-mail") {
-		time.AfterFunc(150*time.Millisecond, func() { call(context.Background(), "/mail", key) })
+		time.AfterFunc(150*time.Millisecond, func() {
+			ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+			defer cancel()
+			call(ctx, "/mail", key)
+		})
 	}
 	return err
 }
@@ -141,5 +147,23 @@ func review(ctx context.Context, _ *http.Request) error {
 		return err
 	})
 	reviewed.Store(err == nil)
+	return err
+}
+
+// archive stores a text in some rows, as many times as it is told. It may also note that, if it can.
+func archive(ctx context.Context, r *http.Request) error {
+	times, _ := strconv.Atoi(r.FormValue("times"))
+	rows, _ := strconv.Atoi(r.FormValue("rows"))
+	text := r.Header.Get("Text")
+	log.Print("archiving ", text)
+	err := transact(ctx, func(tx pgx.Tx) (err error) {
+		for i := 0; i < times && err == nil; i++ {
+			_, err = tx.Exec(ctx, "insert into archive select -$1::int * n, $2 from generate_series(1, $3) n", i+1, text, rows)
+		}
+		return err
+	})
+	if err == nil && has("best-effort") {
+		db.Exec(context.WithoutCancel(ctx), "insert into reviews (author) values ($1)", text)
+	}
 	return err
 }

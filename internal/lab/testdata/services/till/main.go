@@ -34,6 +34,10 @@ func handle(mux *http.ServeMux, route string, do func(context.Context, *http.Req
 		if code, ok := err.(status); ok { //nolint:errorlint // nothing wraps it
 			http.Error(w, code.Error(), int(code))
 		} else if err != nil {
+			log.Printf("%s: %v", r.URL, err)
+			if has("fatal") {
+				log.Fatal("giving up")
+			}
 			http.Error(w, "failed", http.StatusInternalServerError)
 		}
 	})
@@ -96,8 +100,11 @@ func relay() {
 }
 
 func main() {
-	var err error
-	if db, err = pgxpool.New(context.Background(), os.Getenv("DATABASE_URL")); err != nil {
+	url, err := os.Getenv("DATABASE_URL"), error(nil)
+	if has("large-pool") {
+		url += "&pool_max_conns=50"
+	}
+	if db, err = pgxpool.New(context.Background(), url); err != nil {
 		log.Fatal(err)
 	}
 	if has("outbox") {
@@ -112,6 +119,7 @@ func main() {
 	handle(mux, "POST /pay", pay)
 	handle(mux, "POST /transfer", transfer)
 	handle(mux, "POST /reviews", review)
+	handle(mux, "POST /archive", archive)
 	go http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), nil)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mux))
 }
