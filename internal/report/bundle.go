@@ -17,6 +17,9 @@ const (
 	maxEntries     = 600
 	maxDetailLines = 4000
 	maxLineLength  = 400
+	// A trial is listed further on than the rest, since a grid leads to it. Past unfoldedTrials they are folded.
+	maxTrialEntries = 3000
+	unfoldedTrials  = 60
 )
 
 // BundleView is a bundle laid out for reading: its timeline and its observations.
@@ -24,8 +27,10 @@ type BundleView struct {
 	Bundle *evidence.Bundle
 	// Prefix keeps the anchors of two bundles on one page apart.
 	Prefix string
-	Chart  *timeline.Chart
-	Steps  []*Step
+	// HasTrials is set for a sweep or a race. Its trials do not follow from one another, so it has no Chart.
+	HasTrials bool
+	Chart     *timeline.Chart
+	Steps     []*Step
 	// Topics are those of the entries, for filtering.
 	Topics []string
 	// KeyDump is the dump that tells the most.
@@ -38,6 +43,9 @@ type BundleView struct {
 	// anchors holds the ids, and the lines within them, that links lead to.
 	anchors  map[string]bool
 	inRounds map[evidence.Step]bool
+	// listed holds the ids that have an entry.
+	listed     map[string]bool
+	references map[reference]string
 }
 
 // Step is the observations of one step, or of one round.
@@ -54,6 +62,9 @@ type Entry struct {
 	Cited, Folded                        bool
 	Lines                                []Line
 	Groups                               []Group
+	// Drawing is a trial's points, and Beside the runs with no fault that its state compares with.
+	Drawing *story.Drawing
+	Beside  []Link
 	// Note says what Lines or Groups leave out.
 	Note string
 }
@@ -66,7 +77,10 @@ func Blind(b *evidence.Bundle) *BundleView {
 }
 
 func newBundleView(b *evidence.Bundle, prefix string, proof []diagnosis.Citation, alsoLinked []string) *BundleView {
-	v := &BundleView{Bundle: b, Prefix: prefix, anchors: map[string]bool{}, inRounds: story.InRounds(b.Observations)}
+	v := &BundleView{
+		Bundle: b, Prefix: prefix, HasTrials: story.HasTrials(b.Observations),
+		anchors: map[string]bool{}, listed: map[string]bool{}, inRounds: story.InRounds(b.Observations), references: referencesIn(b.Observations),
+	}
 	cited := map[string]bool{}
 	for _, c := range proof {
 		cited[c.ID], v.anchors[v.Prefix+c.ID], v.anchors[v.Link(c)] = true, true, true
@@ -74,15 +88,22 @@ func newBundleView(b *evidence.Bundle, prefix string, proof []diagnosis.Citation
 	for _, id := range alsoLinked {
 		v.anchors[v.Prefix+id] = true
 	}
-	v.Chart = timeline.New(b, cited)
-	drawn := v.drawn()
+	if !v.HasTrials {
+		v.Chart = timeline.New(b, cited)
+	}
+	v.list(cited)
+	return v
+}
 
+// list makes the entries.
+func (v *BundleView) list(cited map[string]bool) {
+	b, drawn := v.Bundle, v.drawn()
 	many := slices.ContainsFunc(b.Observations, func(o *evidence.Observation) bool { return o.Instance > 1 })
 	key, room := keyDump(b.Observations, cited), maxDetailLines
 	first, repeats := map[series]*evidence.Observation{}, repeatsIn(b.Observations)
 	for i, o := range b.Observations {
 		linked := v.anchors[v.Prefix+o.ID] || o == key
-		if i >= maxEntries && !linked && !drawn[o.ID] && o.Step != evidence.StepEnd {
+		if i >= maxEntries && !linked && !drawn[o.ID] && o.Step != evidence.StepEnd && (o.Trial == nil || i >= maxTrialEntries) {
 			v.Omitted++
 			continue
 		}
@@ -100,16 +121,23 @@ func newBundleView(b *evidence.Bundle, prefix string, proof []diagnosis.Citation
 		}
 		v.file(entry, o)
 	}
-	return v
+	for _, step := range v.Steps {
+		for _, entry := range step.Entries {
+			entry.Beside = slices.DeleteFunc(entry.Beside, func(l Link) bool { return !v.listed[l.ID] })
+		}
+	}
 }
 
 // repeatsIn finds the steady traffic, follow-ups and calls that say nothing new: all but
-// the first and the last of those in a step that came out alike.
+// the first and the last of those in a step that came out alike. So it does with the steps of a long search.
 func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
-	alike := map[string]evidence.Observations{}
+	alike, long := map[string]evidence.Observations{}, len(all.Of(evidence.KindTrial)) > unfoldedTrials
 	for _, o := range all {
 		var outcome string
+		instance := o.Instance
 		switch {
+		case long && o.Plan == nil && o.Gap == nil:
+			instance = 0
 		case o.HTTP != nil && (o.HTTP.Role == evidence.RoleTraffic || o.HTTP.FollowUp && o.HTTP.Role != evidence.RoleStream):
 			outcome = o.HTTP.Request() + o.HTTP.Answer()
 		case o.Call != nil && !o.Call.Effect:
@@ -117,7 +145,7 @@ func repeatsIn(all evidence.Observations) map[*evidence.Observation]bool {
 		default:
 			continue
 		}
-		key := fmt.Sprint(o.Step, o.Round, o.Instance, outcome)
+		key := fmt.Sprint(o.Step, o.Round, instance, outcome)
 		alike[key] = append(alike[key], o)
 	}
 	repeats := map[*evidence.Observation]bool{}
@@ -194,7 +222,7 @@ func (v *BundleView) file(entry *Entry, o *evidence.Observation) {
 	if i < 0 {
 		i, v.Steps = len(v.Steps), append(v.Steps, &Step{Caption: caption})
 	}
-	v.Steps[i].Entries = append(v.Steps[i].Entries, entry)
+	v.Steps[i].Entries, v.listed[o.ID] = append(v.Steps[i].Entries, entry), true
 	if entry.Folded {
 		v.Steps[i].Folded++
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,6 +51,9 @@ func compare(left, right *Side) *Comparison {
 // facts sums a bundle up, a step and a subject at a time, in words that do not
 // vary from one run of a service to the next.
 func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
+	if len(d.Trials) > 0 {
+		return trialFacts(d.Trials)
+	}
 	var names []string
 	values := map[string][]string{}
 	r := reader{diagnosis: d, loaded: map[evidence.Step]bool{}, held: map[evidence.Step]bool{}, firstDump: b.Observations.Of(evidence.KindStacks).First()}
@@ -80,6 +84,23 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 	var all []record.Expectation
 	for _, name := range names {
 		all = append(all, record.Expectation{Name: name, Got: clip(strings.Join(values[name], ", ")), Passed: true})
+	}
+	return all
+}
+
+// trialFacts has one for each request and fault, or for each pair. It goes by no point, since a repair changes those.
+func trialFacts(trials []diagnosis.Trial) (all []record.Expectation) {
+	alike := map[string][]diagnosis.Trial{}
+	for _, t := range trials {
+		name := t.Request + stepMark + column(t.Script)
+		alike[name] = append(alike[name], t)
+	}
+	for _, name := range slices.Sorted(maps.Keys(alike)) {
+		got := string(diagnosis.Kept)
+		if slices.ContainsFunc(alike[name], func(t diagnosis.Trial) bool { return t.Status != diagnosis.Kept }) {
+			got = tally(alike[name])
+		}
+		all = append(all, record.Expectation{Name: name, Got: got, Passed: true})
 	}
 	return all
 }

@@ -29,6 +29,10 @@ func (v *BundleView) detail(entry *Entry, o, first *evidence.Observation) int {
 	switch {
 	case o.Stacks != nil:
 		return v.groups(entry, o, first)
+	case o.Trial != nil:
+		return v.trial(entry, o.Trial)
+	case o.Plan != nil:
+		entry.Lines = planLines(o.Plan)
 	case o.Log != nil:
 		v.logLines(entry, o.Log)
 	case o.HTTP != nil:

@@ -53,16 +53,23 @@ type Side struct {
 	// Promises have no summary where a verdict already gives it.
 	Promises []diagnosis.Promise
 	Story    story.Story
+	Grids    []*Grid
+	// OnlyTrial is a trial that was run alone, and found nothing.
+	OnlyTrial *story.Drawing
 	// Suspects and Notices are a capture's, whose verdict seldom says all that its stacks suggest.
 	Suspects []diagnosis.Suspect
 	Notices  []string
 }
 
-const maxSuspects = 3
+const (
+	maxSuspects = 3
+	// maxSingledOut is how many trials that were not kept are shown in full, however full the page is.
+	maxSingledOut = 200
+)
 
 // Verdict is a finding, or the proof of health, or the reason for doubt.
 type Verdict struct {
-	diagnosis.Finding
+	story.Finding
 	Headline, Accepted string
 }
 
@@ -106,21 +113,35 @@ func newSide(s Subject, prefix string) *Side {
 			linked = append(linked, line.ID)
 		}
 	}
-	side.BundleView = newBundleView(s.Bundle, prefix, cited, linked)
+	side.BundleView = newBundleView(s.Bundle, prefix, cited, append(linked, singledOut(s.Run.Diagnosis.Trials)...))
+	side.Grids, side.OnlyTrial = side.grids(s.Run.Diagnosis.Trials), story.OnlyTrial(s.Run.Diagnosis)
 	return side
+}
+
+func singledOut(trials []diagnosis.Trial) (ids []string) {
+	for _, t := range trials {
+		if t.Status != diagnosis.Kept && len(ids) < maxSingledOut {
+			ids = append(ids, t.Observation)
+		}
+	}
+	return ids
 }
 
 func verdicts(run *record.Run) []Verdict {
 	d := run.Diagnosis
 	var all []Verdict
-	for _, f := range d.Findings {
-		all = append(all, Verdict{Finding: f, Headline: string(f.Cause), Accepted: run.Accepted[f.Title()]})
+	for _, f := range story.Findings(d) {
+		all = append(all, Verdict{Finding: f, Headline: f.Title(), Accepted: run.Accepted[f.Title()]})
 	}
 	if d.Verdict == diagnosis.Healthy {
 		d.Summary = "" // The kept promises say it.
 	}
+	if len(d.Trials) > 0 {
+		d.Evidence = nil // The grids are the proof.
+	}
 	if len(all) == 0 {
-		all = []Verdict{{Finding: diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}, Headline: string(d.Verdict)}}
+		whole := diagnosis.Finding{Summary: d.Summary, Evidence: d.Evidence, RuledOut: d.RuledOut}
+		all = []Verdict{{Finding: story.Finding{Finding: whole}, Headline: string(d.Verdict)}}
 	}
 	return all
 }
@@ -129,7 +150,8 @@ func verdicts(run *record.Run) []Verdict {
 func promises(d diagnosis.Diagnosis, shown []Verdict) []diagnosis.Promise {
 	all := slices.Clone(d.Promises)
 	for i, p := range all {
-		if slices.ContainsFunc(shown, func(v Verdict) bool { return strings.Contains(v.Summary, p.Summary) }) {
+		drawn := len(d.Trials) > 0 && p.Status == diagnosis.Broken
+		if drawn || slices.ContainsFunc(shown, func(v Verdict) bool { return strings.Contains(v.Summary, p.Summary) }) {
 			all[i].Summary = ""
 		}
 		all[i].Evidence = slices.CompactFunc(slices.Clone(p.Evidence), func(a, b diagnosis.Citation) bool { return a.ID == b.ID })
@@ -156,6 +178,16 @@ func (v *View) Heading() string {
 		return "Snapshots of a running process"
 	}
 	return cmp.Or(first.Symptom, last.Symptom, "Probe: "+first.Title())
+}
+
+// HasTrials reports whether some run is a sweep or a race.
+func (v *View) HasTrials() bool {
+	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return s.HasTrials })
+}
+
+// HasTimeline reports whether some run is neither.
+func (v *View) HasTimeline() bool {
+	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return !s.HasTrials })
 }
 
 // HasStory reports whether some run has lines to tell. A capture has none.

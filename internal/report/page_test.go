@@ -270,7 +270,7 @@ func TestTwinsAreComparedFromTheirBundlesAlone(t *testing.T) {
 }
 
 func BenchmarkPage(b *testing.B) {
-	subjects := map[string]report.Subject{"A": reference(b, "A-buggy"), "B": reference(b, "B-buggy"), "C": reference(b, "C-buggy"), "huge": huge(b)}
+	subjects := map[string]report.Subject{"A": reference(b, "A-buggy"), "B": reference(b, "B-buggy"), "C": reference(b, "C-buggy"), "huge": huge(b), "trials": halfAnOrder("lines", 100)}
 	for name, s := range subjects {
 		b.Run(name, func(b *testing.B) {
 			size := 0

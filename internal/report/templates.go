@@ -10,6 +10,7 @@ import (
 	"io/fs"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 //go:embed assets
@@ -33,6 +34,8 @@ func NewTemplates(more ...fs.FS) *Templates {
 		"script": func() template.JS { return template.JS(script) },
 		"policy": t.Policy,
 		"plural": evidence.Plural,
+		"clip":   clip,
+		"quote":  text.Quote,
 	})
 	for _, source := range sources {
 		template.Must(t.set.ParseFS(source, "assets/*.html"))

@@ -79,8 +79,9 @@ if (form) {
   byID("begin").addEventListener("click", () => {
     showEvidence();
     stored(key, draft());
-    byID("timeline").focus({ preventScroll: true });
-    byID("timeline").scrollIntoView();
+    const first = byID("timeline") ?? byID("observations");
+    first.focus({ preventScroll: true });
+    first.scrollIntoView();
   });
   form.addEventListener("change", () => {
     showCitations();

@@ -88,7 +88,7 @@ func Where(p evidence.Point) string {
 	return fmt.Sprint(path.Base(p.Where.File), ":", p.Where.Line)
 }
 
-// fewTrials is as many as a story tells one by one.
+// fewTrials is as many trials, or requests, as a story tells one by one.
 const fewTrials = 10
 
 // HasTrials reports whether some observations are those of a sweep or a race.
@@ -99,12 +99,17 @@ func HasTrials(all evidence.Observations) bool {
 // trials words the plans and the trials of one step. A trial that is run again is only named.
 func trials(step evidence.Observations) map[*evidence.Observation]string {
 	told := map[*evidence.Observation]string{}
+	plans := step.Of(evidence.KindPlan)
+	if len(plans) > fewTrials {
+		told[plans.First()] = evidence.Plural(len(plans), "request") + ", each with its points"
+		plans = nil
+	}
+	for _, o := range slices.Concat(plans, step.Of(evidence.KindGap)) {
+		told[o] = o.Describe()
+	}
 	var runs evidence.Observations
 	seen := map[evidence.Script]bool{}
 	for _, o := range step {
-		if o.Plan != nil || o.Gap != nil {
-			told[o] = o.Describe()
-		}
 		if o.Trial != nil && !seen[o.Trial.Script] {
 			seen[o.Trial.Script], runs = true, append(runs, o)
 		}
