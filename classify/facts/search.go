@@ -99,9 +99,9 @@ func (r references) add(o *evidence.Observation) {
 }
 
 // clean is nil if the copy has no clean run of the request, or one unlike the first copy's.
-func (r references) clean(request string, copy int) *evidence.Observation {
+func (r references) clean(request string, copyNumber int) *evidence.Observation {
 	script := evidence.Script{Request: request, Fault: evidence.Clean}
-	run, first := r.runs[reference{copy, script}], r.runs[reference{1, script}]
+	run, first := r.runs[reference{copyNumber, script}], r.runs[reference{1, script}]
 	return run.If(run != nil && (first == nil || run.Trial.State.Shape() == first.Trial.State.Shape()))
 }
 

@@ -27,6 +27,8 @@ func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 	t.Next = r.persist(q, r.newKey, func(*evidence.Retries) bool { return t.Fault == evidence.StaysDown })
 	if t.Next.Last.OK() {
 		r.settle(r.likeOnce(q))
+	} else if t.Next.Last.Outcome == evidence.Refused {
+		r.Until(r.replyBound(q), r.crashed) // A supervisor may take a while to end.
 	}
 	return t.Next.Last.OK() && !r.crashed()
 }

@@ -84,38 +84,43 @@ func (r *replica) hold(until <-chan struct{}) {
 }
 
 // sweep makes one trial. It injects the fault again for as often as the script says, and for as long as the
-// service makes no further use of the connections that it struck, until the service no longer recovers.
+// service makes no further use of the connections that it struck. A later injection counts only if something then runs out.
 func (r *replica) sweep(script evidence.Script) {
-	q := r.named(script.Request)
+	q, times := r.named(script.Request), script.Times
+	script.Times = 0
 	o, t := r.begin(script)
 	defer func() { r.Keep(r.Complete(o)) }()
 	blank, connections := *t, len(r.Gate.Sessions())
 	var struck []gate.Session
 	for n := 1; r.Err() == nil; n++ {
-		if *t = blank; n > 1 {
-			t.Injected = n
-		}
 		r.inject(q, t)
 		if t.Fault == evidence.Fails || t.Fault == evidence.HangUp {
 			struck = append(struck, r.struckSession()...)
 		}
-		if !r.followUp(q, t) {
-			t.Exit = r.renew(q)
+		recovered := r.followUp(q, t)
+		abandoned := len(struck) == n && r.unused(struck)
+		if abandoned && n == evidence.PoolSize && len(r.Gate.Sessions()) > connections+n/2 {
+			t.Abandoned, recovered = n, false
+		}
+		if !recovered {
+			if t.Exit = r.renew(q); n > 1 {
+				o.Trial, t.Injected, t.Times = t, n, times
+			}
 			return
 		}
-		r.reset(q)
-		sessions := r.Gate.Sessions()
-		abandoned := len(struck) == n && !slices.ContainsFunc(struck, func(was gate.Session) bool {
-			return !slices.ContainsFunc(sessions, func(now gate.Session) bool { return now.Number == was.Number && now.Sent == was.Sent })
-		})
-		if abandoned && n == evidence.PoolSize && len(sessions) > connections+n/2 {
-			t.Abandoned = n
-			r.renew(q)
-		}
-		if n >= script.Times && (!abandoned || n >= evidence.PoolSize) {
+		if r.reset(q); n >= times && (!abandoned || n >= evidence.PoolSize) {
 			return
 		}
+		t = new(blank)
 	}
+}
+
+// unused reports whether some connections are all still open, with nothing sent on them since.
+func (r *replica) unused(earlier []gate.Session) bool {
+	sessions := r.Gate.Sessions()
+	return !slices.ContainsFunc(earlier, func(was gate.Session) bool {
+		return !slices.ContainsFunc(sessions, func(now gate.Session) bool { return now.Number == was.Number && now.Sent == was.Sent })
+	})
 }
 
 // struckSession is the connection on which the fault was injected, or the last one before a struck call, if it is still open.
