@@ -1,4 +1,4 @@
-// Package faults is the catalogue: six families of faults that look alike from outside.
+// Package faults is the catalogue: families of faults that look alike from outside.
 package faults
 
 import (
@@ -10,13 +10,17 @@ import (
 	"github.com/diaglab/diaglab/faults/config"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/faults/lease"
+	"github.com/diaglab/diaglab/faults/midway"
+	"github.com/diaglab/diaglab/faults/overlap"
 	"github.com/diaglab/diaglab/faults/retry"
 	"github.com/diaglab/diaglab/faults/rollout"
 	"github.com/diaglab/diaglab/faults/shutdown"
 )
 
 // Families lists the families in order.
-var Families = []*fault.Family{blocking.Family, retry.Family, lease.Family, shutdown.Family, rollout.Family, config.Family}
+var Families = []*fault.Family{
+	blocking.Family, retry.Family, lease.Family, shutdown.Family, rollout.Family, config.Family, midway.Family, overlap.Family,
+}
 
 // Entry is a fault with its family.
 type Entry struct {

@@ -22,9 +22,12 @@ func TestEveryCauseThatARuleProvesHasOneFault(t *testing.T) {
 			}
 		}
 	}
-	proved := slices.DeleteFunc(rules.Causes(), func(c diagnosis.Cause) bool { return rules.For(c).Prove == nil })
-	if slices.Sort(causes); !slices.Equal(causes, slices.Sorted(slices.Values(proved))) {
-		t.Errorf("the catalogue has\n%v\nand the classifier\n%v", causes, proved)
+	for _, rule := range rules.All {
+		faults := len(slices.DeleteFunc(slices.Clone(causes), func(c diagnosis.Cause) bool { return c != rule.Cause }))
+		// A broad cause is proved by its promise, and need have no twins.
+		if faults > 1 || faults == 0 && (rule.Prove != nil || rule.Narrows != nil) {
+			t.Errorf("%s has %d faults", rule.Cause, faults)
+		}
 	}
 }
 

@@ -67,6 +67,40 @@ func TestThePrintedCommandsShowTheFaultByHand(t *testing.T) {
 	}
 }
 
+func TestOneListOfCommandsShowsEachFaultInTheMiddleOrInARace(t *testing.T) {
+	testneed.Program(t, "curl")
+	testneed.Program(t, "psql")
+	for profile, c := range map[string]struct {
+		command      int
+		buggy, fixed string
+	}{
+		"G":  {6, `500.* 1 \| +100`, `500.* 0 \| +100`},
+		"G2": {0, `200.* 0 \| +100`, `500.* 0 \| +100`},
+		"G3": {1, `200.* 2 \| +120`, `200.* 1 \| +110`},
+		"G4": {3, `taken: 0\n$`, `taken: 1\n$`},
+		"G5": {2, `500.*409.*0 rows`, `500.*200.*1 row`},
+		"G6": {5, `000\n1\n`, `000\n0\n`},
+		"G7": {4, `calls: \d\d+,`, `calls: [23],`},
+		"G8": {6, `000.*ELAPSED\n$`, `500.*ELAPSED\n.+`},
+		"H":  {0, `\| +99`, `\| +98`},
+		"H2": {1, `\| f.*\| f`, `409.*\| t`},
+		"H3": {2, `40P01`, `200.*200`},
+	} {
+		for variant, want := range map[string]string{"buggy": c.buggy, "fixed": c.fixed} {
+			t.Run(profile+" "+variant, func(t *testing.T) {
+				t.Parallel()
+				p := newPlace(t)
+				r, served := serve(p, "--profile", profile, "--variant", variant)
+				if said := p.shell(served.Commands[c.command].Line); !regexp.MustCompile("(?s)" + want).MatchString(said) {
+					t.Error(said)
+				}
+				r.signal(syscall.SIGINT)
+				r.mustExit(0).leavesNoProcess()
+			})
+		}
+	}
+}
+
 func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
 	testneed.Program(t, "curl")
 	t.Parallel()

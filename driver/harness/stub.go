@@ -42,7 +42,7 @@ type Stub struct {
 	down    bool
 	delayed int
 	calls   map[evidence.Step]int
-	byHand  bool
+	byHand  *tally
 	effects map[int]int
 	taken   []Effect
 }
@@ -71,16 +71,18 @@ func (s *Stub) answer(w http.ResponseWriter, req *http.Request) {
 		s.answerThroughGate(w, req)
 		return
 	}
+	if s.obey(w, req) {
+		return
+	}
 	o := h.begin(0)
 	o.Call = s.describe(req, route)
 
 	s.mu.Lock()
-	s.down = s.down || s.byHand && route == "POST /-/fail"
 	delay, down := s.delay, s.down
 	if s.routes[route] = true; s.except[route] {
 		delay = 0
 	}
-	if s.calls[o.Step]++; !s.byHand && (s.calls[o.Step] <= maxKeptCalls || o.Call.Effect) {
+	if s.calls[o.Step]++; s.byHand == nil && (s.calls[o.Step] <= maxKeptCalls || o.Call.Effect) {
 		h.Keep(o)
 	}
 	if o.Call.Effect {
@@ -164,17 +166,6 @@ func forwarded(header http.Header, salt string) string {
 	}
 	slices.Sort(digests)
 	return strings.Join(digests, " ")
-}
-
-// ByHand sets the stub up for a person: it has the target's delay from the
-// start, fails after a POST to /-/fail, and records nothing.
-func (s *Stub) ByHand() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.byHand = true
-	if upstream := s.harness.Target.Upstream; upstream != nil {
-		s.delay = upstream.Delay
-	}
 }
 
 // SetDelay makes the calls that arrive from now on take that long, except on the given routes.

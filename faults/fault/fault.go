@@ -50,8 +50,10 @@ type Fault struct {
 	Database bool
 	// Killed is set where the buggy twin cannot stop by itself.
 	Killed bool
-	Expect []Expectation
-	Lesson Lesson
+	// Telltale is the trial that shows it, under the probes sweep and race.
+	Telltale measure.Telltale
+	Expect   []Expectation
+	Lesson   Lesson
 }
 
 // Twin returns one of the two.

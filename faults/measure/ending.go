@@ -26,7 +26,14 @@ var (
 		}
 		return value, detail
 	}}
-	ClosingLine = Logged("closing line in its log", 1, "msg=closed")
+	// ClosingLine reads the first instance that was asked to stop. A sweep has killed those before it.
+	ClosingLine = Measure{"closing line in its log", func(all evidence.Observations) (string, string) {
+		signal := all.Events(evidence.Terminated).First()
+		if signal == nil {
+			return Unseen, ""
+		}
+		return Logged("", signal.Instance, "msg=closed").Take(all)
+	}}
 	// FilesLeft covers both the temporary files and, in the stop probe, those to be removed on exit.
 	FilesLeft = Files("files left behind", func(all evidence.Observations) evidence.Observations {
 		return all.In(evidence.StepEnd, evidence.StepStopped)

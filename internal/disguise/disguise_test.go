@@ -59,6 +59,21 @@ func TestNamesVaryAndNoTwoRoutesCollide(t *testing.T) {
 	}
 }
 
+func TestNoTwoWordsBecomeOne(t *testing.T) {
+	seen := map[string]bool{}
+	for d := range Disguise(200) {
+		seen[d.Names().Table] = true
+	}
+	for own, others := range vocabulary {
+		for _, w := range append(others, own) {
+			if seen[w] {
+				t.Errorf("%q stands twice", w)
+			}
+			seen[w] = true
+		}
+	}
+}
+
 var kept []struct{ names *Names }
 
 // A protobuf profile, unlike a text one, spells out the type arguments of a library's generic functions.

@@ -1,5 +1,5 @@
 // Package disguise hides which of the lab's scenarios is running: it renames the
-// lab's symbols, routes and tables, and adds harmless background activity.
+// lab's symbols, routes, tables and columns, and adds harmless background activity.
 // The same seed always gives the same disguise.
 package disguise
 
@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"regexp"
 )
 
 // Disguise is one set of false names. Its zero value keeps the real ones.
@@ -18,6 +19,8 @@ type Names struct {
 	// These are paths.
 	Health, Ready, Slow, Write, Stream, Traffic, Items, Price, Notify string
 	Table                                                             string
+
+	disguise Disguise
 }
 
 // Names gives the service's name, routes and table.
@@ -36,7 +39,48 @@ func (d Disguise) Names() Names {
 		Price:   d.choose("price", "/price", "/quote", "/tariff", "/lookup"),
 		Notify:  d.choose("notify", "/notify", "/mail", "/dispatch", "/announce"),
 		Table:   table,
+
+		disguise: d,
 	}
+}
+
+// vocabulary has the other words for the lab's further tables, its columns and its listed requests. No word stands twice.
+var vocabulary = map[string][]string{
+	"stock":        {"inventory", "shelves", "supplies", "holdings"},
+	"deliveries":   {"arrivals", "consignments", "intakes", "crates"},
+	"request_keys": {"submissions", "tokens", "seen", "attempts"},
+	"outbox":       {"messages", "notices", "letters", "signals"},
+	"rota":         {"roster", "crew", "wardens", "stewards"},
+	"accounts":     {"wallets", "budgets", "funds", "purses"},
+
+	"units":   {"pieces", "quantity", "packs", "pallets"},
+	"cost":    {"charge", "fee", "outlay"},
+	"on_call": {"on_duty", "present", "active"},
+	"balance": {"credit", "total", "cents"},
+
+	"buy":     {"book", "submit", "checkout", "enter"},
+	"restock": {"refill", "receive", "replenish", "unload"},
+	"sell":    {"take", "pick", "issue", "dispense"},
+	"leave":   {"depart", "retire", "withdraw"},
+	"pay":     {"move", "remit", "send", "wire"},
+}
+
+var word = regexp.MustCompile(`\w+`)
+
+// Rename puts this disguise's words for the lab's own in a statement, a path or a request's name.
+func (n Names) Rename(text string) string {
+	if n.disguise == 0 {
+		return text
+	}
+	return word.ReplaceAllStringFunc(text, func(own string) string {
+		if own == "orders" {
+			return n.Table
+		}
+		if others := vocabulary[own]; others != nil {
+			return n.disguise.choose("word "+own, others...)
+		}
+		return own
+	})
 }
 
 // choose picks the first option for the zero Disguise.

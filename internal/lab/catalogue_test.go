@@ -2,6 +2,8 @@ package lab_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/user"
@@ -80,7 +82,7 @@ func TestEveryScenarioMeetsItsExpectations(t *testing.T) {
 			core += len(r.run.Expectations)
 		}
 	})
-	if n := len(faults.All()); n < 26 || core < 26 {
+	if n := len(faults.All()); n < 37 || core < 26 {
 		t.Errorf("%d faults, with %d expectations in the core six", n, core)
 	}
 }
@@ -106,6 +108,9 @@ func TestNoExpectationIsMetByAnEmptyBundle(t *testing.T) {
 // sequence lists the requests of the base sequence in the order sent. Steady traffic and polling
 // differ in length from run to run, so of those it keeps the first in each step.
 func sequence(b *evidence.Bundle) []string {
+	if b.Probe == evidence.Sweep || b.Probe == evidence.Race {
+		return trialsOf(b)
+	}
 	sent := b.Observations.Of(evidence.KindHTTP)
 	slices.SortStableFunc(sent, func(a, b *evidence.Observation) int { return int((a.At - b.At) * 1000) })
 	var lines, steady []string
@@ -122,6 +127,20 @@ func sequence(b *evidence.Bundle) []string {
 	}
 	slices.Sort(steady)
 	return append(lines, slices.Compact(steady)...)
+}
+
+// trialsOf lists the requests, and the faults that each gets. The points, and so the kills, follow from a twin's own statements.
+func trialsOf(b *evidence.Bundle) (lines []string) {
+	for _, o := range b.Observations {
+		switch {
+		case o.Plan != nil:
+			lines = append(lines, o.Plan.Request+": "+o.Plan.Reply.Request())
+		case o.Trial != nil && o.Trial.Fault != evidence.Kill:
+			lines = append(lines, fmt.Sprint(o.Trial.Request, " ", o.Trial.Other, " ", o.Trial.Fault))
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
 }
 
 func TestAFamilyGetsOneBaseSequence(t *testing.T) {
@@ -197,11 +216,47 @@ func renamed(t *testing.T, b *evidence.Bundle, d disguise.Disguise) *evidence.Bu
 			}
 		case o.Log != nil:
 			o.Log = &evidence.Log{Secrets: o.Log.Secrets}
+		case o.Plan != nil:
+			o.Plan = respelt(t, o.Plan, d)
+		case o.Trial != nil:
+			o.Trial = respelt(t, o.Trial, d)
 		}
 		out.Observations = append(out.Observations, &o)
 	}
 	out.Number()
 	return out
+}
+
+// respelt has other requests, tables, columns, routes and functions, and statements that are not even SQL.
+func respelt[T evidence.Plan | evidence.Trial](t *testing.T, original *T, d disguise.Disguise) (out *T) {
+	t.Helper()
+	encoded, err := json.Marshal(original)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := regexp.MustCompile(`"(text|func|file)":"[^"]*"`).ReplaceAllStringFunc(string(encoded), func(member string) string {
+		name, value, _ := strings.Cut(member, ":")
+		return fmt.Sprintf(`%s:"%.6x"`, name, sha256.Sum256([]byte(value)))
+	})
+	if err := json.Unmarshal([]byte(d.Names().Rename(strings.ReplaceAll(text, "/notify", "/y"))), &out); err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+// A sweep and a race also learn from statements and tables while they run.
+func TestTrialsNeedNoNames(t *testing.T) {
+	for i, s := range faults.Scenarios(faults.All()) {
+		if s.Telltale.Request == "" {
+			continue
+		}
+		t.Run(s.String(), func(t *testing.T) {
+			t.Parallel()
+			if run, _, err := shared.Run(t.Context(), s, lab.Options{Disguise: disguise.Disguise(i)}); err != nil || !run.Passed {
+				t.Errorf("the diagnosis is %s: %s, %v", lab.Answer(run.Diagnosis), run.Diagnosis.Summary, err)
+			}
+		})
+	}
 }
 
 func TestDiagnosisNeedsNoNamesCountersOrLogs(t *testing.T) {

@@ -59,10 +59,8 @@ func (s *Service) Pool(size, open int) (*pgxpool.Pool, error) {
 	return pool, err
 }
 
-// SQL gives a statement about "orders" the table's name in this run.
-func (s Spec) SQL(statement string) string {
-	return strings.ReplaceAll(statement, "orders", s.Disguise.Names().Table)
-}
+// SQL gives a statement the names that its tables and columns have in this run.
+func (s Spec) SQL(statement string) string { return s.Disguise.Names().Rename(statement) }
 
 // Insert runs one statement that returns a row, in a transaction of its own.
 func (s *Service) Insert(ctx context.Context, pool *pgxpool.Pool, statement, key string, qty int) (id int64, err error) {
@@ -79,17 +77,30 @@ func (s *Service) Insert(ctx context.Context, pool *pgxpool.Pool, statement, key
 
 // Send calls the dependency. The caller closes the body.
 func (s *Service) Send(ctx context.Context, method, path, body string) (*http.Response, error) {
+	return s.send(ctx, method, path, body, http.Header{})
+}
+
+func (s *Service) send(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
 	s.Log.Info("calling the dependency", "method", method, "path", path)
 	req, err := http.NewRequestWithContext(ctx, method, os.Getenv("UPSTREAM_URL")+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
+	req.Header = header
 	return http.DefaultClient.Do(req)
 }
 
 // Call calls the dependency and discards its answer.
 func (s *Service) Call(ctx context.Context, method, path, body string) error {
-	resp, err := s.Send(ctx, method, path, body)
+	return discard(s.Send(ctx, method, path, body))
+}
+
+// CallOnce posts to the dependency under a key, by which that knows a repeat.
+func (s *Service) CallOnce(ctx context.Context, path, key string) error {
+	return discard(s.send(ctx, http.MethodPost, path, "", http.Header{"Idempotency-Key": {key}}))
+}
+
+func discard(resp *http.Response, err error) error {
 	if err != nil {
 		return err
 	}
