@@ -48,7 +48,7 @@ func giveaways(r *recording, text string) []string {
 }
 
 // A bare letter is the family, which the symptom tells anyway. Go's own functions have "fixed" within their names.
-var scenarioName = regexp.MustCompile(`\b([A-F][2-6]|(?i:buggy|fixed))\b`)
+var scenarioName = regexp.MustCompile(`\b([A-H][2-8]|(?i:buggy|fixed))\b`)
 
 func TestGiveawaysAreFoundInAnUndisguisedRun(t *testing.T) {
 	r := recorded(t)["A buggy"]
@@ -106,10 +106,41 @@ func TestNoCaseGivesItsAnswerAway(t *testing.T) {
 		if got := lab.Answer(classify.Bundle(bundle)); got != r.Answer() {
 			t.Errorf("%s: the classifier reads the saved case as %s", name, got)
 		}
+		if r.Telltale.Request != "" {
+			sameInFamily("the observations", outline(bundle))
+		}
 		// How the driver was set up is no evidence, so it must not vary with the fault.
 		if r.Run.Missed == 0 {
 			for _, signal := range bundle.Observations.Events(evidence.Terminated) {
 				sameInFamily("grace period in step "+string(signal.Step), signal.Event.Span.String())
+			}
+		}
+	}
+}
+
+// outline is what a case of a sweep or a race shows to someone who reads no statement and no outcome.
+func outline(b *evidence.Bundle) string {
+	var lines []string
+	for _, o := range b.Observations {
+		line := fmt.Sprint(o.Step, o.Kind(), o.Instance)
+		switch {
+		case o.Trial != nil:
+			line += fmt.Sprint(o.Trial.Fault, o.Trial.Fresh)
+		case o.Plan != nil:
+			line += fmt.Sprint(o.Plan.Trials)
+		}
+		lines = append(lines, line)
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+func TestACaseHasNoneOfTheLabsWords(t *testing.T) {
+	own := regexp.MustCompile(`\b(stock|deliveries|request_keys|outbox|rota|accounts|units|cost|on_call|balance|buy|restock|sell|leave|pay)\b`)
+	for name, r := range recorded(t) {
+		for file, content := range must(r.Bundle.Files())(t) {
+			if found := own.Find(content); found != nil {
+				t.Errorf("%s: %s has %q", name, file, found)
 			}
 		}
 	}

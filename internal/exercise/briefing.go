@@ -68,4 +68,14 @@ var briefings = map[evidence.Probe]Briefing{
 		Probe:      "The driver started the service with a limit set in several places, asked for more and more items to find the limit in force, and kept the output.",
 		Predict:    "Which limit should be in force in each round, and what else could be wrong?",
 	},
+	evidence.Sweep: {
+		Background: "One request has a key, and must be announced to the dependency once. The other has none, and first asks the dependency for a price. Whatever fails, a success should mean that all is done once, and anything else all or nothing. A retry should be able to finish, and the service should stay up, let go of a silent dependency and spare a failing one.",
+		Probe:      "In each trial the driver injected one fault at one statement or call, on a fresh process and database, and retried an unacknowledged request that has a key. The case shows a few trials, with the clean runs to compare them with.",
+		Predict:    "Which step would you least like to fail, and what would that leave behind?",
+	},
+	evidence.Race: {
+		Background: "One request takes one from a count. Two each clear a flag, unless it is the last that is set. Two move an amount between the same rows, in opposite directions. Any two at once should end as they do one after the other.",
+		Probe:      "In each trial the driver held one request at a statement while another ran on a second instance, on a fresh database. The case shows a few trials, with the same requests run alone and in each order.",
+		Predict:    "Which pair do you expect to go wrong, and would the replies show it, or only the rows?",
+	},
 }

@@ -41,16 +41,24 @@ type Case struct {
 func perform(ctx context.Context, runner Runner, p Pick) (report.Subject, error) {
 	// On a busy machine a run may miss its window, which says nothing of the service.
 	const tries = 3
+	options, trials := lab.Options{Disguise: p.Disguise}, telltales(p)
+	if trials != nil {
+		options.Search = searchFor(trials)
+	}
 	for try := 1; ; try++ {
-		run, bundle, err := runner.Run(ctx, p.Scenario, lab.Options{Disguise: p.Disguise})
+		run, bundle, err := runner.Run(ctx, p.Scenario, options)
+		subject := report.Subject{Run: run, Bundle: bundle}
+		if err == nil && trials != nil {
+			subject = excerpt(subject)
+		}
 		switch {
 		case err != nil:
 			return report.Subject{}, err
-		case run.Passed:
-			return report.Subject{Run: run, Bundle: bundle}, nil
+		case run.Passed && lab.Answer(subject.Run.Diagnosis) == p.Answer():
+			return subject, nil
 		case run.Status != record.Inconclusive || try == tries:
 			return report.Subject{}, fmt.Errorf("%s was diagnosed as %s, so it makes no fair case: see diaglab verify --profile %s",
-				p.Scenario, lab.Answer(run.Diagnosis), p.Profile)
+				p.Scenario, lab.Answer(subject.Run.Diagnosis), p.Profile)
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 type equivalence struct {
 	all   evidence.Observations
 	cause diagnosis.Cause
+	// trials says what became of each trial, under a sweep or a race.
+	trials []diagnosis.Trial
 }
 
 // others lists what shows the same as cited or, for a dump, as its group at line.
@@ -23,8 +25,22 @@ func (e equivalence) others(cited *evidence.Observation, line int) []string {
 		if cited.Exit != nil && cited.Exit.Killed() && o.Event != nil {
 			return o.Event.Action == evidence.Killed
 		}
+		if cited.Trial != nil {
+			return o != cited && o.Trial != nil && e.sameTrial(cited, o)
+		}
 		return o != cited && subjectOf(o) == subjectOf(cited) && e.sameOccasion(cited, o) && e.sameContent(cited, o, line)
 	}))
+}
+
+// sameTrial accepts any trial that shows the cause or, for a sound service, any with the same fault.
+func (e equivalence) sameTrial(cited, o *evidence.Observation) bool {
+	switch {
+	case cited.Trial.IsReference():
+		return o.Trial.Script == cited.Trial.Script
+	case e.cause == "":
+		return o.Trial.Fault == cited.Trial.Fault
+	}
+	return slices.ContainsFunc(e.trials, func(t diagnosis.Trial) bool { return t.Observation == o.ID && slices.Contains(t.Causes, e.cause) })
 }
 
 func (e equivalence) sameOccasion(cited, o *evidence.Observation) bool {

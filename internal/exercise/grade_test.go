@@ -137,6 +137,20 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 	}
 }
 
+func TestAnyTrialThatShowsTheCauseProvesIt(t *testing.T) {
+	r, showing := recorded(t)["G5 buggy"], 0
+	clean := ids(r.Bundle.Observations.In(evidence.StepClean).Of(evidence.KindTrial))
+	for _, trial := range r.Run.Diagnosis.Trials {
+		g := must(r.solution().Grade(Answer{r.Answer(), append([]string{trial.Observation}, clean...)}, 0))(t)
+		if showing += len(trial.Causes); (g.Score == 100) != (len(trial.Causes) > 0) {
+			t.Errorf("%s shows %v, and scored %d", trial.ID, trial.Causes, g.Score)
+		}
+	}
+	if showing == 0 {
+		t.Error("no trial shows it")
+	}
+}
+
 func TestAWrongCauseEarnsLittle(t *testing.T) {
 	r := recorded(t)["B buggy"]
 	for cause, want := range map[string]int{"check-then-insert-race": nearMissPoints, "key-reuse-swallowed": 0, Healthy: 0} {

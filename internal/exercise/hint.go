@@ -52,10 +52,16 @@ var kindNames = map[evidence.Kind]string{
 }
 
 func (s Solution) whereToLook() string {
-	var kinds, steps []string
+	var kinds, steps, requests []string
 	for _, p := range s.Proof {
 		kinds = append(kinds, cmp.Or(kindNames[p.Kind], "the "+string(p.Kind)))
 		steps = append(steps, "“"+probe.Caption(p.Step)+"”")
+		if p.Request != "" {
+			requests = append(requests, p.Request)
+		}
+	}
+	if requests != nil {
+		return fmt.Sprintf("Look at what becomes of %s.", and(distinct(requests)))
 	}
 	if s.Live {
 		return fmt.Sprintf("Look at %s.", and(distinct(kinds)))

@@ -43,7 +43,7 @@ type recording struct {
 	seed uint64
 }
 
-// recordings has all 52 scenarios by name. As a Runner it replays them.
+// recordings has every scenario by name. As a Runner it replays them.
 type recordings map[string]*recording
 
 func (all recordings) Run(_ context.Context, s faults.Scenario, _ lab.Options) (*record.Run, *evidence.Bundle, error) {

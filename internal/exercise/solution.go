@@ -37,6 +37,8 @@ type Point struct {
 	// Kind and Step say where to look.
 	Kind evidence.Kind `json:"kind"`
 	Step evidence.Step `json:"step"`
+	// Request is set for a trial, whose kind and step say nothing.
+	Request string `json:"request,omitempty"`
 	// Alike are the other observations that show the same.
 	Alike []string `json:"alike,omitempty"`
 }
@@ -60,12 +62,16 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 		s.Choices = append(s.Choices, choice.Cause)
 	}
 
-	equal := equivalence{all: all, cause: proof.Cause}
+	equal := equivalence{all: all, cause: proof.Cause, trials: d.Trials}
 	var used evidence.Observations
 	for _, c := range proof.Evidence {
 		if o := all.ByID(c.ID); !staged(o) {
 			used = append(used, o)
-			s.Proof = append(s.Proof, Point{ID: o.ID, Says: c.Says, Kind: o.Kind(), Step: o.Step, Alike: equal.others(o, c.Line)})
+			point := Point{ID: o.ID, Says: c.Says, Kind: o.Kind(), Step: o.Step, Alike: equal.others(o, c.Line)}
+			if o.Trial != nil {
+				point.Request = o.Trial.Request
+			}
+			s.Proof = append(s.Proof, point)
 		}
 	}
 	for _, r := range proof.RuledOut {
@@ -82,7 +88,7 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 		}
 	}
 	s.Context = ids(all.Where(func(o *evidence.Observation) bool {
-		return o.Step != evidence.StepStart && o.Step != evidence.StepEnd &&
+		return o.Step != evidence.StepStart && o.Step != evidence.StepEnd && (!isTrial(o) || proof.Cause == "") &&
 			(staged(o) || slices.ContainsFunc(used, func(u *evidence.Observation) bool { return subjectOf(u) == subjectOf(o) }))
 	}))
 	return s
@@ -90,7 +96,7 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 
 // staged holds for what the driver did in every case of the family, which proves nothing.
 func staged(o *evidence.Observation) bool {
-	return o.Settings != nil || o.Event != nil && o.Event.Action != evidence.Killed
+	return o.Settings != nil || o.Plan != nil || o.Event != nil && o.Event.Action != evidence.Killed
 }
 
 // subjectOf is what an observation is about: its kind or, for a request, its role.

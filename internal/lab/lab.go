@@ -123,7 +123,9 @@ func (l *Lab) attempt(ctx context.Context, t job, scale int) (*evidence.Bundle, 
 	if err != nil {
 		return nil, err
 	}
-	described.Search.Suspects = classify.Suspects
+	if described.Search.Suspects == nil {
+		described.Search.Suspects = classify.Suspects
+	}
 	if t.run.Dir == "" {
 		return driver.Run(ctx, described, t.probe, l.Postgres, nil)
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	// Disguise hides the lab's names. Expectations use those, so a disguised
 	// run is held to its diagnosis alone.
 	Disguise disguise.Disguise
+	// Search varies the trials of a sweep or a race.
+	Search target.Search
 }
 
 // Run runs one scenario and holds it to its expectations. After an error the
@@ -38,7 +40,11 @@ func (l *Lab) Run(ctx context.Context, s faults.Scenario, options Options) (*rec
 		run: run, probe: p, out: options.Out, label: s.Profile + "-" + string(s.Variant), access: evidence.Shared,
 		target: func(scale int) (*target.Target, error) {
 			hold := cmp.Or(options.Hold, s.Family.Hold) * time.Duration(scale)
-			return s.Target(service.Spec{Hold: hold, Scale: scale, Disguise: options.Disguise})
+			t, err := s.Target(service.Spec{Hold: hold, Scale: scale, Disguise: options.Disguise})
+			if err == nil {
+				t.Search = options.Search
+			}
+			return t, err
 		},
 		judge: func(b *evidence.Bundle) {
 			if options.Disguise == 0 {
