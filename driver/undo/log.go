@@ -54,7 +54,8 @@ func Install(ctx context.Context, conn *pgx.Conn, whole bool) (*Log, error) {
 		return nil, err
 	}
 	// In a schema of its own the log is safe from a service that drops the tables that it does not know.
-	l, script := &Log{conn: conn, name: "diaglab.undo", tables: map[string]*table{}}, "create schema diaglab;"
+	// A schema with the name of the role would come first in the search path.
+	l, script := &Log{conn: conn, name: "diaglab_undo.log", tables: map[string]*table{}}, "create schema diaglab_undo;"
 	if !whole {
 		if err := conn.QueryRow(ctx, "select format('%I.diaglab_undo', current_schema())").Scan(&l.name); err != nil {
 			return nil, err
