@@ -1,40 +1,87 @@
 package observe
 
-import (
-	"regexp"
-	"strings"
-	"sync"
-)
+import "strings"
 
-// A literal may lack its end, since PostgreSQL cuts long statements off.
-var sqlToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^(?:` +
-		`([eE]'(?:[^'\\]|\\.?|'')*'?|'(?:[^']|'')*'?|--[^\n]*|\.?\d[\w.]*)` + // masked
-		`|(\$(?:[\pL_][\pL\d_]*)?\$)` + // opens a dollar quote
-		`|"[^"]*"?|\$\d+|[\pL_][\pL\d_$]*|.)`)
-})
-
-// MaskLiterals replaces the strings, numbers and comments of a statement with "?".
+// MaskLiterals replaces the strings, numbers and comments of a statement with "?", and its white space with single spaces.
+// A literal may lack its end, since long statements are cut off.
 func MaskLiterals(sql string) string {
 	var b strings.Builder
+	b.Grow(len(sql))
 	for sql != "" {
-		match := sqlToken().FindStringSubmatch(sql)
-		switch {
-		case strings.HasPrefix(sql, "/*"):
+		rest, masked := afterToken(sql)
+		if masked {
 			b.WriteByte('?')
-			sql = afterComment(sql)
-		case match[1] != "":
-			b.WriteByte('?')
-			sql = sql[len(match[0]):]
-		case match[2] != "":
-			b.WriteByte('?')
-			_, sql, _ = strings.Cut(sql[len(match[0]):], match[0])
-		default:
-			b.WriteString(match[0])
-			sql = sql[len(match[0]):]
+		} else {
+			b.WriteString(sql[:len(sql)-len(rest)])
 		}
+		sql = rest
 	}
 	return strings.Join(strings.Fields(b.String()), " ")
+}
+
+func afterToken(sql string) (rest string, masked bool) {
+	switch c := sql[0]; {
+	case c == '\'':
+		return afterString(sql[1:], false), true
+	case (c == 'e' || c == 'E') && strings.HasPrefix(sql[1:], "'"):
+		return afterString(sql[2:], true), true
+	case isLetter(c):
+		return afterWord(sql, '$'), false
+	case isDigit(c), c == '.' && len(sql) > 1 && isDigit(sql[1]):
+		return afterWord(sql, '.'), true
+	case c == '"':
+		_, rest, _ = strings.Cut(sql[1:], `"`)
+		return rest, false
+	case c == '$' && len(sql) > 1 && isDigit(sql[1]):
+		return strings.TrimLeft(sql[1:], "0123456789"), false
+	case c == '$':
+		body, quoted := strings.CutPrefix(afterWord(sql[1:], '_'), "$")
+		if quoted {
+			_, body, _ = strings.Cut(body, sql[:len(sql)-len(body)])
+		}
+		return body, quoted
+	case strings.HasPrefix(sql, "--"):
+		return afterLine(sql), true
+	case strings.HasPrefix(sql, "/*"):
+		return afterComment(sql), true
+	}
+	return sql[1:], false
+}
+
+// isLetter goes by PostgreSQL's rule, for which all that is not ASCII is a letter.
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// afterWord skips letters, digits and one other character.
+func afterWord(sql string, other byte) string {
+	for sql != "" && (isLetter(sql[0]) || isDigit(sql[0]) || sql[0] == other) {
+		sql = sql[1:]
+	}
+	return sql
+}
+
+func afterLine(sql string) string {
+	if end := strings.IndexAny(sql, "\r\n"); end >= 0 {
+		return sql[end:]
+	}
+	return ""
+}
+
+// afterString skips to the closing quote. A string goes on if only white space lies between that and another quote.
+func afterString(sql string, escapes bool) string {
+	for i := 0; i < len(sql); i++ {
+		if escapes && sql[i] == '\\' {
+			i++
+		} else if sql[i] == '\'' {
+			next := strings.TrimLeft(sql[i+1:], " \t\r\n\f")
+			if !strings.HasPrefix(next, "'") {
+				return sql[i+1:]
+			}
+			i = len(sql) - len(next)
+		}
+	}
+	return ""
 }
 
 // afterComment skips a block comment, which may have others nested in it.
