@@ -1,7 +1,6 @@
 package lab_test
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,9 +13,6 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/testneed"
 )
-
-// packagesVariable names the folder in which .ci/run installs the packages of each framework.
-const packagesVariable = "DIAGLAB_TEST_PACKAGES"
 
 func TestCheckOnExpress(t *testing.T) {
 	testneed.Program(t, "node")
@@ -68,24 +64,10 @@ func checkFramework(t *testing.T, cases []planted) {
 	sideBySide(t, cases, testServices(copyOfFolder(t, "testdata/frameworks")).diagnose)
 }
 
-// installedPackages returns the folder with the packages for a folder of testdata. The
-// copy of the pins that .ci/run leaves there shows whether they are still current.
+// installedPackages returns the folder with the packages for a folder of testdata.
 func installedPackages(t *testing.T, source string, pins ...string) string {
 	t.Helper()
-	var want []byte
-	for _, name := range pins {
-		pin, err := os.ReadFile(filepath.Join("testdata", source, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		want = append(want, pin...)
-	}
-	framework := filepath.Base(source)
-	dir := filepath.Join(os.Getenv(packagesVariable), framework)
-	if got, err := os.ReadFile(filepath.Join(dir, "installed")); err != nil || !bytes.Equal(got, want) {
-		testneed.Missing(t, "the pinned "+framework+" under $"+packagesVariable)
-	}
-	return dir
+	return testneed.Packages(t, filepath.Join("testdata", source), pins...)
 }
 
 func overWebSocket(t *target.Target) { t.Stream.WebSocket = true }

@@ -3,8 +3,10 @@
 package testneed
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -20,6 +22,27 @@ func Program(t testing.TB, names ...string) string {
 	}
 	Missing(t, strings.Join(names, " or "))
 	return ""
+}
+
+// Packages returns the folder in which .ci/run installed the packages that some files of the folder
+// source pin. The copy of the pins that it leaves there shows whether they are still current.
+func Packages(t testing.TB, source string, pins ...string) string {
+	t.Helper()
+	const variable = "DIAGLAB_TEST_PACKAGES"
+	var want []byte
+	for _, name := range pins {
+		pin, err := os.ReadFile(filepath.Join(source, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, pin...)
+	}
+	name := filepath.Base(source)
+	dir := filepath.Join(os.Getenv(variable), name)
+	if got, err := os.ReadFile(filepath.Join(dir, "installed")); err != nil || !bytes.Equal(got, want) {
+		Missing(t, "the pinned "+name+" under $"+variable)
+	}
+	return dir
 }
 
 // Missing ends a test that needs something which this machine lacks.
