@@ -21,6 +21,10 @@ type reply struct {
 	point *Point
 	ready bool
 	lost  *Order
+	// failing is set if the gate has put an error in the statement's place.
+	failing bool
+	// savepoints are those of the statement that the server has not come to yet.
+	savepoints []string
 }
 
 // progress follows a session through the server's replies.
@@ -29,9 +33,11 @@ type progress struct {
 	sent int
 	// last is the latest point that was sent, and answered the latest that has ended.
 	last, answered *Point
-	// uncommitted has the points that have written in the open transaction.
-	uncommitted           []*Point
-	inTransaction, undone bool
+	writes
+	// recent is set until the server is ready after answered, and failed until it is ready after an error.
+	inTransaction, recent, failed bool
+	// over is set once the server can send no more.
+	over bool
 	// lost is set from when a point's reply is to be lost, and due once that point has ended.
 	lost *Order
 	due  bool
@@ -44,6 +50,7 @@ func (s *session) forwardReplies(replies stream) error {
 			return err
 		}
 		s.gate.mu.Lock()
+		isInjected := s.isInjected(m)
 		ours := s.follow(m)
 		lost, over := s.lost, s.due && m.kind == 'Z'
 		s.gate.mu.Unlock()
@@ -55,7 +62,7 @@ func (s *session) forwardReplies(replies stream) error {
 			return errCut
 		case ours, lost != nil && m.kind != 'G': // A COPY cannot take effect unless its client is asked for the data.
 			err = replies.drop(m)
-		case m.kind == 'E' && isInjected(m):
+		case isInjected:
 			err = replies.replace(m, injected)
 		case m.kind == 'R' && bytes.Contains(m.body, []byte("SCRAM-SHA-256-PLUS")):
 			// Channel binding needs the TLS that the gate has declined, and libpq refuses such an offer without it.
@@ -69,7 +76,9 @@ func (s *session) forwardReplies(replies stream) error {
 	}
 }
 
-func isInjected(m message) bool { return strings.Contains(m.field('M'), missing) }
+func (p *progress) isInjected(m message) bool {
+	return m.kind == 'E' && len(p.owed) > 0 && p.owed[0].failing && strings.Contains(m.field('M'), missing)
+}
 
 // follow takes in one message, and reports whether it was meant for the gate.
 func (p *progress) follow(m message) (ours bool) {
@@ -77,36 +86,49 @@ func (p *progress) follow(m message) (ours bool) {
 	case 'N':
 		var table string
 		if table, ours = strings.CutPrefix(m.field('M'), WriteNotice); ours {
-			p.wrote(table)
+			p.add(p.current(), table)
 		}
 	case 'C', 'I', 's':
-		if tag, _ := m.strings(); tag == "COMMIT" {
-			p.commit(p.current())
-		} else if tag == "ROLLBACK" {
-			p.undone = true
-		}
-		if len(p.owed) > 0 && !p.owed[0].ready {
-			p.settle(1)
-		}
+		p.complete(m)
 	case 'E':
-		if point := p.current(); point != nil && point.Error == "" && !isInjected(m) {
-			point.Error = m.field('C')
+		// Only a check that was deferred to the Sync can fail a point that has been answered.
+		if len(p.owed) > 0 && (p.owed[0].point != nil || p.owed[0].ready && p.recent) && !p.isInjected(m) {
+			p.current().Error = m.field('C')
 		}
-		p.undone = true
+		p.failed = true
 	case 'G':
 		// The server ignores a Sync during COPY, and the client sends another after it.
 		p.owed = p.owed[:min(len(p.owed), 1)]
 	case 'Z':
 		p.settle(slices.IndexFunc(p.owed, func(r reply) bool { return r.ready }) + 1)
 		p.inTransaction = !bytes.Equal(m.body, []byte{'I'})
-		if !p.inTransaction && p.undone {
+		if !p.inTransaction && p.failed {
 			p.rollBack()
 		} else if !p.inTransaction {
 			p.commit(p.answered)
 		}
-		p.undone = false
+		p.recent, p.failed = false, false
 	}
 	return ours
+}
+
+// complete takes in the end of one command.
+func (p *progress) complete(m message) {
+	if len(p.owed) == 0 {
+		return
+	}
+	r := &p.owed[0]
+	switch tag, _ := m.strings(); tag {
+	case "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE":
+		var name string
+		if len(r.savepoints) > 0 {
+			name, r.savepoints = r.savepoints[0], r.savepoints[1:]
+		}
+		p.control(tag, name, p.current())
+	}
+	if !r.ready {
+		p.settle(1)
+	}
 }
 
 // current is the point that the server is at work on. Deferred work belongs to the one before.
@@ -117,38 +139,19 @@ func (p *progress) current() *Point {
 	return p.answered
 }
 
-func (p *progress) wrote(table string) {
-	if point := p.current(); point != nil && !slices.Contains(point.Writes, table) {
-		point.Writes, p.uncommitted = append(point.Writes, table), append(p.uncommitted, point)
-	}
-}
-
 // settle ends the first n replies that are owed.
 func (p *progress) settle(n int) {
 	for _, r := range p.owed[:n] {
 		if r.point != nil {
-			r.point.Ended, p.answered = true, r.point
+			r.point.Ended, p.answered, p.recent = true, r.point, true
 		}
 		p.due = p.due || r.lost != nil
 	}
 	p.owed = p.owed[n:]
 }
 
-func (p *progress) commit(at *Point) {
-	if len(p.uncommitted) > 0 && at != nil {
-		at.Durable, p.uncommitted = true, nil
-	}
-}
-
-// rollBack leaves only committed writes on record.
-func (p *progress) rollBack() {
-	for _, point := range p.uncommitted {
-		point.Writes = nil
-	}
-	p.uncommitted = nil
-}
-
 func (p *progress) end() {
 	p.settle(len(p.owed))
 	p.rollBack()
+	p.over = true
 }

@@ -17,8 +17,6 @@ const (
 	sslRequest, gssRequest = 80877103, 80877104
 	// missing names a statement and a column that are not there, so that the server itself raises an error.
 	missing = "diaglab_fault"
-	// maxKnown bounds the texts whose reading a session remembers.
-	maxKnown = 500
 )
 
 var errCut = errors.New("the gate cut the connection")
@@ -30,12 +28,18 @@ type session struct {
 	cut    context.CancelFunc
 
 	// These belong to the goroutine that reads from the client.
-	prepared, known map[string]statement
+	prepared map[string]statement
+	known    reader
 	// previous is the key of the last point in the open transaction.
 	previous string
-	losing   bool
+	// bound is set from a Bind to its Execute, and parsing from a Parse to whatever follows its Describe.
+	losing, bound, parsing bool
 
 	progress
+}
+
+func newSession(g *Gate, cut context.CancelFunc) *session {
+	return &session{gate: g, cut: cut, prepared: map[string]statement{}, known: reader{}, progress: progress{last: &Point{}}}
 }
 
 func (g *Gate) serve(client net.Conn) {
@@ -47,7 +51,7 @@ func (g *Gate) serve(client net.Conn) {
 		return
 	}
 	context.AfterFunc(ctx, func() { server.Close() })
-	s := &session{gate: g, cut: cut, prepared: map[string]statement{}, known: map[string]statement{}, progress: progress{last: &Point{}}}
+	s := newSession(g, cut)
 	g.mu.Lock()
 	g.opened++
 	s.number, g.sessions[s] = g.opened, true
@@ -73,6 +77,8 @@ func (s *session) forwardRequests(requests stream, client io.Writer) error {
 		var m message
 		if m, err = requests.peek(1); err == nil {
 			err = s.forwardRequest(requests, m)
+			s.parsing = m.kind == 'P' || s.parsing && m.kind == 'D'
+			s.bound = m.kind == 'B' || s.bound && m.kind != 'E' && m.kind != 'S'
 		}
 	}
 	return err
@@ -100,7 +106,11 @@ func (s *session) forwardRequest(requests stream, m message) error {
 	switch m.kind {
 	case 'P':
 		name, query := m.strings()
-		s.prepared[name] = s.read(query)
+		s.prepared[name] = s.known.read(query, m.cutOff())
+		// A Parse takes the snapshot of a REPEATABLE READ transaction, so it alone stays behind while its Bind is held.
+		if err := requests.out.Flush(); err != nil {
+			return err
+		}
 	case 'C':
 		if name, _ := m.strings(); len(name) > 0 && name[0] == 'S' {
 			delete(s.prepared, name[1:])
@@ -110,7 +120,11 @@ func (s *session) forwardRequest(requests stream, m message) error {
 		return s.forwardPoint(requests, m, s.prepared[name], &pgproto3.Bind{PreparedStatement: missing})
 	case 'Q':
 		query, _ := m.strings()
-		return s.forwardPoint(requests, m, s.read(query), &pgproto3.Query{String: "select " + missing})
+		return s.forwardPoint(requests, m, s.known.read(query, m.cutOff()), &pgproto3.Query{String: "select " + missing})
+	case 'E':
+		if !s.bound { // It goes on with an earlier portal.
+			s.expect(reply{})
+		}
 	case 'H':
 		// A client that waits for a lost reply would never send the Sync that commits.
 		if s.losing {
@@ -123,33 +137,30 @@ func (s *session) forwardRequest(requests stream, m message) error {
 	return requests.pass(m)
 }
 
-func (s *session) read(query string) statement {
-	st, known := s.known[query]
-	if !known {
-		if st = parseStatement(query); len(s.known) == maxKnown {
-			clear(s.known)
-		}
-		s.known[query] = st
-	}
-	return st
-}
-
 func (s *session) forwardPoint(requests stream, m message, st statement, failing encoder) error {
-	owed := reply{point: s.newPoint(st), ready: m.kind == 'Q'}
+	if st.frees == "all" {
+		clear(s.prepared)
+	} else if st.frees != "" {
+		delete(s.prepared, st.frees)
+	}
+	owed := reply{point: s.newPoint(st), ready: m.kind == 'Q', savepoints: st.savepoints}
 	var order Order
 	if owed.point != nil {
 		// What came before it must have reached the server while it is held.
-		if err := requests.out.Flush(); err != nil {
-			return err
+		if !s.parsing {
+			if err := requests.out.Flush(); err != nil {
+				return err
+			}
 		}
 		order = s.gate.admit(owed.point)
 	}
+	owed.failing = order.Fault == evidence.Fails
 	if order.Fault == evidence.ReplyLost {
 		owed.lost, s.losing = &order, true
 	}
 	s.expect(owed)
 	switch {
-	case order.Fault != evidence.Fails:
+	case !owed.failing:
 		return requests.pass(m)
 	case st.kind == failable:
 		return requests.replace(m, failing)
@@ -162,7 +173,7 @@ func (s *session) forwardPoint(requests stream, m message, st statement, failing
 func (s *session) newPoint(st statement) *Point {
 	p := &Point{Point: evidence.Point{Text: st.text}, Key: st.text, Session: s.number, Begins: st.kind == begins}
 	switch {
-	case st.kind == upkeep, st.kind == control && s.previous == "":
+	case st.kind == upkeep, st.kind == control && (s.previous == "" || s.idle()):
 		return nil
 	case st.kind == control:
 		p.Key += "\n" + s.previous
@@ -174,6 +185,13 @@ func (s *session) newPoint(st statement) *Point {
 	return p
 }
 
+// idle reports that no transaction is open, and none is on its way.
+func (s *session) idle() bool {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return !s.inTransaction && len(s.owed) == 0
+}
+
 func (s *session) expect(r reply) {
 	s.gate.mu.Lock()
 	defer s.gate.mu.Unlock()
@@ -183,5 +201,8 @@ func (s *session) expect(r reply) {
 	}
 	if r.lost != nil {
 		s.lost = r.lost
+	}
+	if s.over { // The connection ended while the point was held.
+		s.end()
 	}
 }

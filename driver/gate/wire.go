@@ -98,6 +98,8 @@ func (s stream) replace(m message, with encoder) error {
 	return errors.Join(err, s.drop(m))
 }
 
+func (m message) cutOff() bool { return len(m.body) == maxSeen }
+
 // strings gives the first two zero-ended strings of the body. The last may be cut off.
 func (m message) strings() (first, second string) {
 	a, rest, _ := bytes.Cut(m.body, []byte{0})
