@@ -29,6 +29,9 @@ func (p *Printer) Check(c *record.Check) {
 			p.trials(d)
 			continue
 		}
+		if len(d.Findings) > 0 && d.Findings[0].Request != "" {
+			lead = p.In(Strong, fmt.Sprintf("%-7s ", run.Probe)) // The findings name the request.
+		}
 		p.diagnosis(lead, doubts.once(*run))
 		p.labelled("Report", Plain, filepath.Join(run.Dir, record.ReportFile))
 		p.Line("")
