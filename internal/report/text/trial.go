@@ -27,8 +27,8 @@ func (p *Printer) drawing(d *story.Drawing) {
 	}
 	width := (p.width - len(margin) - len(" | ")) / 2
 	across := func(left, right string) { p.Line("%s%s %s %s", margin, pad(left, width), p.In(Faint, "│"), right) }
-	cell := func(style Style, s string) string { return p.In(style, fold(s, width, 1)[0]) }
-	across(cell(Strong, d.Lanes[0]), cell(Strong, d.Lanes[1]))
+	cell := func(s string) string { return p.In(Strong, fold(s, width, 1)[0]) }
+	across(cell(d.Lanes[0]), cell(d.Lanes[1]))
 	for _, row := range d.Rows {
 		for _, line := range p.point(row, width, 2) {
 			if row.Second {
@@ -38,7 +38,7 @@ func (p *Printer) drawing(d *story.Drawing) {
 			}
 		}
 	}
-	across(cell(Strong, "→ "+d.Replies[0]), cell(Strong, "→ "+d.Replies[1]))
+	across(cell("→ "+d.Replies[0]), cell("→ "+d.Replies[1]))
 	p.labelled("Left", Plain, d.Result)
 }
 
