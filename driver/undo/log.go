@@ -17,7 +17,10 @@ import (
 )
 
 // textForm makes a row's text the same whichever session wrote it.
-var textForm = []string{"timezone = 'UTC'", "datestyle = 'ISO'", "intervalstyle = 'postgres'", "bytea_output = 'hex'", "extra_float_digits = 3"}
+var textForm = []string{
+	"timezone = 'UTC'", "datestyle = 'ISO'", "intervalstyle = 'postgres'", "bytea_output = 'hex'", "extra_float_digits = 3",
+	"lc_monetary = 'C'", "search_path from current",
+}
 
 // The log has no sequence, which would change the service's lastval(). Its name is %[1]s.
 const install = `
@@ -69,7 +72,7 @@ func Install(ctx context.Context, conn *pgx.Conn, whole bool) (*Log, error) {
 	}
 	// As a replica, the session runs neither triggers nor the checks of foreign keys.
 	if _, err := conn.Exec(ctx, "set session_replication_role = replica"); err != nil && slices.ContainsFunc(tables, func(t *table) bool { return t.Triggers }) {
-		return nil, fmt.Errorf("%w; to put back tables with foreign keys or triggers, use a superuser, "+
+		return nil, fmt.Errorf("%w; to put back tables with foreign keys, triggers or rules, use a superuser, "+
 			"a role with SET on that parameter, or the private cluster", err)
 	}
 	_, err = conn.Exec(ctx, script)
@@ -107,11 +110,18 @@ func net(entries []entry) []entry {
 // Reset puts back the starting state. Sequences go on, since services cache their values.
 func (l *Log) Reset(ctx context.Context) error {
 	return l.alone(ctx, func(entries []entry, batch *pgx.Batch) {
+		refilled := map[*table]bool{}
 		for _, e := range slices.Backward(net(entries)) {
 			if t := l.tables[e.Table]; e.Sign > 0 {
 				batch.Queue("delete from only "+t.Quoted+" where "+t.isRow(), e.Content)
 			} else {
 				batch.Queue(t.insert(), e.Content)
+				refilled[t] = true
+			}
+		}
+		for t := range refilled {
+			if t.Resume != "" {
+				batch.Queue(t.Resume)
 			}
 		}
 		batch.Queue("delete from " + l.name)
@@ -119,7 +129,21 @@ func (l *Log) Reset(ctx context.Context) error {
 }
 
 // Age puts back the times in the rows that have been written, so that a lease or a backoff has run out.
+// It passes over a table whose constraints forbid that, as those of bookings or of a day's partition may.
 func (l *Log) Age(ctx context.Context) error {
+	err := l.age(ctx)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		for _, t := range l.tables {
+			if t.Bare == refusal.SchemaName+"."+refusal.TableName && !t.ageless {
+				t.ageless = true
+				return l.Age(ctx)
+			}
+		}
+	}
+	return err
+}
+
+func (l *Log) age(ctx context.Context) error {
 	return l.alone(ctx, func(entries []entry, batch *pgx.Batch) {
 		for _, e := range net(entries) {
 			t := l.tables[e.Table]
@@ -150,10 +174,11 @@ func (l *Log) alone(ctx context.Context, queue func([]entry, *pgx.Batch)) error 
 			second.Queue("commit")
 			err = l.conn.SendBatch(ctx, second).Close()
 		}
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != evidence.Deadlock {
+		refusal, refused := errors.AsType[*pgconn.PgError](err)
+		if !refused {
 			return err
 		}
-		if _, err := l.conn.Exec(ctx, "rollback"); err != nil {
+		if _, failed := l.conn.Exec(ctx, "rollback"); failed != nil || refusal.Code != evidence.Deadlock {
 			return err
 		}
 	}

@@ -167,7 +167,7 @@ func link(state evidence.State, rows []row) {
 	for i, r := range rows {
 		for j, value := range r.values {
 			if value != nil && state[i].Operation == evidence.Added {
-				added[cell{r.Name, r.Columns[j].Name, *value}] = i
+				added[cell{r.Root, r.Columns[j].Name, *value}] = i
 			}
 		}
 	}

@@ -10,11 +10,16 @@ import (
 
 // $1 is false if only the current schema is ours.
 const tablesQuery = `
-	select c.oid::regclass::text, quote_literal(c.oid::regclass::text), format('%I.%I', n.nspname, c.relname), c.relhastriggers, coalesce((
+	select c.oid::regclass::text, quote_literal(c.oid::regclass::text), format('%I.%I', n.nspname, c.relname), n.nspname || '.' || c.relname,
+		coalesce(pg_partition_root(c.oid), c.oid)::text, c.relhastriggers or c.relhasrules, coalesce((
+		select string_agg(format('select setval(%s, %s) where coalesce(pg_sequence_last_value(%1$s), 0) < %2$s',
+			seqrelid, coalesce(pg_sequence_last_value(seqrelid), 0)), ' union all ')
+		from pg_depend join pg_sequence on seqrelid = objid
+		where classid = 'pg_class'::regclass and refclassid = classid and refobjid = c.oid and seqincrement > 0), ''), coalesce((
 		select json_agg(json_build_object(
 			'Name', attname, 'Quoted', quote_ident(attname), 'Type', coalesce(nullif(t.typbasetype, 0), t.oid)::regtype::text, 'Time', typcategory = 'D',
-			'Generated', attgenerated <> '', 'Key', exists (select from pg_index where indrelid = c.oid and indisprimary and attnum = any (indkey)),
-			'Target', (select json_build_object('Table', confrelid::regclass::text, 'Column', f.attname)
+			'Generated', attgenerated <> '', 'Key', exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and attnum = any (conkey)),
+			'Target', (select json_build_object('Table', coalesce(pg_partition_root(confrelid), confrelid)::text, 'Column', f.attname)
 				from pg_constraint join pg_attribute f on f.attrelid = confrelid and f.attnum = confkey[1]
 				where conrelid = c.oid and contype = 'f' and conkey = array[a.attnum] limit 1)) order by attnum)
 		from pg_attribute a join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped), '[]')
@@ -31,8 +36,14 @@ const indirectQuery = `
 type table struct {
 	// Name is as a user would write it, Literal the same as an SQL string, and Quoted has the schema too.
 	Name, Literal, Quoted string
-	Triggers              bool
-	Columns               []column
+	// Bare is its schema and name as an error gives them. Root is Name, or for a partition that of the whole table.
+	Bare, Root string
+	Triggers   bool
+	// Resume is a query that takes its sequences back to where they began, if a TRUNCATE has restarted them.
+	Resume  string
+	Columns []column
+	// ageless is set once a constraint has refused to have its times put back.
+	ageless bool
 }
 
 type column struct {
@@ -84,12 +95,12 @@ func (t *table) isRow() string {
 
 func (t *table) insert() string {
 	stored := t.list(func(c column) string { return only(!c.Generated, c.Quoted) })
-	return fmt.Sprintf("insert into %s (%s) overriding system value select %[2]s from %s", t.Quoted, stored, t.given())
+	return fmt.Sprintf("insert into %s %s overriding system value select %s from %s", t.Quoted, only(stored != "", "("+stored+")"), stored, t.given())
 }
 
 // earlier is the assignments that put a row's times back. Leases are shorter than that, and keys are kept for longer.
 func (t *table) earlier() string {
 	return t.list(func(c column) string {
-		return only(strings.HasPrefix(c.Type, "timestamp") && c.Time && !c.Generated && !c.Key, c.Quoted+" = "+c.Quoted+" - interval '10 minutes'")
+		return only(strings.HasPrefix(c.Type, "timestamp") && c.Time && !t.ageless && !c.Generated && !c.Key, c.Quoted+" = "+c.Quoted+" - interval '10 minutes'")
 	})
 }
