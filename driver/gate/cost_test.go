@@ -1,8 +1,11 @@
 package gate_test
 
 import (
+	"bufio"
+	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
 	"runtime"
 	"strings"
 	"testing"
@@ -38,14 +41,8 @@ func TestAHundredMegabytesStreamThrough(t *testing.T) {
 		{"COPY out", func() int {
 			return int(must(conn.CopyTo(ctx, io.Discard, "copy big to stdout")).RowsAffected()) * len(line)
 		}},
-		{"a result", func() (bytes int) {
-			result := conn.ExecParams(ctx, "select line from big", nil, nil, nil, nil)
-			for result.NextRow() {
-				bytes += len(result.Values()[0]) + 1
-			}
-			must(result.Close())
-			return bytes
-		}},
+		{"a result", func() int { return resultBytes(conn.Conn(), "select line || '.' from big") }},
+		{"one value", func() int { return resultBytes(conn.Conn(), fmt.Sprintf("select repeat('xxxx', %d)", size/4)) }},
 		{"one parameter", func() (bytes int) {
 			must(conn.Prepare(ctx, "", "select octet_length($1::text)", nil))
 			must(conn.Conn().Write(parameter))
@@ -64,6 +61,21 @@ func TestAHundredMegabytesStreamThrough(t *testing.T) {
 			t.Errorf("%s: %d bytes moved, and %d allocated", c.name, moved, allocated)
 		}
 	}
+}
+
+// resultBytes runs a query of one column. It does without pgx, which would hold each row.
+func resultBytes(conn net.Conn, query string) (bytes int) {
+	const rowHeader = 10
+	must(conn.Write(must((&pgproto3.Query{String: query}).Encode(nil))))
+	replies := bufio.NewReader(conn)
+	for kind := byte(0); kind != 'Z'; {
+		kind = must(replies.ReadByte())
+		length := must(replies.Discard(int(binary.BigEndian.Uint32(must(replies.Peek(4))))))
+		if kind == 'D' {
+			bytes += length - rowHeader
+		}
+	}
+	return bytes
 }
 
 func TestALongSessionDoesNotGrow(t *testing.T) {

@@ -75,12 +75,12 @@ func Open(dial func(context.Context) (net.Conn, error)) (*Gate, error) {
 }
 
 func (g *Gate) accept() {
-	for {
-		client, err := g.listener.Accept()
-		if err != nil {
-			return
+	for g.ctx.Err() == nil {
+		if client, err := g.listener.Accept(); err == nil {
+			g.running.Go(func() { g.serve(client) })
+		} else if g.ctx.Err() == nil {
+			time.Sleep(time.Millisecond) // A service that leaks connections can use up the descriptors for a while.
 		}
-		g.running.Go(func() { g.serve(client) })
 	}
 }
 
@@ -89,8 +89,8 @@ func (g *Gate) Address() string { return g.listener.Addr().String() }
 
 // Close cuts every connection. No decider may still be holding a point.
 func (g *Gate) Close() {
-	g.listener.Close()
 	g.cancel()
+	g.listener.Close()
 	g.running.Wait()
 }
 
