@@ -16,6 +16,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/postgres"
 	"github.com/diaglab/diaglab/internal/testneed"
 )
 
@@ -46,6 +47,19 @@ func TestDrivers(t *testing.T) {
 			checkOrders(t, d, s)
 		})
 	}
+}
+
+func TestOldestVersion(t *testing.T) {
+	testneed.OldestPostgres(t)
+	oldest := must(postgres.Open(t.Context(), ""))
+	t.Cleanup(func() { oldest.Close() })
+	s := siteOn(t, oldest)
+	checkTour(t, withPq(t), s, "testdata/points/pq.txt")
+	checkOrders(t, withPq(t), s)
+	conn := connect(t, s.gated)
+	run(t, conn, "set timezone = 'Asia/Kolkata'; insert into notes values (1)")
+	told := conn.PgConn().ParameterStatus
+	same(t, "the settings", told("server_version")[:2]+" "+told("TimeZone"), "13 Asia/Kolkata")
 }
 
 func checkTour(t *testing.T, d driver, s site, golden string) {

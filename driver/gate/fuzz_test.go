@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/diaglab/diaglab/evidence"
 )
+
+var changedOnPurpose = regexp.MustCompile(WriteNotice + "|-PLUS|server_version")
 
 func encode(all ...encoder) (encoded []byte) {
 	for _, m := range all {
@@ -54,7 +57,7 @@ func FuzzStreams(f *testing.F) {
 			return
 		}
 		wantPassed(t, requests[8*declined.Len():], toServer.Bytes(), 0)
-		if !bytes.Contains(replies, []byte(WriteNotice)) && !bytes.Contains(replies, []byte("-PLUS")) {
+		if !changedOnPurpose.Match(replies) {
 			wantPassed(t, replies, toClient.Bytes(), 1)
 		}
 	})

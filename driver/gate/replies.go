@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
@@ -44,6 +45,7 @@ type progress struct {
 }
 
 func (s *session) forwardReplies(replies stream) error {
+	settings := settings{told: map[string]string{}, held: map[string]string{}}
 	for {
 		m, err := replies.peek(1)
 		if err != nil {
@@ -60,8 +62,10 @@ func (s *session) forwardReplies(replies stream) error {
 				lost.Then()
 			}
 			return errCut
-		case ours, lost != nil && m.kind != 'G': // A COPY cannot take effect unless its client is asked for the data.
+		case settings.holds(m), ours, lost != nil && m.kind != 'G': // A COPY cannot take effect unless its client is asked for the data.
 			err = replies.drop(m)
+		case m.kind == 'Z':
+			err = errors.Join(settings.tell(replies), replies.pass(m))
 		case isInjected:
 			err = replies.replace(m, injected)
 		case m.kind == 'R' && bytes.Contains(m.body, []byte("SCRAM-SHA-256-PLUS")):

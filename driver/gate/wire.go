@@ -89,14 +89,16 @@ func (s stream) drop(m message) error {
 
 type encoder interface{ Encode([]byte) ([]byte, error) }
 
-// replace sends another message in the place of one.
-func (s stream) replace(m message, with encoder) error {
-	encoded, err := with.Encode(nil)
+func (s stream) send(m encoder) error {
+	encoded, err := m.Encode(nil)
 	if err == nil {
 		_, err = s.out.Write(encoded)
 	}
-	return errors.Join(err, s.drop(m))
+	return err
 }
+
+// replace sends another message in the place of one.
+func (s stream) replace(m message, with encoder) error { return errors.Join(s.send(with), s.drop(m)) }
 
 func (m message) cutOff() bool { return len(m.body) == maxSeen }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,11 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestOldestVersion(t *testing.T) {
-	bin := os.Getenv("DIAGLAB_TEST_OLDEST_POSTGRES")
-	if bin == "" {
-		testneed.Missing(t, "PostgreSQL 13 (name its bin folder in DIAGLAB_TEST_OLDEST_POSTGRES)")
-	}
-	t.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	testneed.OldestPostgres(t)
 	oldest, err := postgres.Open(t.Context(), "")
 	check(t, err)
 	usual := server

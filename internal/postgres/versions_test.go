@@ -1,8 +1,6 @@
 package postgres
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/diaglab/diaglab/internal/testneed"
@@ -13,14 +11,10 @@ const oldestMajor = 13
 // openOldest starts the oldest supported server, which .ci/run installs and names.
 func openOldest(t *testing.T) *Server {
 	t.Helper()
-	bin := os.Getenv("DIAGLAB_TEST_OLDEST_POSTGRES")
-	if bin == "" {
-		testneed.Missing(t, "PostgreSQL 13 (name its bin folder in DIAGLAB_TEST_OLDEST_POSTGRES)")
-	}
-	t.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	testneed.OldestPostgres(t)
 	s := mustOpen(t, "")
 	if major := majorVersion(s.admin); major != oldestMajor {
-		t.Fatalf("PostgreSQL %d started, want the %d in %s", major, oldestMajor, bin)
+		t.Fatalf("PostgreSQL %d started, want %d", major, oldestMajor)
 	}
 	return s
 }

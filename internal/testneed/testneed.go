@@ -45,6 +45,16 @@ func Packages(t testing.TB, source string, pins ...string) string {
 	return dir
 }
 
+// OldestPostgres puts the oldest supported server, which .ci/run installs and names, first on PATH.
+func OldestPostgres(t testing.TB) {
+	t.Helper()
+	bin := os.Getenv("DIAGLAB_TEST_OLDEST_POSTGRES")
+	if bin == "" {
+		Missing(t, "PostgreSQL 13 (name its bin folder in DIAGLAB_TEST_OLDEST_POSTGRES)")
+	}
+	t.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+}
+
 // Missing ends a test that needs something which this machine lacks.
 func Missing(t testing.TB, what string) {
 	t.Helper()
