@@ -159,7 +159,14 @@ func doubtOfPlans(s *facts.Search) *facts.Doubt {
 }
 
 func coverage(s *facts.Search, missed int) string {
-	text := fmt.Sprintf("%s of %s.", evidence.Plural(len(s.Outcomes), "trial"), evidence.Plural(len(s.Plans), "request"))
+	tried := map[string]bool{}
+	for _, o := range s.Outcomes {
+		tried[o.Request], tried[cmp.Or(o.Other, o.Request)] = true, true
+	}
+	text := fmt.Sprintf("%s of %s.", evidence.Plural(len(s.Outcomes), "trial"), evidence.Plural(len(tried), "request"))
+	if len(tried) == 0 {
+		text = "There was no trial to make."
+	}
 	if missed > 0 {
 		text += fmt.Sprintf(" In %d the point never came.", missed)
 	}

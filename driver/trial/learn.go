@@ -75,7 +75,7 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 		}
 		q.Reply, r.cold = *reply.HTTP, max(r.cold, duration(reply.Took()))
 		if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
-			refused(q.Name, strings.TrimSpace(q.Reply.Answer()+" "+p.Excerpt()))
+			refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
 		}
 		state = r.settle(wait{expected: always, bound: blink})
 		if _, whole := r.state(); !whole {

@@ -12,3 +12,6 @@ write:
   table: orders
   rows: select * from orders where key = $1
 stream: {request: GET /export, settle: 300ms}
+requests:
+  return: POST /returns
+  restock: POST /stock

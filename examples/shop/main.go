@@ -1,4 +1,4 @@
-// Shop is a small order service with four bugs that its replies do not show.
+// Shop is a small order service with six bugs that its replies do not show.
 // Run `diaglab check` in this folder, and edit it until the check passes.
 package main
 
@@ -61,6 +61,8 @@ func (s *shop) routes() http.Handler {
 	mux.HandleFunc("GET /healthz", s.limited(health))
 	mux.HandleFunc("GET /report", s.limited(report))
 	mux.HandleFunc("POST /orders", s.placeOrder)
+	mux.HandleFunc("POST /returns", answering(s.takeBack))
+	mux.HandleFunc("POST /stock", answering(s.restock))
 	mux.HandleFunc("GET /export", s.exports.serve)
 	return mux
 }

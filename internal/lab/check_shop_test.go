@@ -24,6 +24,11 @@ var tutorialRepair = []shopEdit{
 	{"export.go", "e.release(spool)\n", ""},
 	{"export.go", "out := io.MultiWriter", "defer e.release(spool)\nout := io.MultiWriter"},
 	{"main.go", "return server.Close()", "return server.Shutdown(context.Background())"},
+	{"stock.go", "	var id int64\n", "tx, err := s.db.Begin(ctx)\nif err != nil {\nreturn err\n}\ndefer tx.Rollback(context.WithoutCancel(ctx))\nvar id int64\n"},
+	{"stock.go", "s.db.QueryRow(ctx, `insert", "tx.QueryRow(ctx, `insert"},
+	{"stock.go", "_, err := s.db.Exec(ctx, `insert into refunds (return_id, cents) values ($1, 999)`, id)\n	return err",
+		"if _, err := tx.Exec(ctx, `insert into refunds (return_id, cents) values ($1, 999)`, id); err != nil {\nreturn err\n}\nreturn tx.Commit(ctx)"},
+	{"stock.go", "qty = $1 where sku = 'widget'`, qty+10)", "qty = qty + 10 where sku = 'widget'`)"},
 }
 
 // otherRepair has nothing in common with it.
@@ -58,6 +63,14 @@ var otherRepair = []shopEdit{
 		}
 		failed := make`},
 	{"main.go", "return server.Close()", "server.SetKeepAlivesEnabled(false)\nopen.Wait()\nreturn nil"},
+	{"schema.sql", "create table stock", `create function refund() returns trigger language plpgsql as 'begin insert into refunds values (new.id, 999); return null; end';
+		create trigger refund after insert on returns for each row execute function refund();
+		create table stock`},
+	{"stock.go", "_, err := s.db.Exec(ctx, `insert into refunds (return_id, cents) values ($1, 999)`, id)\n	return err", "return nil"},
+	{"stock.go", "_, err := s.db.Exec(ctx, `update stock set qty = $1 where sku = 'widget'`, qty+10)", `tag, err := s.db.Exec(ctx, "update stock set qty = $1 + 10 where qty = $1", qty)
+		if err == nil && tag.RowsAffected() == 0 {
+			return s.restock(ctx)
+		}`},
 }
 
 // shopVersion is the shop after some edits, and the answer of each probe.
@@ -69,7 +82,7 @@ type shopVersion struct {
 
 func (v shopVersion) String() string { return v.name }
 
-var shippedCauses = []string{"blocking-on-shared-executor", "duplicate-write-on-retry", "lease-not-released", "accepted-work-lost"}
+var shippedCauses = []string{"blocking-on-shared-executor", "duplicate-write-on-retry", "lease-not-released", "accepted-work-lost", "partial-write", "lost-update", "healthy", "healthy"}
 
 func checksTheShop(t *testing.T) {
 	var all sync.WaitGroup
@@ -77,14 +90,14 @@ func checksTheShop(t *testing.T) {
 	all.Go(func() { t.Run("go-test", shopTestCallsDiaglab) })
 	sideBySide(t, []shopVersion{
 		{"shipped", nil, shippedCauses},
-		{"other-repair", otherRepair, slices.Repeat([]string{"healthy"}, 4)},
+		{"other-repair", otherRepair, slices.Repeat([]string{"healthy"}, 8)},
 		{"limit-raised", []shopEdit{{"export.go", "maxExports = 3", "maxExports = 100_000"}}, shippedCauses},
 		{"refuses-everything", append(slices.Clone(tutorialRepair), shopEdit{"main.go", "return mux", `
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path != "/healthz" {
 					w.WriteHeader(http.StatusServiceUnavailable)
 				}
-			})`}), slices.Repeat([]string{"inconclusive"}, 4)},
+			})`}), slices.Repeat([]string{"inconclusive"}, 8)},
 	}, func(t *testing.T, v shopVersion) {
 		dir := copyOfFolder(t, "../../examples/shop")
 		editShop(t, dir, v.edits)

@@ -161,7 +161,7 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 	result := search(t, file, target.Search{}, evidence.Sweep)
 	d := result.Probes[0].Diagnosis
 	for text, want := range map[string]string{
-		fmt.Sprint(result.Skipped): "typo a clean run got 404 404 page not found",
+		fmt.Sprint(result.Skipped): "typo a clean run got 404: 404 page not found",
 		d.Unproved:                 "typo (GET /stok) got 404 on a clean run; huge (POST /archive",
 		d.Coverage:                 "Left out of archive: 2 points",
 	} {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
@@ -36,6 +37,12 @@ func (p *Printer) Check(c *record.Check) {
 		p.labelled("Report", Plain, filepath.Join(run.Dir, record.ReportFile))
 		p.Line("")
 		found, accepted = append(found, d.Causes()...), accepted+len(run.Accepted)
+	}
+	for _, output := range c.Crashes {
+		p.Line("%s", p.In(Warn, "The service's output before a crash, which no bundle has:"))
+		for line := range strings.Lines(output) {
+			p.Line("    %s", p.In(Plain, strings.TrimRight(line, "\r\n")))
+		}
 	}
 	for _, skip := range refused {
 		p.Wrap(p.In(Warn, "not tried")+" ", Plain, skip.Step+": "+skip.Reason)
