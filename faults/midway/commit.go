@@ -9,7 +9,7 @@ import (
 	"github.com/diaglab/diaglab/faults/measure"
 )
 
-// The result is unnamed, so it is fixed before the deferred commit runs.
+// The result is unnamed, so it is settled before the deferred commit runs.
 func dropCommitError(s *shop, work func(pgx.Tx) error) error {
 	tx, err := s.pool.Begin(s.Life)
 	if err != nil {
