@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-// A6 and E are the slowest scenarios. The seed draws their buggy twins.
+// A6 and E wait the longest, and a case of G starts the most processes. The seed draws their buggy twins.
 func BenchmarkNewCase(b *testing.B) {
 	each(b, b.TempDir(), "exercise new --seed 1 --profile B", "exercise new --seed 1 --profile A6", "exercise new --seed 1 --profile E",
-		"exercise new --seed 1 --count 10")
+		"exercise new --seed 1 --profile G", "exercise new --seed 1 --count 10")
 }
 
 func BenchmarkPlay(b *testing.B) {

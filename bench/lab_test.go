@@ -14,7 +14,7 @@ import (
 )
 
 func BenchmarkCatalogue(b *testing.B) {
-	each(b, b.TempDir(), "list", "explain B", "run --profile A", "run --profile B", "run --profile C",
+	each(b, b.TempDir(), "list", "explain B", "run --profile A", "run --profile B", "run --profile C", "run --profile G", "run --profile H",
 		"verify --profile A,B,C", "verify --profile A,B,C --repeat 10", "verify")
 }
 

@@ -45,5 +45,6 @@ var ambiguous = &fault.Fault{
 		Look:     []fault.Command{fault.Rows("deliveries"), fault.Rows("stock")},
 		Tempting: "\"The client must have sent it twice.\" The log has one request. The repeat is the service's own, or its driver's.",
 		Limits:   "The id lasts for one request. A client that retries needs a key of its own, as in family B.",
+		Reports:  []string{"golang/go#11978", "lib/pq#939"},
 	},
 }

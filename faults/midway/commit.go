@@ -57,5 +57,6 @@ var droppedCommit = &fault.Fault{
 		Look:     []fault.Command{fault.Rows("deliveries"), fault.Log},
 		Tempting: "\"Every statement succeeded, so the commit will.\" A deferred constraint, a serialization failure or a lost connection shows only there.",
 		Limits:   "An error from a commit does not prove that it failed. If only its reply was lost, the write is stored: see G3.",
+		Reports:  []string{"go-gorm/gorm#779", "stephenafamo/bob#661"},
 	},
 }

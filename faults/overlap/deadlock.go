@@ -53,5 +53,6 @@ var deadlock = &fault.Fault{
 		Look:     []fault.Command{fault.Sessions, fault.Rows("accounts")},
 		Tempting: "\"The rows are right, so nothing is wrong.\" The rollback keeps them right. A valid request still failed, after both had stood still for deadlock_timeout.",
 		Limits:   "The order must hold everywhere, also for the locks that foreign keys and triggers take. Retry 40P01 all the same.",
+		Reports:  []string{"os-autoinst/openQA#4952", "juicedata/juicefs#2104"},
 	},
 }
