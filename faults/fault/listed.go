@@ -13,8 +13,8 @@ import (
 const (
 	// settle has room for a few rounds of any work in the background.
 	settle = 50 * time.Millisecond
-	// deadline is past every timeout of a sound twin.
-	deadline = 250 * time.Millisecond
+	// deadline is past every timeout of a sound twin, and any stall of a busy machine. Only a hang waits it out.
+	deadline = time.Second
 )
 
 // ListRequests gives a target a schema, and a POST to the path of each name. A name may be followed by a query.

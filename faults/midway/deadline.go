@@ -10,7 +10,7 @@ import (
 	"github.com/diaglab/diaglab/faults/measure"
 )
 
-const quoteTimeout = 200 * time.Millisecond
+const quoteTimeout = 400 * time.Millisecond
 
 // Neither a timeout nor the client's leaving ends this call.
 func quoteWithoutEnd(_ context.Context, s *shop) (int, error) {
