@@ -63,7 +63,7 @@ func TestGiveawaysAreFoundInAnUndisguisedRun(t *testing.T) {
 var (
 	choicesInPage = regexp.MustCompile(`(?s)<fieldset id="choices">.*?</fieldset>`)
 	// What is left of a page without these is its unchanging part.
-	evidenceInPage = regexp.MustCompile(`(?s)<section id="timeline".*<section id="answer"`)
+	evidenceInPage = regexp.MustCompile(`(?s)<div id="evidence".*<section id="answer"`)
 	codeInPage     = regexp.MustCompile(`(?s)<style>.*</style>|<script>.*</script>|sha256-[^&]+`)
 )
 
