@@ -55,16 +55,17 @@ func listedFirst(s *facts.Search, o *facts.Outcome) string {
 	return s.Plans.Where(func(p *evidence.Observation) bool { return p.Plan.Request == o.Request || p.Plan.Request == o.Other }).First().Plan.Request
 }
 
+// complexity orders flaws by how easily they are understood and shown again.
 func complexity(f *promises.Flaw) int {
-	n := slices.Index(evidence.SweepFaults, f.Fault)
-	if f.Other != f.Request {
-		n++
+	n, at := 2*slices.Index(evidence.SweepFaults, f.Fault), f.StruckPoint()
+	for weight, holds := range []bool{at != nil && at.Begins, f.Other != f.Request, f.Fault == evidence.BothRead, f.Blamed != "" && f.Blamed != f.Request} {
+		if holds {
+			n += 1 << weight
+		}
 	}
-	if f.Blamed != "" && f.Blamed != f.Request {
-		n += 3
-	}
-	if f.Fault == evidence.BothRead {
-		n += 2
+	// One that has already been given its time is the likeliest to be confirmed.
+	if f.Run.Step != evidence.StepFresh {
+		n += 100
 	}
 	return n
 }

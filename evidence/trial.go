@@ -107,6 +107,8 @@ type Point struct {
 	// Text is the statement with its literals masked, or the call's method and path.
 	Text string `json:"text"`
 	Call bool   `json:"call,omitempty"`
+	// Begins marks a statement that only opens a transaction.
+	Begins bool `json:"begins,omitempty"`
 	// Writes lists the tables in which it changed rows.
 	Writes []string `json:"writes,omitempty"`
 	// Durable marks a point after which a write was committed or an effect sent.

@@ -23,8 +23,6 @@ type Point struct {
 	Key string
 	// Session numbers the database connections from 1. It is 0 for a call.
 	Session int
-	// Begins marks a statement that only opens a transaction.
-	Begins bool
 	// At is when it went on from the gate, and Ended is set once its outcome is known.
 	At    time.Time
 	Ended bool
@@ -50,6 +48,7 @@ type Decider func(*Point) Order
 type Gate struct {
 	listener net.Listener
 	dial     func(context.Context) (net.Conn, error)
+	name     string
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
@@ -62,13 +61,14 @@ type Gate struct {
 	opened   int
 }
 
-// Open starts a gate to the server that dial reaches. Always call Close.
-func Open(dial func(context.Context) (net.Conn, error)) (*Gate, error) {
+// Open starts a gate to the server that dial reaches. Always call Close. It admits only a client that gives name,
+// as its database or in another setting, since the server may trust whatever diaglab's own user or certificate brings.
+func Open(dial func(context.Context) (net.Conn, error), name string) (*Gate, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("open the gate to PostgreSQL: %w", err)
 	}
-	g := &Gate{listener: listener, dial: dial, sessions: map[*session]bool{}}
+	g := &Gate{listener: listener, dial: dial, name: name, sessions: map[*session]bool{}}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.running.Go(g.accept)
 	return g, nil
@@ -120,6 +120,19 @@ func (g *Gate) Cut() {
 	for s := range g.sessions {
 		s.cut()
 	}
+}
+
+// Delay keeps a session waiting for the end of its statement, once that comes, until resume is called.
+func (g *Gate) Delay(number int) (resume func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delay, resume := context.WithCancel(g.ctx)
+	for s := range g.sessions {
+		if s.number == number {
+			s.delay = delay.Done()
+		}
+	}
+	return resume
 }
 
 // Session is what one connection is doing.

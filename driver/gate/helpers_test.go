@@ -56,7 +56,7 @@ func siteOn(t testing.TB, server *postgres.Server) (s site) {
 	space, err := server.NewDatabase(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, space.Drop(t.Context())) })
-	s.Gate, err = gate.Open(space.Dial)
+	s.Gate, err = gate.Open(space.Dial, space.Name())
 	check(t, err)
 	t.Cleanup(s.Close)
 	s.direct = space.URL

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/goleak"
 
@@ -162,4 +163,33 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	if s.Close(); busy.Close() == nil || len(s.Sessions()) > 0 {
 		t.Error("a session outlived the gate")
 	}
+}
+
+func TestAClientThatDoesNotKnowTheNameIsTurnedAway(t *testing.T) {
+	config, err := pgx.ParseConfig(newSite(t).gated)
+	check(t, err)
+	config.Database = "postgres"
+	if conn, err := pgx.ConnectConfig(t.Context(), config); err == nil {
+		conn.Close(t.Context())
+		t.Error("another database was reached through the gate")
+	}
+}
+
+func TestADelayedSessionHasDoneItsWorkAndDoesNotKnow(t *testing.T) {
+	s := newSite(t)
+	conn := connect(t, s.gated)
+	resume, done := s.Delay(s.Sessions()[0].Number), make(chan error, 1)
+	go func() {
+		_, err := conn.Exec(t.Context(), "create table made ()")
+		done <- err
+	}()
+	for made := false; !made || s.Sessions()[0].Busy; {
+		check(t, s.admin.QueryRow(t.Context(), "select to_regclass('made') is not null").Scan(&made))
+	}
+	run(t, s.admin, "select")
+	if len(done) > 0 {
+		t.Error("the client went on")
+	}
+	resume()
+	check(t, <-done)
 }

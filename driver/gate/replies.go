@@ -42,6 +42,8 @@ type progress struct {
 	// lost is set from when a point's reply is to be lost, and due once that point has ended.
 	lost *Order
 	due  bool
+	// delay, until it is closed, keeps back the word that the server is ready.
+	delay <-chan struct{}
 }
 
 func (s *session) forwardReplies(replies stream) error {
@@ -54,7 +56,7 @@ func (s *session) forwardReplies(replies stream) error {
 		s.gate.mu.Lock()
 		isInjected := s.isInjected(m)
 		ours := s.follow(m)
-		lost, over := s.lost, s.due && m.kind == 'Z'
+		lost, over, delay := s.lost, s.due && m.kind == 'Z', s.delay
 		s.gate.mu.Unlock()
 		switch {
 		case over:
@@ -65,6 +67,9 @@ func (s *session) forwardReplies(replies stream) error {
 		case settings.holds(m), ours, lost != nil && m.kind != 'G': // A COPY cannot take effect unless its client is asked for the data.
 			err = replies.drop(m)
 		case m.kind == 'Z':
+			if delay != nil {
+				<-delay
+			}
 			err = errors.Join(settings.tell(replies), replies.pass(m))
 		case isInjected:
 			err = replies.replace(m, injected)

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -15,6 +16,7 @@ import (
 const (
 	// The codes with which a client asks for TLS and for GSS encryption.
 	sslRequest, gssRequest = 80877103, 80877104
+	cancelRequest          = 80877102
 	// missing names a statement and a column that are not there, so that the server itself raises an error.
 	missing = "diaglab_fault"
 )
@@ -72,7 +74,7 @@ func (g *Gate) serve(client net.Conn) {
 }
 
 func (s *session) forwardRequests(requests stream, client io.Writer) error {
-	err := greet(requests, client)
+	err := s.greet(requests, client)
 	for err == nil {
 		var m message
 		if m, err = requests.peek(1); err == nil {
@@ -85,14 +87,22 @@ func (s *session) forwardRequests(requests stream, client io.Writer) error {
 }
 
 // greet declines encryption, and passes on the startup message or a cancel request.
-func greet(requests stream, client io.Writer) error {
+func (s *session) greet(requests stream, client io.Writer) error {
 	for {
 		m, err := requests.peek(0)
 		if err != nil {
 			return err
 		}
-		if len(m.body) != 4 || binary.BigEndian.Uint32(m.body) != sslRequest && binary.BigEndian.Uint32(m.body) != gssRequest {
+		var code uint32
+		if len(m.body) >= 4 {
+			code = binary.BigEndian.Uint32(m.body)
+		}
+		switch {
+		case len(m.body) == 4 && (code == sslRequest || code == gssRequest):
+		case code == cancelRequest || bytes.Contains(m.body, []byte(s.gate.name)):
 			return requests.pass(m)
+		default:
+			return errCut
 		}
 		if _, err := client.Write([]byte{'N'}); err != nil {
 			return err
@@ -171,7 +181,7 @@ func (s *session) forwardPoint(requests stream, m message, st statement, failing
 
 // newPoint is nil for upkeep, and for the end of a transaction that did nothing else.
 func (s *session) newPoint(st statement) *Point {
-	p := &Point{Point: evidence.Point{Text: st.text}, Key: st.text, Session: s.number, Begins: st.kind == begins}
+	p := &Point{Point: evidence.Point{Text: st.text, Begins: st.kind == begins}, Key: st.text, Session: s.number}
 	switch {
 	case st.kind == upkeep, st.kind == control && (s.previous == "" || s.idle()):
 		return nil

@@ -55,7 +55,7 @@ func (d *Database) create(open Postgres) error {
 		h.redactor.Hide(d.space.Host, "[host]")
 	}
 	if h.Target.Gated {
-		if h.Gate, err = gate.Open(d.space.Dial); err != nil {
+		if h.Gate, err = gate.Open(d.space.Dial, d.space.Name()); err != nil {
 			return err
 		}
 		d.space.Through(h.Gate.Address())

@@ -42,9 +42,9 @@ func (d *Database) Age() {
 	_ = d.do("put back the times of the changed rows", func(ctx context.Context) error { return d.undo.Age(ctx) })
 }
 
-// Blocked reports whether one of the service's sessions waits for another's lock.
-func (d *Database) Blocked() bool {
-	return d.count("ask who is blocked", "select count(*) from pg_stat_activity where wait_event_type = 'Lock' and pg_blocking_pids(pid) <> '{}' and ") > 0
+// Blocked counts the service's sessions that wait for another's lock.
+func (d *Database) Blocked() int {
+	return d.count("ask who is blocked", "select count(*) from pg_stat_activity where wait_event_type = 'Lock' and pg_blocking_pids(pid) <> '{}' and ")
 }
 
 // AdvisoryLocks counts those that the service's sessions hold.

@@ -59,16 +59,13 @@ type point struct {
 	gate.Point
 	occurrence int
 	afterReply bool
+	// changes is set if it writes something that the state shows, or that work in the background goes on from.
+	changes bool
 }
 
 func (p point) is(other point) bool { return p.Key == other.Key && p.occurrence == other.occurrence }
 
 func (q *request) fit() bool { return q.Reply.OK() && q.Unfit == "" }
-
-// changes reports whether a point writes something that the state shows.
-func (q *request) changes(p point) bool {
-	return slices.ContainsFunc(p.Writes, q.once.Touches) || p.Call && q.once.Touches(p.Text)
-}
 
 // fit lists the requests that can be tried.
 func (k *knowledge) fit() []*request {

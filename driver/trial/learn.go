@@ -231,6 +231,9 @@ func (r *replica) secondRun(q *request) *evidence.Observation {
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
 	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
+	for i, p := range q.points {
+		q.points[i].changes = p.Call && q.once.Touches(p.Text) || slices.ContainsFunc(p.Writes, func(table string) bool { return q.once.Touches(table) || r.polls(table) })
+	}
 	r.volatile.Learn(q.once, o.Trial.State)
 	q.Unfit = ""
 	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {

@@ -2,7 +2,7 @@ package trial
 
 import (
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/gate"
@@ -70,7 +70,9 @@ func (p pair) scripts() []evidence.Script {
 }
 
 // firstWrite is the index of the first point that changes the state, or -1.
-func (q *request) firstWrite() int { return slices.IndexFunc(q.points, q.changes) }
+func (q *request) firstWrite() int {
+	return slices.IndexFunc(q.points, func(p point) bool { return p.changes })
+}
 
 // pairOf finds a script's pair, and which of the two it has go first.
 func (k *knowledge) pairOf(script evidence.Script) (p pair, first int) {
@@ -109,43 +111,27 @@ func (r *replica) serial(p pair) (states []evidence.State) {
 	return states
 }
 
-// lanes tells the points of two requests apart. Until both have been let go, only one is running.
-type lanes struct {
-	mu       sync.Mutex
-	running  int
-	both     bool
-	sessions map[int]int
-	// strikes hold each lane's request at a point, until its channel in resume is closed.
-	strikes [2]*strike
-	resume  [2]chan struct{}
-	// planned has the points that each lane has yet to reach.
-	planned [2][]point
+// A lane is one request of a race. Only one runs at a time, so each point is the running one's, and a trial ends the same way every time.
+type lane struct {
+	*request
+	sent *harness.Pending
+	// strike holds it at a point until held is closed.
+	strike *strike
+	held   chan struct{}
+	// delayed is the session in which it was blocked, and resume lets that go on.
+	delayed int
+	resume  func()
 }
 
-func (l *lanes) run(lane int, both bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.running, l.both = lane, both
-}
-
-// of takes a point for the running lane's. With both under way it goes by the plans, and then by the connection.
-func (l *lanes) of(p *gate.Point) (lane int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	place := func(lane int) int {
-		return slices.IndexFunc(l.planned[lane], func(planned point) bool { return planned.Key == p.Key })
+// proceed lets a lane go on from wherever it stands.
+func (l *lane) proceed() {
+	if l.strike.struck() && !closed(l.held) {
+		close(l.held)
 	}
-	lane = l.running
-	if earlier, known := l.sessions[p.Session]; l.both && (place(0) < 0) != (place(1) < 0) {
-		lane = min(place(0), 0) * -1
-	} else if l.both && known && !p.Call {
-		lane = earlier
+	if l.delayed != 0 {
+		l.resume()
+		l.delayed = 0
 	}
-	if i := place(lane); i >= 0 {
-		l.planned[lane] = slices.Delete(l.planned[lane], i, i+1)
-	}
-	l.sessions[p.Session] = lane
-	return lane
 }
 
 // race makes one trial, and reports whether it ended in one of the expected states.
@@ -153,39 +139,30 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	p, first := r.pairOf(script)
 	a, b := p.requests[first], p.requests[1-first]
 	o, t := r.begin(script)
-	l := &lanes{sessions: map[int]int{}, resume: [2]chan struct{}{make(chan struct{}), make(chan struct{})}, planned: [2][]point{slices.Clone(a.points), slices.Clone(b.points)}}
+	lanes := [2]*lane{{request: a, held: make(chan struct{})}, {request: b, held: make(chan struct{})}}
 	if script.Fault == evidence.BothRead {
-		l.strikes = [2]*strike{newStrike(a.points[a.firstWrite()]), newStrike(b.points[b.firstWrite()])}
+		lanes[0].strike, lanes[1].strike = newStrike(a.points[a.firstWrite()]), newStrike(b.points[b.firstWrite()])
 	} else {
-		l.strikes = [2]*strike{newStrike(a.points[script.Point-1]), newStrike(point{})}
+		lanes[0].strike, lanes[1].strike = newStrike(a.points[script.Point-1]), newStrike(point{})
 	}
+	var running atomic.Int32
 	r.Gate.Watch(func(p *gate.Point) gate.Order {
-		if !r.background[p.Key] {
-			lane := l.of(p)
-			if p.Second = lane == 1; l.strikes[lane].hits(p) {
-				r.hold(l.resume[lane])
-			}
+		side := running.Load()
+		if p.Second = side == 1; lanes[side].strike.hits(p) {
+			r.hold(lanes[side].held)
 		}
 		return gate.Order{}
 	})
 	keys := r.keysFor(p)
-	sent := []*harness.Pending{r.send(a, keys[0], first), nil}
-	t.Struck = r.awaitPoint(a, l.strikes[0], sent[0])
-	l.run(1, false)
-	sent[1] = r.send(b, keys[1], 1-first)
-	blocked := r.awaitStandstill(b, sent[1], l.strikes[1].reached)
-	before := len(r.own(r.Gate.Points()))
+	lanes[0].sent = r.send(a, keys[0], first)
+	t.Struck = r.awaitPoint(a, lanes[0].strike, lanes[0].sent)
+	running.Store(1)
+	lanes[1].sent = r.send(b, keys[1], 1-first)
+	blocked := r.takeTurns(lanes, &running)
+	for _, l := range lanes {
+		t.Replies = append(t.Replies, *l.sent.Await(0).HTTP)
+	}
 
-	l.run(0, !sent[1].Ended() && !l.strikes[1].struck())
-	close(l.resume[0])
-	if l.strikes[1].struck() {
-		r.awaitStandstill(a, sent[0], nil)
-		l.run(1, !sent[0].Ended())
-	}
-	close(l.resume[1])
-	for _, pending := range sent {
-		t.Replies = append(t.Replies, *pending.Await(r.replyBound(a) + 2*b.latency + deadlockTimeout).HTTP)
-	}
 	w := wait{expected: r.oneOf(append(expected, r.expected(a), r.expected(b), nil)...), bound: max(r.convergence(a), r.convergence(b))}
 	if t.Replies[0].Accepted() && t.Replies[1].Accepted() && len(expected) > 0 {
 		w.expected = r.oneOf(expected...)
@@ -193,9 +170,11 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 		w.quiet = w.bound
 	}
 	t.State = r.settle(w)
-	if t.Points = r.shown(r.own(r.Gate.Points()), a, b); blocked && before > 0 && before <= len(t.Points) {
-		t.Points[before-1].Blocked = true
+	points := r.own(r.Gate.Points())
+	for i, p := range points {
+		points[i].Blocked = slices.ContainsFunc(blocked, p.At.Equal)
 	}
+	t.Points = r.shown(points, a, b)
 	if _, open := r.sessions(); open || r.crashed() || slices.ContainsFunc(t.Replies, func(e evidence.Exchange) bool { return e.Outcome != evidence.Replied }) {
 		r.Until(glance, r.crashed)
 		t.Exit = r.renew(a)
@@ -206,21 +185,50 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	return w.expected(t.State)
 }
 
+// takeTurns runs each lane until it ends or can go no further, and then the other. It returns the times of the points that were blocked.
+func (r *replica) takeTurns(lanes [2]*lane, running *atomic.Int32) (blocked []time.Time) {
+	deadline := time.Now().Add(r.replyBound(lanes[0].request) + r.replyBound(lanes[1].request) + 2*r.Target.Settle + deadlockTimeout)
+	for side := 1; r.Err() == nil && time.Now().Before(deadline) && (!lanes[0].sent.Ended() || !lanes[1].sent.Ended()); side = 1 - side {
+		l, other := lanes[side], lanes[1-side]
+		running.Store(int32(side))
+		l.proceed()
+		if s, waits := r.awaitStandstill(l, other); waits {
+			l.delayed, l.resume, blocked = s.Number, r.Gate.Delay(s.Number), append(blocked, s.Last.At)
+		}
+	}
+	for _, l := range lanes {
+		if l.proceed(); !closed(l.held) {
+			close(l.held)
+		}
+	}
+	return blocked
+}
+
 // deadlockTimeout is how long a server with the usual settings takes to break a deadlock.
 const deadlockTimeout = time.Second
 
-// awaitStandstill waits until a request has ended, is held, or waits for the other. It reports whether it waits in the
-// database. A lock inside the process shows only as silence, or as one statement that is tried again and again.
-func (r *replica) awaitStandstill(q *request, sent *harness.Pending, held <-chan struct{}) (blocked bool) {
-	enough, silence := r.pause(q)+q.latency+2*glance, r.silence()
-	r.Pause(min(2*q.latency, blink), sent.Done())
-	r.Until(4*enough, func() bool {
-		if sent.Ended() || closed(held) {
+// awaitStandstill waits until a lane has ended, is held, or waits for the other. It returns its session if it waits in the database.
+// A lock elsewhere shows only as silence, or as one statement that is tried again and again. So does a slow machine, and
+// a request is therefore given time until it has once been seen to use it all.
+func (r *replica) awaitStandstill(l, other *lane) (session gate.Session, blocked bool) {
+	enough, silence := r.pause(l.request)+l.latency+2*glance, r.silence()
+	if r.patient || !r.waitsElsewhere[l.request] {
+		enough += r.Target.Settle
+	}
+	r.Pause(min(2*l.latency, blink), l.sent.Done())
+	stands := func() bool { return l.sent.Ended() || l.strike.struck() && !closed(l.held) || blocked }
+	r.Until(2*enough, func() bool {
+		if stands() {
 			return true
 		}
-		busy, _ := r.sessions()
-		blocked = busy && r.DB.Blocked()
+		busy := slices.DeleteFunc(r.Gate.Sessions(), func(s gate.Session) bool { return !s.Busy || r.isBackground(s) })
+		if i := slices.IndexFunc(busy, func(s gate.Session) bool { return s.Number != other.delayed }); i >= 0 {
+			session, blocked = busy[i], r.DB.Blocked() >= len(busy)
+		}
 		return blocked || silence() > enough
 	})
-	return blocked
+	if !stands() {
+		r.waitsElsewhere[l.request] = true
+	}
+	return session, blocked
 }

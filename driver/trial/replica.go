@@ -30,6 +30,8 @@ type replica struct {
 	once map[*request]evidence.State
 	// volatile grows as this copy's runs show more.
 	volatile evidence.Volatile
+	// waitsElsewhere has the requests that have been seen to wait for another outside the database.
+	waitsElsewhere map[*request]bool
 	// locks counts the advisory locks that it holds at rest.
 	locks int
 
@@ -41,7 +43,10 @@ type replica struct {
 }
 
 func newReplica(h *harness.Harness, k *knowledge, number, instances int) *replica {
-	r := &replica{Harness: h, knowledge: k, number: number, once: map[*request]evidence.State{}, volatile: maps.Clone(k.volatile), spent: map[string]bool{}, strangers: map[*harness.Instance]bool{}}
+	r := &replica{
+		Harness: h, knowledge: k, number: number, once: map[*request]evidence.State{}, volatile: maps.Clone(k.volatile),
+		spent: map[string]bool{}, strangers: map[*harness.Instance]bool{}, waitsElsewhere: map[*request]bool{},
+	}
 	r.instances = []*harness.Instance{r.launch()}
 	r.instances[0].AwaitServing()
 	for len(r.instances) < instances {

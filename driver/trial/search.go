@@ -59,7 +59,7 @@ func Sweep(h *harness.Harness) {
 	s := begin(h, 1)
 	var batches []batch
 	for _, q := range s.fit() {
-		batches = append(batches, faultsOf(q))
+		batches = append(batches, s.faultsOf(q))
 	}
 	// This comes last, since it may leave dead connections in a pool.
 	if i := slices.IndexFunc(s.fit(), func(q *request) bool { return slices.ContainsFunc(q.points, func(p point) bool { return !p.Call }) }); i >= 0 {
@@ -232,20 +232,22 @@ func (s *search) advance() {
 
 func (s *search) suspects() [][]evidence.Script { return s.target.Search.Suspects(s.first.Kept()) }
 
-// confirm runs the first of some alike suspects on a fresh copy. If it is sound there, the
-// search was too hasty, and the copy gives the others the time that they need.
+// confirm runs the first of some alike suspects on a fresh copy. If it is sound there, the search
+// was too hasty, and the copy gives the others the time that they need, until one stays suspect.
 func (s *search) confirm(alike []evidence.Script) {
 	defer s.advance()
+	isSuspect := func(script evidence.Script) bool { return slices.Contains(slices.Concat(s.suspects()...), script) }
 	s.withCopy(func(r *replica) {
 		r.patient = true
 		r.try(alike[0], nil)
 		r.references(alike[0])
-		if !slices.ContainsFunc(s.suspects(), func(still []evidence.Script) bool { return len(alike) > 1 && slices.Contains(still, alike[1]) }) {
-			return
-		}
 		for _, script := range alike[1:] {
-			script.Times = 0
-			r.try(script, r.references(script))
+			if !isSuspect(script) {
+				return
+			}
+			if r.try(script, r.references(script)); isSuspect(script) {
+				return
+			}
 		}
 	})
 }

@@ -15,12 +15,13 @@ import (
 const enoughCalls = 24
 
 // faultsOf lists a request's trials, the simplest first.
-func faultsOf(q *request) []evidence.Script {
+func (k *knowledge) faultsOf(q *request) []evidence.Script {
 	var scripts []evidence.Script
 	points := q.tried()
 	for _, fault := range evidence.SweepFaults {
 		for _, i := range points {
-			if q.applies(fault, i) {
+			// A BEGIN cannot be told from that of work in the background.
+			if q.applies(fault, i) && (!q.points[i].Begins || len(k.background) == 0) {
 				scripts = append(scripts, evidence.Script{Request: q.Name, Fault: fault, Point: i + 1})
 			}
 		}
@@ -30,21 +31,35 @@ func faultsOf(q *request) []evidence.Script {
 
 func (q *request) applies(fault evidence.Fault, i int) bool {
 	p := q.points[i]
-	durable := func(p point) bool { return p.Durable && (len(p.Writes) == 0 && !p.Call || q.changes(p)) }
+	durable := q.durable()
 	switch fault {
 	case evidence.Fails:
 		return true
 	case evidence.HangUp:
 		return !p.afterReply
 	case evidence.ReplyLost:
-		return durable(p)
+		return slices.Contains(durable, i)
 	case evidence.Kill:
 		// A restart is dear, and after the last durable point only a retry could show anything.
-		return durable(p) && (q.keyed || slices.ContainsFunc(q.points[i+1:], durable))
+		return slices.Contains(durable, i) && (q.keyed || i < slices.Max(durable))
 	case evidence.Hangs, evidence.StaysDown:
 		return p.Call
 	}
 	return false
+}
+
+// durable lists the points that make durable something that the state shows.
+func (q *request) durable() (indexes []int) {
+	changed := map[int]bool{}
+	for i, p := range q.points {
+		if changed[p.Session] = changed[p.Session] || p.changes; p.Durable {
+			if changed[p.Session] {
+				indexes = append(indexes, i)
+			}
+			changed[p.Session] = false
+		}
+	}
+	return indexes
 }
 
 // A strike waits at the gate for one point.

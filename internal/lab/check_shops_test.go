@@ -32,12 +32,14 @@ func TestCheckOnShops(t *testing.T) {
 	for _, shop := range []struct {
 		name        string
 		environment func(*testing.T) map[string]string
-		// lacks is the finding for a bug that the framework rules out.
+		// lacks is the finding for a bug that the framework rules out, and adds those for its own.
 		lacks string
+		adds  []string
 	}{
-		{"express", expressEnvironment, ""},
-		{"django", djangoEnvironment, "connection-not-returned in wish"},
-		{"spring", springEnvironment, ""},
+		{"express", expressEnvironment, "", nil},
+		{"django", djangoEnvironment, "connection-not-returned in wish", nil},
+		// Spring takes an EOFException that escapes a handler for the client's leaving, and answers 200.
+		{"spring", springEnvironment, "", []string{"acknowledged-write-lost in wish"}},
 	} {
 		t.Run(shop.name, func(t *testing.T) {
 			for name, value := range shop.environment(t) {
@@ -45,7 +47,7 @@ func TestCheckOnShops(t *testing.T) {
 			}
 			t.Run("sound", func(t *testing.T) { checkShop(t, shop.name, "", nil) })
 			t.Run("all-bugs", func(t *testing.T) {
-				want := slices.DeleteFunc(slices.Clone(everyShopFinding), func(title string) bool { return title == shop.lacks })
+				want := slices.DeleteFunc(slices.Concat(everyShopFinding, shop.adds), func(title string) bool { return title == shop.lacks })
 				checkShop(t, shop.name, "all", want)
 			})
 		})

@@ -58,6 +58,9 @@ func startTLS(ctx context.Context, conn net.Conn, config *tls.Config) (net.Conn,
 	return secure, nil
 }
 
+// Name is that of the space's database or schema, which cannot be guessed. Its URL has it.
+func (sp *Space) Name() string { return sp.object.Name }
+
 // Through has the service reach the space by way of a proxy that takes no TLS. Connect and Dial still go directly.
 func (sp *Space) Through(proxy string) {
 	a := sp.address
