@@ -186,7 +186,7 @@ func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
 	f := diagnosis.Found(g.cause, "%s %s", proof.Sentence(), proof.Says)
 	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
 	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
-	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && len(proof.Failure.Last) > 0 {
+	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && proof.Failure.KeepsPart() {
 		f.Ignore = proof.Differences
 	}
 	if at := cmp.Or(proof.At, proof.StruckPoint()); at != nil {

@@ -15,7 +15,7 @@ import (
 // onKeep, if not nil, is told of each observation as it is made.
 func Run(ctx context.Context, t *target.Target, p probe.Probe, server harness.Postgres, onKeep func(*evidence.Observation)) (*evidence.Bundle, error) {
 	t = new(*t)
-	t.Gated, t.HidesOutput = p.Gated, !t.KeepBodies && (p.Gated || p.Name == evidence.Repeat)
+	t.Gated, t.HidesValues = p.Gated, !t.KeepBodies && (p.Gated || p.Name == evidence.Repeat)
 	h := harness.New(ctx, t, server)
 	h.OnKeep = onKeep
 	if h.Err() == nil {

@@ -30,6 +30,8 @@ type Change struct {
 	Row string `json:"row,omitempty"`
 	// Columns has a digest of each new value. Of a time it shows only whether it is set.
 	Columns map[string]string `json:"columns,omitempty"`
+	// Amounts names those of the columns that hold a quantity, as a count of attempts or a version does not.
+	Amounts []string `json:"amounts,omitempty"`
 	// References has, for each column that points to an added row, that row's place in the state.
 	References map[string]int `json:"references,omitempty"`
 	// Writes counts the committed writes to the row.
@@ -49,8 +51,10 @@ func (s State) Where(keep func(Change) bool) State {
 // Rows leaves the effects out.
 func (s State) Rows() State { return s.Where(func(c Change) bool { return c.Operation != Called }) }
 
-// Effects leaves the rows out.
-func (s State) Effects() State { return s.Where(func(c Change) bool { return c.Operation == Called }) }
+// Of keeps the changes of one kind.
+func (s State) Of(operation Operation) State {
+	return s.Where(func(c Change) bool { return c.Operation == operation })
+}
 
 // Touches reports whether the state has a change to a table.
 func (s State) Touches(table string) bool {

@@ -144,7 +144,7 @@ type Trial struct {
 	Replies []Exchange `json:"replies"`
 	State   State      `json:"state"`
 
-	// Retry is set if the request has a key and was not acknowledged.
+	// Retry is set if the request was not acknowledged, and has a key or left nothing but a mark that it was under way.
 	Retry *Retries `json:"retry,omitempty"`
 	// Outage is set for the faults Hangs and StaysDown.
 	Outage *Outage `json:"outage,omitempty"`
@@ -177,7 +177,9 @@ const Backoff Millis = 40
 
 // Outage is what a service did about a dependency that was silent or failing.
 type Outage struct {
-	Calls int `json:"calls"`
+	// Calls counts those during the outage, and Planned those that a clean run has from the same point on.
+	Calls   int `json:"calls"`
+	Planned int `json:"planned,omitempty"`
 	// Pause is the time between two calls that a quarter of them stayed below.
 	Pause Millis `json:"pause_ms,omitempty"`
 	// Polling is the period of the service's work in the background, if it has any.

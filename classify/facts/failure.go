@@ -71,10 +71,14 @@ func claimTable(plan *evidence.Plan, once evidence.State) string {
 	return ""
 }
 
-// isRecordOfFailure reports whether the service, once it had met the fault, wrote to every table that is left changed.
+// isRecordOfFailure reports whether the service, once it had met the fault, wrote to every table that is
+// left changed. An amount that it was to change is no such record: that must be put back.
 func isRecordOfFailure(left, once evidence.State, after []evidence.Point) bool {
 	return len(left) > 0 && len(left.Without(once)) > 0 && !slices.ContainsFunc(left, func(c evidence.Change) bool {
-		return !slices.ContainsFunc(after, func(p evidence.Point) bool { return slices.Contains(p.Writes, c.Table) })
+		moved := slices.ContainsFunc(once.Of(evidence.Changed), func(clean evidence.Change) bool {
+			return c.Row == clean.Row && slices.ContainsFunc(c.Amounts, func(name string) bool { return slices.Contains(clean.Amounts, name) })
+		})
+		return moved || !slices.ContainsFunc(after, func(p evidence.Point) bool { return slices.Contains(p.Writes, c.Table) })
 	})
 }
 
@@ -86,17 +90,22 @@ func (o *Outcome) withoutNotes(s evidence.State, after []evidence.Point) evidenc
 	kept := s.Without(extra)
 	for _, c := range extra {
 		i := slices.IndexFunc(missing, func(m evidence.Change) bool {
-			return m.Table == c.Table && m.Operation == c.Operation && m.Writes < c.Writes
+			return m.Table == c.Table && m.Operation == c.Operation && m.Writes < c.Writes &&
+				!slices.ContainsFunc(c.Amounts, func(name string) bool { return c.Columns[name] != m.Columns[name] })
 		})
+		isCopy := len(evidence.State{c}.Without(once)) == 0
 		onErrorPath := slices.ContainsFunc(after, func(p evidence.Point) bool {
 			return slices.Contains(p.Writes, c.Table) && (atCall || !slices.ContainsFunc(o.Plan.Points, func(planned evidence.Point) bool { return planned.Text == p.Text }))
 		})
 		switch {
 		case c.Operation == evidence.Added && i >= 0 && (c.Keyed || c.Polled || atCall):
 			kept, missing = append(kept, missing[i]), slices.Delete(missing, i, i+1)
-		case c.Operation != evidence.Added || !onErrorPath || missing.Touches(c.Table):
+		case c.Operation != evidence.Added || !onErrorPath || isCopy || missing.Touches(c.Table):
 			kept = append(kept, c)
 		}
 	}
 	return kept
 }
+
+// KeepsPart reports whether some of what a clean run leaves is there, so that the rest could be best effort.
+func (f *Failure) KeepsPart() bool { return len(f.Once.Without(f.Last)) < len(f.Once) }

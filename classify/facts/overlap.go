@@ -83,8 +83,6 @@ func (o *Outcome) AddedTwice() bool {
 		count := func(s evidence.State) int {
 			return len(s.Where(func(other evidence.Change) bool { return other.Table == c.Table && other.Operation == evidence.Added }))
 		}
-		return count(v.State) > count(v.Nearest().State) && (o.SameKey || !c.Keyed && !overwritten && len(v.State.Where(isChanged)) == 0)
+		return count(v.State) > count(v.Nearest().State) && (o.SameKey || !c.Keyed && !overwritten && len(v.State.Of(evidence.Changed)) == 0)
 	})
 }
-
-func isChanged(c evidence.Change) bool { return c.Operation == evidence.Changed }

@@ -75,18 +75,21 @@ func Flaws(o *facts.Outcome) []*Flaw {
 
 func (f *flaws) sweep() {
 	// A poller that tries once in each of its rounds is no tight loop, however quick those are.
-	if o := f.Outage; o != nil && o.Calls >= stormCalls && o.Pause < evidence.Backoff && (o.Polling == 0 || o.Pause < o.Polling/2) {
+	if o := f.Outage; o != nil && o.Calls >= stormCalls*max(o.Planned, 1) && o.Pause < evidence.Backoff && (o.Polling == 0 || o.Pause < o.Polling/2) {
 		f.add(letsGo, Hammers, RetryStorm, "It has neither a budget of tries nor a pause between them.").not(NoDeadline, "each call was answered, and ended")
 	}
-	if f.Fault != evidence.Restart {
+	// A breaker that a failed call has opened may rightly turn requests away, which leaves the state after a retry unknown.
+	at, next := f.StruckPoint(), f.Next
+	breaker := f.Fault == evidence.StaysDown || at != nil && at.Call && next != nil && next.Last.Status >= 500 && next.Count > 2
+	if f.Fault != evidence.Restart && (!breaker || f.Retry == nil || f.Failure.Done) {
 		if flaw := f.state(); flaw != nil {
 			flaw.Differences = facts.Differences(f.Failure.Last, f.Failure.Once)
 		}
 	}
-	switch next := f.Next; {
+	switch {
 	case len(f.Open) > 0 || f.Locks > 0 || f.Abandoned > 0:
 		f.add(givesAllBack, KeptTransactions, LeakPerRequest, "The request is over, and the database still holds that for it.").not(NoDeadline, "the request itself ended")
-	case next == nil || next.Last.Accepted() || next.Last.Status == 429 || f.Fault == evidence.StaysDown:
+	case next == nil || next.Last.Accepted() || next.Last.Status == 429 || breaker:
 	default:
 		f.add(givesAllBack, NeverRecovers, LeakPerRequest, "It does not recover, although the rows were put back.").not(ServiceCrashed, "the process is still there")
 	}
@@ -106,14 +109,14 @@ func (f *flaws) state() *Flaw {
 		return f.add(isOnce, EffectRepeated, DuplicateWrite, "%s", clean).not(PartialWrite, "every row is there, once")
 	case refused && (len(v.Last.Rows()) == 0 || len(missing)+len(extra) == 0):
 		return f.add(canRetry, RetryFails, RetryRefused, "The fault is over, and the client still cannot finish.").not(PartialWrite, "no part of the work is stored without the rest")
+	case v.Repeated && (len(extra.Rows()) > 0 || len(missing.Of(evidence.Changed)) > 0):
+		return f.add(isOnce, StoredTwice, DuplicateWrite, "%s", clean).not(PartialWrite, "the write was committed twice")
+	case f.Retry != nil && !rowsWhole && v.First.Rows().Same(v.Once.Rows()):
+		return f.add(isOnce, RetryStored, DuplicateWrite, "%s", clean).not(PartialWrite, "the first attempt had stored everything")
 	case v.Done && len(v.Last.Rows()) == 0 && !rowsWhole:
 		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success, and none of the rows is there")
 	case rowsWhole:
 		return f.add(isDone, EffectMissing, EffectLost, "%s", clean).not(AcknowledgedWriteLost, "every row is there")
-	case v.Repeated && len(extra.Rows()) > 0:
-		return f.add(isOnce, StoredTwice, DuplicateWrite, "%s", clean).not(PartialWrite, "it stored too much, not too little")
-	case f.Retry != nil && v.First.Rows().Same(v.Once.Rows()):
-		return f.add(isOnce, RetryStored, DuplicateWrite, "%s", clean).not(PartialWrite, "the first attempt had stored everything")
 	case v.Acknowledged && len(missing.Rows()) > 0:
 		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success")
 	}

@@ -19,7 +19,7 @@ var effectBeforeDedup = &Rule{
 	},
 	Narrows: func(f *promises.Flaw) string {
 		overlapped := f.Symptom == promises.NoSerialOrder && f.SameKey && f.Overlap.State.Rows().Same(f.Overlap.Nearest().State.Rows()) &&
-			len(f.Overlap.State.Effects()) > len(f.Overlap.Nearest().State.Effects())
+			len(f.Overlap.State.Of(evidence.Called)) > len(f.Overlap.Nearest().State.Of(evidence.Called))
 		return when(f.Symptom == promises.EffectRepeated || overlapped, "The rows are stored once, so only the effect escapes the check for repeats.")
 	},
 	Absent: Absence{evidence.Retry, "the effect happened once", func(p *Pass) shown { return p.Retry.Repeat.Effects }},

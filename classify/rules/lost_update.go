@@ -32,7 +32,7 @@ var lostUpdate = &Rule{
 			}
 		}
 		f.Rival = diagnosis.Rival{Cause: WriteSkew, Because: "both wrote the same row"}
-		return "Both wrote one row of " + row.Table + ", which ended as one of them alone leaves it."
+		return "Both wrote the same row of " + row.Table + ", and one write undid the other."
 	},
 	Absent: absentInTrials(evidence.Race, "no write undid another", under(evidence.Hold)),
 }

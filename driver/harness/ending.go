@@ -141,7 +141,7 @@ func (in *Instance) close() {
 	h := in.harness
 	in.Kill()
 	o := h.begin(in.Number)
-	if o.Log = h.redactor.Log(readEnds(in.output)); h.Target.HidesOutput {
+	if o.Log = h.redactor.Log(readEnds(in.output)); h.Target.HidesValues {
 		if tell := h.Target.Search.Crashed; tell != nil && in.crashed.Load() {
 			tell(strings.TrimSpace(proc.LastLines(string(o.Log.Text), tailLines)))
 		}

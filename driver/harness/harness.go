@@ -247,7 +247,7 @@ func (h *Harness) Close(probe evidence.Probe) (*evidence.Bundle, error) {
 	bundle := &evidence.Bundle{Index: evidence.Index{Format: evidence.Format, Probe: probe, Features: h.Target.Features(), Complete: err == nil}, Observations: h.Kept()}
 	if err != nil {
 		bundle.Interruption, _, _ = strings.Cut(h.redactor.Text(err.Error()), replyLead)
-		if h.Target.HidesOutput {
+		if h.Target.HidesValues {
 			bundle.Interruption, _, _ = strings.Cut(bundle.Interruption, outputLead)
 		}
 	}

@@ -166,7 +166,7 @@ func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Excha
 	} else {
 		e.Body = ""
 	}
-	if h.Target.HidesOutput {
+	if h.Target.HidesValues {
 		e.Digest = "" // A short reply could be guessed from it.
 	}
 	return &e

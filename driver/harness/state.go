@@ -37,6 +37,11 @@ func (d *Database) Reset() {
 	_ = d.within(schemaTimeout, "put back the starting state", func(ctx context.Context) error { return d.undo.Reset(ctx) })
 }
 
+// Adopt makes the present rows the starting state in place of the earlier one.
+func (d *Database) Adopt() {
+	_ = d.do("mark the starting state", func(ctx context.Context) error { return d.undo.Adopt(ctx) })
+}
+
 // Age has any lease or backoff run out that the rows since the starting state hold.
 func (d *Database) Age() {
 	_ = d.do("put back the times of the changed rows", func(ctx context.Context) error { return d.undo.Age(ctx) })

@@ -45,10 +45,12 @@ type Stub struct {
 	byHand  *tally
 	effects map[int]int
 	taken   []Effect
+	// values remembers which parts of paths are values.
+	values map[string]bool
 }
 
 func newStub(h *Harness) *Stub {
-	s := &Stub{harness: h, calls: map[evidence.Step]int{}, effects: map[int]int{}, routes: map[string]bool{}}
+	s := &Stub{harness: h, calls: map[evidence.Step]int{}, effects: map[int]int{}, routes: map[string]bool{}, values: map[string]bool{}}
 	s.server = http.Server{Handler: http.HandlerFunc(s.answer), ErrorLog: log.New(io.Discard, "", 0)}
 	return s
 }
@@ -127,6 +129,9 @@ func (s *Stub) stream(ctx context.Context, w http.ResponseWriter, part string) {
 func (s *Stub) describe(req *http.Request, route string) *evidence.Call {
 	h := s.harness
 	call := &evidence.Call{Method: req.Method, Path: h.redactor.Text(req.URL.Path)}
+	if h.Target.HidesValues {
+		call.Path = s.withoutValues(req.URL.Path)
+	}
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
 	whole := wholeCall(req, body)
 	for i, key := range h.keys {
@@ -143,10 +148,10 @@ func wholeCall(req *http.Request, body []byte) string {
 	return fmt.Sprint(req.RequestURI, req.Header, string(body))
 }
 
-// carriesNoKey matches the headers of transport and content, and those that name a time, a signature or a credential.
+// carriesNoKey matches the headers of transport and content, and those that name a time, a signature, a credential or a trace.
 var carriesNoKey = regexp.MustCompile(`(?i)^(accept|content|sec|proxy|x-forwarded)(-|$)` +
 	`|^(host|user-agent|connection|keep-alive|transfer-encoding|te|trailer|expect|upgrade|via|forwarded|origin|referer|cache-control|pragma)$` +
-	`|\b(date|time|ts|expires|sig|hmac|md5|sha\d+|auth)\b|timestamp|timeout|datetime|signature|digest|checksum|cookie|authorization`)
+	`|\b(date|time|ts|expires|sig|hmac|md5|sha\d+|auth)\b|timestamp|timeout|datetime|signature|digest|checksum|cookie|authorization|trace|baggage|b3|correlation|datadog|newrelic`)
 
 // keyHeaders has each header that could carry an idempotency key, since every provider has its own name for that.
 func keyHeaders(header http.Header) map[string]string {

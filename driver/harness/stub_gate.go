@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -19,9 +20,11 @@ type Effect struct {
 	UUIDs []string
 }
 
+const maxFixedSegment = 24
+
 var (
 	// fixedSegment matches a part of a path that is no id and no value, such as "charges" or "v1".
-	fixedSegment = regexp.MustCompile(`^(v\d+|[A-Za-z_.:-]{0,24})$`)
+	fixedSegment = regexp.MustCompile(`^(v\d+|([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]+)+)([_:-][a-zA-Z]+)*(\.(json|xml))?|)$`)
 	anyUUID      = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
@@ -29,13 +32,7 @@ var (
 func (s *Stub) answerThroughGate(w http.ResponseWriter, req *http.Request) {
 	h := s.harness
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
-	segments := strings.Split(req.URL.Path, "/")
-	for i, segment := range segments {
-		if !fixedSegment.MatchString(segment) {
-			segments[i] = "*"
-		}
-	}
-	effect := Effect{Route: req.Method + " " + h.redactor.Known(strings.Join(segments, "/")), Headers: keyHeaders(req.Header)}
+	effect := Effect{Route: req.Method + " " + s.withoutValues(req.URL.Path), Headers: keyHeaders(req.Header)}
 	effect.UUIDs = anyUUID.FindAllString(wholeCall(req, body), -1)
 	isEffect := req.Method != http.MethodGet && req.Method != http.MethodHead && !h.Target.Ignores(req.Method+" "+req.URL.Path, "")
 
@@ -59,6 +56,32 @@ func (s *Stub) answerThroughGate(w http.ResponseWriter, req *http.Request) {
 		panic(http.ErrAbortHandler) // This is how a handler cuts its connection.
 	}
 	s.respond(w, req, order.Fault == evidence.Fails)
+}
+
+// withoutValues gives a path as "/orders/*/mail".
+func (s *Stub) withoutValues(path string) string {
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		if s.isValue(segment) {
+			segments[i] = "*"
+		}
+	}
+	return s.harness.redactor.Known(strings.Join(segments, "/"))
+}
+
+// isValue reports whether a part of a path looks like an id or a value, or is one in the target's schema or requests.
+func (s *Stub) isValue(segment string) bool {
+	if len(segment) > maxFixedSegment || !fixedSegment.MatchString(segment) {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.values[segment]; !known {
+		t := s.harness.Target
+		asValue := regexp.MustCompile(`(?m)('|(: *|\[)"|=|\t)` + regexp.QuoteMeta(segment) + `(['"&\s\]}]|$)`)
+		s.values[segment] = segment != "" && (strings.Contains(t.Schema, segment) && asValue.MatchString(t.Schema) || asValue.MatchString(fmt.Sprint(t.Before, t.Requests)))
+	}
+	return s.values[segment]
 }
 
 // Effects lists those since ForgetEffects.

@@ -84,9 +84,12 @@ func hashSorted(salt string, hashes []string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(salt+strings.Join(hashes, " "))))
 }
 
+// TimeMark is what WithoutTimes leaves in the place of a time.
+const TimeMark = "${TIME}"
+
 // WithoutTimes replaces ISO timestamps, and Unix times within a day of now in s, ms, µs or ns.
 func WithoutTimes(text string, now time.Time) string {
-	const mark, day = "${TIME}", 24 * 60 * 60
+	const mark, day = TimeMark, 24 * 60 * 60
 	return decimal.ReplaceAllStringFunc(isoTime.ReplaceAllLiteralString(text, mark), func(number string) string {
 		n, _ := strconv.ParseFloat(number, 64) // too large a number is infinite, and so no time
 		for _, perSecond := range []float64{1, 1e3, 1e6, 1e9} {

@@ -72,8 +72,8 @@ type Target struct {
 	RoutingDelay  time.Duration
 	PreStop       time.Duration
 
-	// HidesOutput keeps the service's output out of the bundle, since on an error it may quote rows and parameters.
-	HidesOutput bool
+	// HidesValues keeps out of the bundle whatever may quote a row or a parameter, as the service's output does on an error.
+	HidesValues bool
 	// Gated has the service reach its database and the stub through the gate.
 	Gated bool
 	// KeepBodies allows bodies into the bundle. A user's may hold anything.
@@ -209,7 +209,7 @@ type Search struct {
 	Progress func(done, total int)
 	// Refused, if set, is given the masked start of the reply to a request that fails a clean run. No bundle holds that.
 	Refused func(request, reply string)
-	// Crashed, if set, is given the masked end of the output of an instance that ended unasked, under HidesOutput.
+	// Crashed, if set, is given the masked end of the output of an instance that ended unasked, under HidesValues.
 	Crashed func(output string)
 }
 

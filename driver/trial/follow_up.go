@@ -16,8 +16,7 @@ func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 		if r.crashed() || reply.Outcome == evidence.GaveUp || r.noteHeld(q, t) {
 			return false
 		}
-		// A breaker that an outage has opened may rightly turn a retry away.
-		if q.keyed && !reply.Accepted() && t.Fault != evidence.StaysDown {
+		if !reply.Accepted() && (q.keyed || q.leftOnlyMarks(t.State)) {
 			if t.Retry = r.retry(q); t.Retry.Last.Accepted() {
 				return !r.crashed() && !r.noteHeld(q, t)
 			}
@@ -31,6 +30,14 @@ func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 		r.Until(r.replyBound(q), r.crashed) // A supervisor may take a while to end.
 	}
 	return t.Next.Last.OK() && !r.crashed()
+}
+
+// leftOnlyMarks reports whether all that is left is what a clean run writes and takes back, such as a row that stands for a lock.
+// Nothing is stored then, so a client may try again even with no key.
+func (q *request) leftOnlyMarks(left evidence.State) bool {
+	return len(left) > 0 && !slices.ContainsFunc(left, func(c evidence.Change) bool {
+		return q.once.Touches(c.Table) || !slices.ContainsFunc(q.points, func(p point) bool { return slices.Contains(p.Writes, c.Table) })
+	})
 }
 
 // noteHeld records the transactions and advisory locks that a settled trial has left, and reports whether there are any.

@@ -10,6 +10,7 @@ import (
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // knowledge is what the first copy's clean runs showed. It does not change once the trials have begun.
@@ -29,6 +30,8 @@ type knowledge struct {
 	volatile evidence.Volatile
 	// cold is how long the slowest request took the first time.
 	cold time.Duration
+	// startsBusy is set if work in the background changes what a new copy starts with, as a relay does with an outbox that before has filled.
+	startsBusy bool
 	// idlesInTransaction is set for a service that leaves transactions open even when nothing fails.
 	idlesInTransaction bool
 	// forgetsSignIn is set, at any time, once an instance has refused the credentials of another.
@@ -51,7 +54,8 @@ type request struct {
 	// latency is the time to its reply, gap the longest pause on the way there, and lag how long its points go on after the reply.
 	latency, gap, lag time.Duration
 	// remembered is set if the process remembers it, so that only a restart undoes it.
-	remembered bool
+	remembered   bool
+	pairsLeftOut int
 }
 
 // A point is known by its key and by how often that has come.
@@ -61,6 +65,8 @@ type point struct {
 	afterReply bool
 	// changes is set if it writes something that the state shows, or that work in the background goes on from.
 	changes bool
+	// callers are the service's own frames that wait for it, the innermost first.
+	callers []stacks.Frame
 }
 
 func (p point) is(other point) bool { return p.Key == other.Key && p.occurrence == other.occurrence }
@@ -122,13 +128,16 @@ func (k *knowledge) own(all []gate.Point) []point {
 	return points
 }
 
-// maxShown bounds the points that the record of one trial has.
-const maxShown = 100
+// maxShown is how often the record of a trial has one statement of a loop.
+const maxShown = 5
 
 // shown is the points as a bundle has them, each with the place in the code that a clean run showed.
 func (k *knowledge) shown(points []point, ran ...*request) []evidence.Point {
 	var all []evidence.Point
-	for _, p := range points[:min(len(points), maxShown)] {
+	for _, p := range points {
+		if p.occurrence > maxShown && !p.Struck && p.Error == "" {
+			continue
+		}
 		q := ran[0]
 		if p.Second {
 			q = ran[len(ran)-1]

@@ -13,7 +13,6 @@ import (
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
-	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 var (
@@ -21,6 +20,9 @@ var (
 	keyHeader = regexp.MustCompile(`(?i)idempot|dedup|request-?id|reference`)
 	mayWrite  = regexp.MustCompile(`(?i)^(insert|update|delete|merge)\b`)
 )
+
+// maxWrites leaves room in a state for two requests, each done twice.
+const maxWrites = undo.MaxWrites / 4
 
 func always(evidence.State) bool { return true }
 
@@ -32,9 +34,24 @@ func (r *replica) learn() {
 		warm[q] = r.warmUp(q)
 		seen[q] = r.Gate.Points()
 		r.learnHeaders()
-		r.recover()
+		r.cleanUp()
 	}
-	late := r.rest()
+	late, noise := r.rest()
+	if len(noise) > 0 && !r.startsBusy {
+		// Work that was still to do at the start would be done again after every reset.
+		r.DB.Adopt()
+		r.forget()
+		r.startsBusy = true
+		clear(r.background)
+		r.learn()
+		return
+	}
+	for _, c := range noise {
+		for _, changed := range columnsOf(c) {
+			r.bookkeeping[changed] = true
+		}
+	}
+	r.forget()
 	r.learnBookkeeping(warm)
 
 	// Waiting for work that comes long after a reply is dear, so it is done only where something points to that.
@@ -58,6 +75,7 @@ func (r *replica) learn() {
 		r.Pause(r.Target.Settle, nil)
 		r.forget()
 	}
+	r.choosePlaces()
 	r.knowledge.volatile, r.locks = maps.Clone(r.volatile), r.DB.AdvisoryLocks()
 }
 
@@ -78,24 +96,20 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 			refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
 		}
 		state = r.settle(wait{expected: always, bound: blink})
-		if _, whole := r.state(); !whole {
-			q.Unfit = "makes " + undo.ErrTooManyWrites.Error()
+		if _, whole := r.state(); !whole || writesIn(state) > maxWrites {
+			q.Unfit = fmt.Sprintf("writes rows more than %d times", maxWrites)
 		}
 	}
 	return state
 }
 
-// recover puts back the starting state after a run that may have left the service in any condition.
-func (r *replica) recover() {
-	if busy, open := r.sessions(); busy || r.crashed() || open && r.holdsWrites() {
+// cleanUp puts back the starting state after a run that may have left the service in any condition.
+func (r *replica) cleanUp() {
+	if busy, open := r.sessions(); busy || r.crashed() || open && slices.ContainsFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Uncommitted }) {
 		r.restart(true)
 	} else {
 		r.forget()
 	}
-}
-
-func (r *replica) holdsWrites() bool {
-	return slices.ContainsFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Uncommitted })
 }
 
 // learnHeaders notes those that the calls of two runs have in common.
@@ -113,11 +127,11 @@ func (r *replica) learnHeaders() {
 	}
 }
 
-// rest returns what came after the warm-up. What comes again and again with no request is the background.
-func (r *replica) rest() (late []gate.Point) {
+// rest returns what came after the warm-up, and what the background changes. What comes again and again with no request is the background.
+func (r *replica) rest() (late []gate.Point, noise evidence.State) {
 	r.Pause(r.Target.Settle*11/10, nil)
 	if late = r.Gate.Points(); len(late) == 0 {
-		return nil
+		return nil, nil
 	}
 	r.forget()
 	r.Until(2*r.Target.Settle, func() bool {
@@ -127,14 +141,8 @@ func (r *replica) rest() (late []gate.Point) {
 	for key, times := range timesOf(r.Gate.Points()) {
 		r.background[key], r.period = true, max(r.period, cmp.Or(pauseBetween(times, 2), r.Target.Settle))
 	}
-	noise, _ := r.state()
-	for _, c := range noise {
-		for _, changed := range columnsOf(c) {
-			r.bookkeeping[changed] = true
-		}
-	}
-	r.forget()
-	return late
+	noise, _ = r.state()
+	return late, noise
 }
 
 // timesOf leaves out BEGIN, which says nothing of whose it is.
@@ -222,12 +230,7 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 // secondRun keeps the points that come every time, and shows which values do not.
 func (r *replica) secondRun(q *request) *evidence.Observation {
 	if r.Target.Pprof != "" {
-		_, located := r.cleanRun(q, 0, r.locate, r.likeOnce(q))
-		for i, p := range q.points {
-			if j := slices.IndexFunc(located, p.is); j >= 0 {
-				q.points[i].Where = located[j].Where
-			}
-		}
+		r.locate(q)
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
 	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
@@ -244,13 +247,14 @@ func (r *replica) secondRun(q *request) *evidence.Observation {
 
 // likeOnce waits for as many writes as a clean run makes, whatever their values.
 func (r *replica) likeOnce(q *request) wait {
-	writes := func(s evidence.State) (n int) {
-		for _, c := range s {
-			n += c.Writes
-		}
-		return n
+	return wait{expected: func(s evidence.State) bool { return s.Shape() == q.once.Shape() && writesIn(s) >= writesIn(q.once) }, bound: r.convergence(q)}
+}
+
+func writesIn(s evidence.State) (n int) {
+	for _, c := range s {
+		n += max(c.Writes, 1)
 	}
-	return wait{expected: func(s evidence.State) bool { return s.Shape() == q.once.Shape() && writes(s) >= writes(q.once) }, bound: r.convergence(q)}
+	return n
 }
 
 // cleanRun runs a request with no fault, and puts the starting state back. The caller keeps the record.
@@ -288,24 +292,6 @@ func (r *replica) measure(q *request, points []point, sent, replied time.Time) {
 	_, open := r.sessions()
 	r.idlesInTransaction = r.idlesInTransaction || open
 	r.learnHeaders()
-}
-
-// locate holds a point while it takes the stacks that show who waits for it.
-func (r *replica) locate(p *gate.Point) gate.Order {
-	if o := r.instances[0].Stacks(); o.Stacks != nil {
-		activity := stacks.Querying
-		if p.Call {
-			activity = stacks.RoundTrip
-		}
-		waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return g.Depth() > 0 })
-		if len(waiting) > 1 {
-			waiting = waiting.With(stacks.Handler)
-		}
-		if len(waiting) == 1 {
-			p.Where = new(waiting[0].Site())
-		}
-	}
-	return gate.Order{}
 }
 
 func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }

@@ -52,7 +52,11 @@ func newReplica(h *harness.Harness, k *knowledge, number, instances int) *replic
 	for len(r.instances) < instances {
 		r.instances = append(r.instances, r.another())
 	}
+	if k.startsBusy {
+		h.Pause(3*k.period, nil)
+	}
 	r.indirect = h.DB.MarkStart()
+	h.Stub.ForgetEffects()
 	r.locks = h.DB.AdvisoryLocks()
 	return r
 }

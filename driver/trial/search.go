@@ -79,7 +79,7 @@ func Race(h *harness.Harness) {
 	var batches []batch
 	for i, p := range s.first.pairs(s.fit()) {
 		if q := p.requests[0]; i >= MaxPairs {
-			q.LeftOut = append(q.LeftOut, fmt.Sprintf("the race with %s, past the limit of %d pairs", p.requests[1].Name, MaxPairs))
+			q.pairsLeftOut++
 		} else if s.inShard(i) {
 			batches = append(batches, p.scripts())
 		}
@@ -158,6 +158,9 @@ func (s *search) plan(q *request) *evidence.Plan {
 	if left := len(q.points) - len(q.tried()); left > 0 {
 		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limits of %d points and of %d for one statement", evidence.Plural(left, "point"), MaxPoints, MaxOccurrences))
 	}
+	if q.pairsLeftOut > 0 {
+		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limit of %d", evidence.Plural(q.pairsLeftOut, "pair"), MaxPairs))
+	}
 	for ignored := range maps.Keys(s.bookkeeping) {
 		plan.Ignored = append(plan.Ignored, ignored.String())
 	}
@@ -201,8 +204,9 @@ func (s *search) withCopy(use func(*replica)) {
 	h := s.first.Copy()
 	defer s.first.Discard(h)
 	r := newReplica(h, s.knowledge, int(s.copies.Add(1)), s.instances)
-	<-s.starting
-	use(r)
+	if <-s.starting; h.Err() == nil {
+		use(r)
+	}
 }
 
 func (s *search) searchInPlace(batches []batch) {

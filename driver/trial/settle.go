@@ -31,15 +31,22 @@ type wait struct {
 // settle waits for the state to converge.
 func (r *replica) settle(w wait) (state evidence.State) {
 	silence := r.silence()
-	r.Until(w.bound+longestStatement, func() bool {
+	if !r.Until(w.bound+longestStatement, func() bool {
 		busy, open := r.sessions()
 		idle := silence()
-		if state, _ = r.state(); w.ages && idle > w.bound/2 && !open {
+		if w.ages && idle > w.bound/2 && !open {
 			r.DB.Age()
 			w.ages = false
 		}
-		return !busy && (idle >= w.bound || !open && idle >= w.quiet && w.expected(state) || r.crashed())
-	})
+		over := idle >= w.bound || r.crashed()
+		if busy || !over && (open || idle < w.quiet) {
+			return false
+		}
+		state, _ = r.state()
+		return over || w.expected(state)
+	}) {
+		state, _ = r.state()
+	}
 	return state
 }
 
@@ -60,7 +67,7 @@ func (r *replica) silence() func() time.Duration {
 func (r *replica) sessions() (busy, open bool) {
 	for _, s := range r.Gate.Sessions() {
 		if !r.isBackground(s) {
-			busy, open = busy || s.Busy, open || s.InTransaction && !r.idlesInTransaction
+			busy, open = busy || s.Busy, open || s.Uncommitted || s.InTransaction && !r.idlesInTransaction
 		}
 	}
 	return busy, open

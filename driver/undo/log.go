@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/diaglab/diaglab/driver/gate"
+	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -128,6 +130,12 @@ func (l *Log) Reset(ctx context.Context) error {
 	})
 }
 
+// Adopt makes the present rows the starting state.
+func (l *Log) Adopt(ctx context.Context) error {
+	_, err := l.conn.Exec(ctx, "delete from "+l.name)
+	return err
+}
+
 // Age puts back the times in the rows that have been written, so that a lease or a backoff has run out.
 // It passes over a table whose constraints forbid that, as those of bookings or of a day's partition may.
 func (l *Log) Age(ctx context.Context) error {
@@ -147,7 +155,7 @@ func (l *Log) age(ctx context.Context) error {
 	return l.alone(ctx, func(entries []entry, batch *pgx.Batch) {
 		for _, e := range net(entries) {
 			t := l.tables[e.Table]
-			if earlier := t.earlier(); e.Sign > 0 && earlier != "" {
+			if earlier := t.earlier(); e.Sign > 0 && earlier != "" && observe.WithoutTimes(e.Content, time.Now()) != e.Content {
 				batch.Queue(fmt.Sprintf(`with aged as (update only %s diaglab_row set %s where %s returning (diaglab_row.*)::text as content)
 					insert into %s select $2::text, unnest(array[-1, 1]), unnest(array[$1, content]) from aged
 					where current_setting('session_replication_role') = 'replica'`, t.Quoted, earlier, t.isRow(), l.name), e.Content, t.Name)

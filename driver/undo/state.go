@@ -30,6 +30,9 @@ const TimeIsSet = "set"
 // keyTable matches the usual names for a table of idempotency keys.
 var keyTable = regexp.MustCompile(`(?i)idempot|dedup|claim|key`)
 
+// noAmount matches the usual names for a number that says how a piece of work has gone.
+var noAmount = regexp.MustCompile(`(?i)version|revision|lock|seq|attempt|tries|retry|fail|error|status|state|code|phase|step|delay|backoff|fenc`)
+
 // Reading says how rows become a state.
 type Reading struct {
 	Salt string
@@ -78,6 +81,7 @@ func (l *Log) State(ctx context.Context, r Reading) (evidence.State, error) {
 		} else {
 			c.Keyed, c.Claim = r.holdsKey(now)
 		}
+		c.Amounts = now.amounts(c.Columns)
 		state, rows = append(state, c), append(rows, now)
 	}
 	link(state, rows)
@@ -122,7 +126,7 @@ func (r Reading) digests(of row) map[string]string {
 		case r.Ignores(of.Name, c.Name):
 		case value == nil:
 			digests[c.Name] = "null"
-		case c.Time:
+		case c.Time, r.stableText(c, *value) == observe.TimeMark:
 			digests[c.Name] = TimeIsSet
 		default:
 			digests[c.Name] = r.hash(c.Name + " " + r.stableText(c, *value))
@@ -148,6 +152,16 @@ func (r Reading) stableText(c column, text string) string {
 
 func (r Reading) hash(text string) string {
 	return fmt.Sprintf("%.5x", sha256.Sum256([]byte(r.Salt+text)))
+}
+
+// amounts picks from some columns those that hold a quantity, such as a balance.
+func (t *table) amounts(among map[string]string) (names []string) {
+	for _, c := range t.Columns {
+		if digest := among[c.Name]; digest != "" && digest != TimeIsSet && c.Number && !c.Key && c.Target.Table == "" && !noAmount.MatchString(c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 // holdsKey reports whether a row has one of the keys, and whether it looks like a mere claim on it.

@@ -3,6 +3,7 @@ package undo
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,7 @@ const tablesQuery = `
 		where classid = 'pg_class'::regclass and refclassid = classid and refobjid = c.oid and seqincrement > 0), ''), coalesce((
 		select json_agg(json_build_object(
 			'Name', attname, 'Quoted', quote_ident(attname), 'Type', coalesce(nullif(t.typbasetype, 0), t.oid)::regtype::text, 'Time', typcategory = 'D',
+			'Number', typcategory = 'N' and attidentity = '',
 			'Generated', attgenerated <> '', 'Key', exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and attnum = any (conkey)),
 			'Target', (select json_build_object('Table', coalesce(pg_partition_root(confrelid), confrelid)::text, 'Column', f.attname)
 				from pg_constraint join pg_attribute f on f.attrelid = confrelid and f.attnum = confkey[1]
@@ -47,8 +49,8 @@ type table struct {
 }
 
 type column struct {
-	Name, Quoted, Type   string
-	Time, Generated, Key bool
+	Name, Quoted, Type           string
+	Time, Number, Generated, Key bool
 	// Target is what its foreign key points to.
 	Target struct{ Table, Column string }
 }
@@ -101,6 +103,17 @@ func (t *table) insert() string {
 // earlier is the assignments that put a row's times back. Leases are shorter than that, and keys are kept for longer.
 func (t *table) earlier() string {
 	return t.list(func(c column) string {
-		return only(strings.HasPrefix(c.Type, "timestamp") && c.Time && !t.ageless && !c.Generated && !c.Key, c.Quoted+" = "+c.Quoted+" - interval '10 minutes'")
+		switch {
+		case t.ageless || c.Generated || c.Key:
+		case c.Time && strings.HasPrefix(c.Type, "timestamp"):
+			return c.Quoted + " = " + c.Quoted + " - interval '10 minutes'"
+		case c.Number && slices.Contains([]string{"integer", "bigint", "numeric", "double precision"}, c.Type):
+			return fmt.Sprintf(unixEarlier, c.Quoted)
+		}
+		return ""
 	})
 }
+
+// unixEarlier takes a number for a time if it is within a day of now, in seconds or milliseconds.
+const unixEarlier = `%[1]s = %[1]s - case when abs(%[1]s::float8 - extract(epoch from now())) < 86400 then 600
+	when abs(%[1]s::float8 / 1000 - extract(epoch from now())) < 86400 then 600000 else 0 end`

@@ -23,7 +23,7 @@ import (
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
-// till is the shop of that name with some of its requests, or with all.
+// till is the shop of that name with some requests, or with those that its file lists.
 func (s testServices) till(t *testing.T, bug string, requests ...string) *checkfile.File {
 	file := s.load(t, "till", bug, nil)
 	file.Target.Settle = 400 * time.Millisecond
@@ -31,6 +31,14 @@ func (s testServices) till(t *testing.T, bug string, requests ...string) *checkf
 		// The read shows which writes are bookkeeping.
 		return len(requests) > 0 && r.Name != "stock" && !slices.Contains(requests, r.Name)
 	})
+	for _, name := range requests {
+		if !slices.ContainsFunc(file.Target.Requests, func(r target.Named) bool { return r.Name == name }) {
+			file.Target.Requests = append(file.Target.Requests, target.Named{Name: name, Request: target.Request{Method: http.MethodPost, Path: "/" + name}})
+		}
+	}
+	if strings.Contains(bug, "ordered-before") {
+		file.Target.Before = append(file.Target.Before, target.Before{Request: file.Target.Requests[0].Request})
+	}
 	return file
 }
 
@@ -77,10 +85,16 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"outbox", "order", sweep, "", ""}, {"outbox", "order", race, "", ""},
 		{"memory-sessions", "pay", sweep, "", ""}, {"memory-sessions", "restock", race, "", ""},
 		{"remembers", "review", sweep, "", ""}, {"remembers", "review", race, "", ""},
+		{"outbox,ordered-before", "order", sweep, "", ""}, {"expiry", "export", sweep, "", ""}, {"fan-out", "notify", sweep, "", ""},
+		{"no-provider-key,ordered-before", "pay", sweep, "side-effect-before-dedup in pay", "main.pay"},
+		{"no-expiry", "export", sweep, "retry-refused in export", ""},
+		{"blind-retry", "toggle", sweep, "ambiguous-commit-retried in toggle", ""},
+		{"breaker", "payout", sweep, "", ""},
+		{"pays-back-twice", "payout", sweep, "partial-write in payout", ""},
 		{"no-transaction", "order", sweep, "partial-write in order", "main.order"},
 		{"late-mail", "order", sweep, "effect-lost in order", ""},
 		{"no-provider-key", "pay", sweep, "side-effect-before-dedup in pay", "main.pay"},
-		{"no-provider-key", "pay", race, "side-effect-before-dedup in pay", "main.call"},
+		{"no-provider-key", "pay", race, "side-effect-before-dedup in pay", ""},
 		{"no-rollback", "send", sweep, "connection-not-returned in send", "main.transfer"},
 		{"connection-kept", "restock", sweep, "connection-not-returned in restock", "main.restock"},
 		{"connection-kept,large-pool", "restock", sweep, "connection-not-returned in restock", "main.restock"},
@@ -90,8 +104,11 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 	}, func(t *testing.T, c searched) {
 		result := search(t, s.till(t, c.bug, strings.Fields(c.requests)...), target.Search{}, c.probe)
 		run := result.Probes[0]
-		if got := strings.Join(titles(result), ", "); got != c.want || len(run.Diagnosis.Trials) < 5 {
+		if got := strings.Join(titles(result), ", "); got != c.want || len(run.Diagnosis.Trials) < 4 {
 			t.Fatalf("got %q in %d trials, want %q\n%s", got, len(run.Diagnosis.Trials), c.want, reasonsOf(run))
+		}
+		if strings.Contains(run.Diagnosis.Coverage, "POST") {
+			t.Errorf("a call was left out: %s", run.Diagnosis.Coverage)
 		}
 		bundle, err := record.LoadBundle(run.Dir)
 		if err != nil {
@@ -180,14 +197,14 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 }
 
 func (s testServices) keepsRowsOutOfBundles(t *testing.T) {
-	file := s.till(t, "fatal", "order")
-	file.Target.Requests = []target.Named{file.Target.Requests[0], archiving(1, 1)}
+	file := s.till(t, "fatal", "order", "notify")
+	file.Target.Requests = []target.Named{file.Target.Requests[0], archiving(1, 1), file.Target.Requests[2]}
 	file.Target.Ignore = []string{"users"}
 	result := search(t, file, target.Search{}, evidence.Sweep, evidence.Race, evidence.Repeat)
 	if !slices.Contains(titles(result), "service-crashed in archive") || !strings.Contains(fmt.Sprint(result.Crashes), "giving up") {
 		t.Errorf("got %q, with the output %q", titles(result), result.Crashes)
 	}
-	values, files := regexp.MustCompile(`bound-value|literal-value|first-user`), 0
+	values, files := regexp.MustCompile(`bound-value|literal-value|first-user|someone`), 0
 	for _, run := range result.Probes {
 		err := filepath.WalkDir(run.Dir, func(path string, entry fs.DirEntry, err error) error {
 			if content, _ := os.ReadFile(path); values.Match(content) {

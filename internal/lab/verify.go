@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
@@ -23,7 +25,8 @@ func (l *Lab) Verify(ctx context.Context, scenarios []faults.Scenario, jobs int,
 	group.SetLimit(jobs)
 	var mu sync.Mutex
 	done := 0
-	for i, s := range scenarios {
+	for _, i := range startingOrder(scenarios) {
+		s := scenarios[i]
 		group.Go(func() (err error) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -38,4 +41,20 @@ func (l *Lab) Verify(ctx context.Context, scenarios []faults.Scenario, jobs int,
 	}
 	err := group.Wait()
 	return slices.DeleteFunc(runs, func(r *record.Run) bool { return r == nil }), err
+}
+
+// startingOrder spreads the scenarios with trials, which keep a core busy, among the others, which mostly wait.
+func startingOrder(scenarios []faults.Scenario) []int {
+	kinds := map[bool][]int{}
+	for i, s := range scenarios {
+		p, _ := probe.Named(s.Family.Probe)
+		kinds[p.Gated] = append(kinds[p.Gated], i)
+	}
+	place := make([]float64, len(scenarios))
+	for _, kind := range kinds {
+		for n, i := range kind {
+			place[i] = float64(n) / float64(len(kind))
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(slices.Concat(kinds[true], kinds[false])), func(a, b int) int { return cmp.Compare(place[a], place[b]) })
 }

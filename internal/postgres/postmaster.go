@@ -38,6 +38,7 @@ max_wal_size = 32MB
 autovacuum = off
 jit = off
 deadlock_timeout = 20ms
+shared_preload_libraries = 'plpgsql'  # or each new session would load it for the triggers
 max_logical_replication_workers = 0
 max_parallel_workers_per_gather = 0
 restart_after_crash = off

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log"
@@ -15,8 +16,9 @@ import (
 )
 
 var (
-	sessions sync.Map
-	reviewed atomic.Bool
+	sessions  sync.Map
+	reviewed  atomic.Bool
+	openUntil atomic.Int64
 )
 
 type executor interface {
@@ -164,6 +166,60 @@ func archive(ctx context.Context, r *http.Request) error {
 	})
 	if err == nil && has("best-effort") {
 		db.Exec(context.WithoutCancel(ctx), "insert into reviews (author) values ($1)", text)
+	}
+	return err
+}
+
+// payOut takes an amount, has the bank send it, and on a refusal puts it back.
+func payOut(ctx context.Context, _ *http.Request) error {
+	ctx = context.WithoutCancel(ctx)
+	if has("breaker") && time.Now().Unix() < openUntil.Load() {
+		return status(http.StatusServiceUnavailable)
+	}
+	err := exec(ctx, "update accounts set balance = balance - 10 where id = 3")
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	if err = ask(ctx, "/bank"); err != nil {
+		openUntil.Store(time.Now().Unix() + 60)
+		exec(context.WithoutCancel(ctx), "update accounts set balance = balance + $1 where id = 3", map[bool]int{false: 10, true: 20}[has("pays-back-twice")])
+	}
+	return err
+}
+
+// toggle flips a flag. Its helper may take a dropped connection for a statement that never ran.
+func toggle(ctx context.Context, _ *http.Request) error {
+	return exec(ctx, "update users set starred = not starred where id = 1")
+}
+
+// export marks itself as under way with a row, which it may leave behind.
+func export(ctx context.Context, _ *http.Request) error {
+	ctx = context.WithoutCancel(ctx)
+	claim := "insert into running values (1, $1) on conflict (id) do update set until = $1 where running.until < $1 - 60"
+	if has("no-expiry") {
+		claim = "insert into running values (1, $1) on conflict do nothing"
+	}
+	tag, err := db.Exec(ctx, claim, time.Now().Unix()+60)
+	if err != nil || tag.RowsAffected() == 0 {
+		return cmp.Or(err, error(status(http.StatusConflict)))
+	}
+	return exec(ctx, "with done as (delete from running) insert into archive values (0, '')")
+}
+
+// notify tells twenty people, and minds no failure.
+func notify(ctx context.Context, _ *http.Request) error {
+	for range 20 {
+		ask(ctx, "/people/someone")
+	}
+	return nil
+}
+
+func exec(ctx context.Context, statement string, args ...any) error {
+	_, err := db.Exec(ctx, statement, args...)
+	if refusal := new(pgconn.PgError); err != nil && has("blind-retry") && !errors.As(err, &refusal) {
+		_, err = db.Exec(ctx, statement, args...)
 	}
 	return err
 }

@@ -64,8 +64,12 @@ func login(w http.ResponseWriter, r *http.Request) {
 
 func transact(ctx context.Context, do func(pgx.Tx) error) error { return pgx.BeginFunc(ctx, db, do) }
 
-func call(ctx context.Context, path, key string) error {
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, os.Getenv("UPSTREAM_URL")+path, nil)
+func call(ctx context.Context, path, key string) error { return send(ctx, http.MethodPost, path, key) }
+
+func ask(ctx context.Context, path string) error { return send(ctx, http.MethodGet, path, "") }
+
+func send(ctx context.Context, method, path, key string) error {
+	req, _ := http.NewRequestWithContext(ctx, method, os.Getenv("UPSTREAM_URL")+path, nil)
 	req.Header.Set("X-Client", "till")
 	if key != "" {
 		req.Header.Set("Provider-Token", key)
@@ -120,6 +124,10 @@ func main() {
 	handle(mux, "POST /transfer", transfer)
 	handle(mux, "POST /reviews", review)
 	handle(mux, "POST /archive", archive)
+	handle(mux, "POST /payout", payOut)
+	handle(mux, "POST /toggle", toggle)
+	handle(mux, "POST /export", export)
+	handle(mux, "POST /notify", notify)
 	go http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), nil)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mux))
 }

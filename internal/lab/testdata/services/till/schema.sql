@@ -1,4 +1,4 @@
-create table users (id serial primary key, name text not null unique, seen timestamptz, visits int not null default 0);
+create table users (id serial primary key, name text not null unique, seen timestamptz, visits int not null default 0, starred bool not null default false);
 create table tokens (token uuid primary key default gen_random_uuid(), user_id int not null references users);
 create table stock (sku int primary key, qty int not null);
 create table orders (id bigint generated always as identity primary key, key text not null unique, user_id int not null references users,
@@ -8,6 +8,7 @@ create table accounts (id int primary key, balance int not null);
 create table payments (key text primary key, state text not null, tries int not null default 1);
 create table outbox (id uuid primary key default gen_random_uuid(), sent timestamptz);
 create table reviews (id serial primary key, author text not null, deleted_at timestamptz);
+create table running (id int primary key, until bigint not null);
 create table archive (id int primary key, text text);
 
 insert into users (name) values ('first-user');

@@ -1,0 +1,71 @@
+package trial
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/diaglab/diaglab/driver/gate"
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
+
+// locate makes a clean run in which each point is held while stacks show who waits for it.
+func (r *replica) locate(q *request) {
+	var mu sync.Mutex
+	callers := map[string][][]stacks.Frame{}
+	r.cleanRun(q, 0, func(p *gate.Point) gate.Order {
+		if !r.background[p.Key] {
+			frames := r.callersOf(p)
+			mu.Lock()
+			defer mu.Unlock()
+			callers[p.Key] = append(callers[p.Key], frames)
+		}
+		return gate.Order{}
+	}, r.likeOnce(q))
+	mu.Lock()
+	defer mu.Unlock()
+	for i, p := range q.points {
+		if seen := callers[p.Key]; p.occurrence <= len(seen) {
+			q.points[i].callers = seen[p.occurrence-1]
+		}
+	}
+}
+
+func (r *replica) callersOf(p *gate.Point) []stacks.Frame {
+	o, activity := r.instances[0].Stacks(), stacks.Querying
+	if p.Call {
+		activity = stacks.RoundTrip
+	}
+	if o.Stacks == nil {
+		return nil
+	}
+	waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return g.Depth() > 0 })
+	if len(waiting) > 1 {
+		waiting = waiting.With(stacks.Handler)
+	}
+	if len(waiting) != 1 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(waiting[0].Frames), func(f stacks.Frame) bool { return !f.Own() })
+}
+
+// choosePlaces gives each point the innermost line that is its alone. A line that different statements pass through is a helper's.
+func (k *knowledge) choosePlaces() {
+	keys := map[stacks.Frame]map[string]bool{}
+	for _, q := range k.requests {
+		for _, p := range q.points {
+			for _, f := range p.callers {
+				if keys[f] == nil {
+					keys[f] = map[string]bool{}
+				}
+				keys[f][p.Text] = true
+			}
+		}
+	}
+	for _, q := range k.requests {
+		for i, p := range q.points {
+			if len(p.callers) > 0 {
+				q.points[i].Where = &p.callers[max(slices.IndexFunc(p.callers, func(f stacks.Frame) bool { return len(keys[f]) == 1 }), 0)]
+			}
+		}
+	}
+}
