@@ -186,11 +186,16 @@ func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
 	f := diagnosis.Found(g.cause, "%s %s", proof.Sentence(), proof.Says)
 	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
 	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
-	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && proof.Failure.KeepsPart() {
+	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && leavesSomething(proof) {
 		f.Ignore = proof.Differences
 	}
 	if at := cmp.Or(proof.At, proof.StruckPoint()); at != nil {
 		f.Location = at.Where
 	}
 	return f.From(proof.Run).From(proof.References...).Not(proof.Rival.Cause, proof.Rival.Because, proof.Run)
+}
+
+// leavesSomething reports whether the request would still have work of its own with the flaw's differences ignored.
+func leavesSomething(f *promises.Flaw) bool {
+	return slices.ContainsFunc(f.Failure.Last, func(c evidence.Change) bool { return !slices.Contains(f.Differences, c.Table) })
 }

@@ -28,7 +28,8 @@ type Change struct {
 	Operation Operation `json:"operation"`
 	// Row is a digest that tells the rows of the starting state apart.
 	Row string `json:"row,omitempty"`
-	// Columns has a digest of each new value. Of a time it shows only whether it is set.
+	// Columns has a digest of each new value. Of a time near the present it shows only that it is set.
+	// That of a list or a document starts with a digest of its size, and a slash.
 	Columns map[string]string `json:"columns,omitempty"`
 	// Amounts names those of the columns that hold a quantity, as a count of attempts or a version does not.
 	Amounts []string `json:"amounts,omitempty"`
@@ -61,7 +62,8 @@ func (s State) Touches(table string) bool {
 	return slices.ContainsFunc(s, func(c Change) bool { return c.Table == table })
 }
 
-// Volatile is the columns whose values differ between correct runs, as ids and tokens do.
+// Volatile is the columns whose values differ between correct runs, as ids and tokens do. It is true
+// where their sizes differ too. Of the others the size still counts, so that a lost element of a list shows.
 type Volatile map[string]bool
 
 func (c Change) column(name string) string {
@@ -73,10 +75,12 @@ func (v Volatile) Learn(a, b State) {
 	first, second := a.values(), b.values()
 	for column, values := range first {
 		if len(values) == len(second[column]) && !slices.Equal(values, second[column]) {
-			v[column] = true
+			v[column] = v[column] || !slices.EqualFunc(values, second[column], func(a, b string) bool { return sizeIn(a) == sizeIn(b) })
 		}
 	}
 }
+
+func sizeIn(digest string) string { return digest[:strings.IndexByte(digest, '/')+1] }
 
 func (s State) values() map[string][]string {
 	values := map[string][]string{}
@@ -98,12 +102,14 @@ func (v Volatile) Stable(s State) State {
 	for i, c := range s {
 		stable[i].Columns = map[string]string{}
 		for name, digest := range c.Columns {
-			if v[c.column(name)] {
+			if wholly, volatile := v[c.column(name)]; wholly {
 				digest = ""
+			} else if volatile {
+				digest = sizeIn(digest)
 			}
 			stable[i].Columns[name] = digest
 		}
-		if v[c.column("")] {
+		if _, volatile := v[c.column("")]; volatile {
 			stable[i].Row = ""
 		}
 	}

@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -71,14 +73,21 @@ func claimTable(plan *evidence.Plan, once evidence.State) string {
 	return ""
 }
 
+// undoes matches a call that takes an effect back.
+var undoes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^DELETE |void|refund|cancel|revers|revert|revoke|release|undo|roll.?back|compensat`)
+})
+
 // isRecordOfFailure reports whether the service, once it had met the fault, wrote to every table that is
-// left changed. An amount that it was to change is no such record: that must be put back.
+// left changed, and took back its effects. An amount that it was to change is no such record: that must be put back.
 func isRecordOfFailure(left, once evidence.State, after []evidence.Point) bool {
-	return len(left) > 0 && len(left.Without(once)) > 0 && !slices.ContainsFunc(left, func(c evidence.Change) bool {
+	return len(left) > 0 && !left.Same(once) && !slices.ContainsFunc(left, func(c evidence.Change) bool {
 		moved := slices.ContainsFunc(once.Of(evidence.Changed), func(clean evidence.Change) bool {
 			return c.Row == clean.Row && slices.ContainsFunc(c.Amounts, func(name string) bool { return slices.Contains(clean.Amounts, name) })
 		})
-		return moved || !slices.ContainsFunc(after, func(p evidence.Point) bool { return slices.Contains(p.Writes, c.Table) })
+		return moved || !slices.ContainsFunc(after, func(p evidence.Point) bool {
+			return slices.Contains(p.Writes, c.Table) || c.Operation == evidence.Called && p.Call && p.Durable && !once.Touches(p.Text) && undoes().MatchString(p.Text)
+		})
 	})
 }
 
@@ -106,6 +115,3 @@ func (o *Outcome) withoutNotes(s evidence.State, after []evidence.Point) evidenc
 	}
 	return kept
 }
-
-// KeepsPart reports whether some of what a clean run leaves is there, so that the rest could be best effort.
-func (f *Failure) KeepsPart() bool { return len(f.Once.Without(f.Last)) < len(f.Once) }

@@ -117,6 +117,8 @@ func (f *flaws) state() *Flaw {
 		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success, and none of the rows is there")
 	case rowsWhole:
 		return f.add(isDone, EffectMissing, EffectLost, "%s", clean).not(AcknowledgedWriteLost, "every row is there")
+	case v.Acknowledged && f.StruckPoint() != nil && f.StruckPoint().Call:
+		return f.add(isWhole, PartStored, PartialWrite, "%s", clean).not(AcknowledgedWriteLost, "no statement failed; it went on without the call")
 	case v.Acknowledged && len(missing.Rows()) > 0:
 		return f.add(isDone, WriteLost, AcknowledgedWriteLost, "%s", clean).not(PartialWrite, "it claimed success")
 	}

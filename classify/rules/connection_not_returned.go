@@ -52,6 +52,9 @@ var connectionNotReturned = &Rule{
 		if f.Symptom == promises.NeverRecovers && f.Injected > 1 && f.Next.Points == 0 {
 			return "It lasted for some failures, and then no request reached the database: each failure costs a pooled connection."
 		}
+		if f.Symptom == promises.KeptTransactions && f.Locks > 0 {
+			return "The error path does not unlock it, and a pooled connection keeps its session's locks."
+		}
 		return when(f.Symptom == promises.KeptTransactions, "The error path neither ends what it began on the connection nor closes it.")
 	},
 	Absent: Absence{evidence.Cancel, "no session is left in a transaction", func(p *Pass) shown { return shown{p.Usage.Final().Sessions} }},

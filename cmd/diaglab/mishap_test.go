@@ -74,6 +74,40 @@ func TestAMishapAtAnyStageEndsCleanly(t *testing.T) {
 	}
 }
 
+func TestAMishapDuringTrialsLeavesNothing(t *testing.T) {
+	for _, name := range []string{"Ctrl-C", "kill -9 of the driver", "kill -9 of PostgreSQL"} {
+		for stage, journal := range map[string]string{"searching": `"step":"trial"`, "confirming": `"step":"end"`} {
+			t.Run(name+" while "+stage, func(t *testing.T) {
+				t.Parallel()
+				p := newPlace(t)
+				p.write("schema.sql", "create table a (); create table b ()")
+				p.write("diaglab.yaml", "start: [small-service]\nhealth: GET /\nschema: schema.sql\nrequests: {one: POST /pair, two: POST /pair}")
+				r := p.start("diaglab", "check", "--probe", "sweep", "--jobs", map[string]string{"searching": "2", "confirming": "1"}[stage])
+				proctest.Eventually(t, stage, func() bool {
+					var text []byte
+					for _, path := range p.glob(p.dir, "diaglab-runs/*/"+record.JournalFile) {
+						text, _ = os.ReadFile(path)
+					}
+					return strings.Contains(string(text), journal)
+				})
+				r.signal(syscall.SIGSTOP)
+				r.descendant("")
+				mishaps[name](r)
+				r.signal(syscall.SIGCONT)
+				status := r.wait()
+				if message := r.stderr.String(); status == 0 || status == exitFailed || strings.Contains(message, "goroutine ") {
+					t.Errorf("exit status %d with the message %q", status, message)
+				}
+				r.leavesNoProcess()
+				if keepsItsEvidence(p, false); status < 0 {
+					p.start("diaglab", "run", "--profile", "F", "--out", "next").mustExit(0)
+				}
+				p.leavesNoFile()
+			})
+		}
+	}
+}
+
 // keepsItsEvidence demands a folder that opens and, if the run was cut short, gives no verdict.
 func keepsItsEvidence(p *place, cutInTheHold bool) {
 	p.t.Helper()

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // smallService is a user's service whose BEHAVIOUR the test chooses.
@@ -35,6 +37,21 @@ func smallService() {
 		switch r.URL.Path {
 		case "/slow":
 			time.Sleep(600 * time.Millisecond)
+		case "/pair":
+			// It makes two writes with no transaction.
+			conn, err := pgx.Connect(r.Context(), os.Getenv("DATABASE_URL"))
+			if err == nil {
+				defer conn.Close(r.Context())
+				_, err = conn.Exec(r.Context(), "insert into a default values")
+			}
+			if err == nil {
+				_, err = conn.Exec(r.Context(), "insert into b default values")
+			}
+			if err != nil {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		case "/broken":
+			w.WriteHeader(http.StatusInternalServerError)
 		case "/stream":
 			_, _ = w.Write(make([]byte, 16<<10))
 			_ = http.NewResponseController(w).Flush()

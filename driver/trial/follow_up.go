@@ -9,6 +9,9 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
+// slowPoller is the period past which a poller is not waited for where no verdict needs it.
+const slowPoller = 200 * time.Millisecond
+
 // followUp does what a client would after a fault, and sees what the service still holds. It reports whether the service is fit to go on.
 func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 	if t.Fault != evidence.Restart {
@@ -24,8 +27,11 @@ func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 		r.reset(q)
 	}
 	t.Next = r.persist(q, r.newKey, func(*evidence.Retries) bool { return t.Fault == evidence.StaysDown })
-	if t.Next.Last.OK() {
-		r.settle(r.likeOnce(q))
+	if w := r.likeOnce(q); t.Next.Last.OK() {
+		if r.period > slowPoller && slices.ContainsFunc(q.points, func(p point) bool { return slices.ContainsFunc(p.Writes, r.polls) }) {
+			w.bound = r.pause(q) // The reset takes the work away before the poller comes to it.
+		}
+		r.settle(w)
 	} else if t.Next.Last.Outcome == evidence.Refused {
 		r.Until(r.replyBound(q), r.crashed) // A supervisor may take a while to end.
 	}

@@ -1,14 +1,11 @@
 package trial
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/undo"
@@ -46,13 +43,9 @@ func (r *replica) learn() {
 		r.learn()
 		return
 	}
-	for _, c := range noise {
-		for _, changed := range columnsOf(c) {
-			r.bookkeeping[changed] = true
-		}
-	}
+	r.setAside(noise)
 	r.forget()
-	r.learnBookkeeping(warm)
+	r.learnBookkeeping(warm, r.askForNothing())
 
 	// Waiting for work that comes long after a reply is dear, so it is done only where something points to that.
 	requests, slow := r.fit(), slices.ContainsFunc(late, r.isUnexplained)
@@ -126,172 +119,3 @@ func (r *replica) learnHeaders() {
 		}
 	}
 }
-
-// rest returns what came after the warm-up, and what the background changes. What comes again and again with no request is the background.
-func (r *replica) rest() (late []gate.Point, noise evidence.State) {
-	r.Pause(r.Target.Settle*11/10, nil)
-	if late = r.Gate.Points(); len(late) == 0 {
-		return nil, nil
-	}
-	r.forget()
-	r.Until(2*r.Target.Settle, func() bool {
-		times := timesOf(r.Gate.Points())
-		return !slices.ContainsFunc(late, func(p gate.Point) bool { return len(times[p.Key]) < 3 })
-	})
-	for key, times := range timesOf(r.Gate.Points()) {
-		r.background[key], r.period = true, max(r.period, cmp.Or(pauseBetween(times, 2), r.Target.Settle))
-	}
-	noise, _ = r.state()
-	return late, noise
-}
-
-// timesOf leaves out BEGIN, which says nothing of whose it is.
-func timesOf(points []gate.Point) map[string][]time.Time {
-	times := map[string][]time.Time{}
-	for _, p := range points {
-		if !p.Begins {
-			times[p.Key] = append(times[p.Key], p.At)
-		}
-	}
-	return times
-}
-
-// pauseBetween is the pause that one in n of those between some times stay below, or 0 if there is none.
-func pauseBetween(times []time.Time, n int) time.Duration {
-	var pauses []time.Duration
-	for i := 1; i < len(times); i++ {
-		pauses = append(pauses, times[i].Sub(times[i-1]))
-	}
-	if slices.Sort(pauses); len(pauses) == 0 {
-		return 0
-	}
-	return pauses[len(pauses)/n]
-}
-
-func (r *replica) isUnexplained(p gate.Point) bool {
-	return !p.Begins && !r.background[p.Key] && !slices.ContainsFunc(r.requests, func(q *request) bool {
-		return slices.ContainsFunc(q.points, func(own point) bool { return own.Key == p.Key })
-	})
-}
-
-func columnsOf(c evidence.Change) []column {
-	if c.Operation != evidence.Changed {
-		return []column{{c.Table, ""}}
-	}
-	var columns []column
-	for name := range c.Columns {
-		columns = append(columns, column{c.Table, name})
-	}
-	return columns
-}
-
-// learnBookkeeping finds what nearly every request writes, a read among them. Of a time, any one such sign is enough.
-func (r *replica) learnBookkeeping(states map[*request]evidence.State) {
-	writers, times, read := map[column]map[*request]bool{}, map[column]bool{}, map[column]bool{}
-	for q, state := range states {
-		for _, c := range state.Rows() {
-			for _, changed := range columnsOf(c) {
-				if writers[changed] == nil {
-					writers[changed] = map[*request]bool{}
-				}
-				writers[changed][q], times[changed] = true, c.Columns[changed.name] == undo.TimeIsSet
-				read[changed] = read[changed] || q.Method == http.MethodGet || q.Method == http.MethodHead
-			}
-		}
-	}
-	for changed, by := range writers {
-		common := len(by) > 1 && 2*len(by) > len(states)
-		if common && read[changed] || times[changed] && (common || read[changed] || strings.HasPrefix(strings.ToLower(changed.name), "last")) {
-			r.bookkeeping[changed] = true
-		}
-	}
-}
-
-// firstRun finds a request's points and its state. With slow set it allows Target.Settle for each further point.
-func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence.Observation {
-	quiet := glance
-	if slow {
-		quiet = max(r.Target.Settle*11/10, 2*r.period)
-	}
-	o, points := r.cleanRun(q, 0, nil, wait{expected: always, quiet: quiet, bound: quiet})
-	// A row that background work looks at may have been on its way through, as in an outbox.
-	forgotten := warm.Where(func(c evidence.Change) bool {
-		return !o.Trial.State.Touches(c.Table) && !r.polls(c.Table) && slices.ContainsFunc(columnsOf(c), func(c column) bool { return !r.bookkeeping[c] })
-	})
-	if !q.remembered && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
-		q.remembered = true
-		r.restart(true)
-		return r.firstRun(q, warm, slow)
-	}
-	q.points, q.once, r.once[q] = points, o.Trial.State, o.Trial.State
-	return o
-}
-
-// secondRun keeps the points that come every time, and shows which values do not.
-func (r *replica) secondRun(q *request) *evidence.Observation {
-	if r.Target.Pprof != "" {
-		r.locate(q)
-	}
-	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
-	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
-	for i, p := range q.points {
-		q.points[i].changes = p.Call && q.once.Touches(p.Text) || slices.ContainsFunc(p.Writes, func(table string) bool { return q.once.Touches(table) || r.polls(table) })
-	}
-	r.volatile.Learn(q.once, o.Trial.State)
-	q.Unfit = ""
-	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
-		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: it left %s, and then got %s and left %s", q.once, reply.Answer(), o.Trial.State)
-	}
-	return o
-}
-
-// likeOnce waits for as many writes as a clean run makes, whatever their values.
-func (r *replica) likeOnce(q *request) wait {
-	return wait{expected: func(s evidence.State) bool { return s.Shape() == q.once.Shape() && writesIn(s) >= writesIn(q.once) }, bound: r.convergence(q)}
-}
-
-func writesIn(s evidence.State) (n int) {
-	for _, c := range s {
-		n += max(c.Writes, 1)
-	}
-	return n
-}
-
-// cleanRun runs a request with no fault, and puts the starting state back. The caller keeps the record.
-func (r *replica) cleanRun(q *request, side int, look gate.Decider, w wait) (*evidence.Observation, []point) {
-	o, t := r.begin(evidence.Script{Request: q.Name, Fault: evidence.Clean})
-	r.Gate.Watch(look)
-	sent := time.Now()
-	reply := r.ask(q, r.newKey(), side, r.Target.StartTimeout).Await(0)
-	replied := time.Now()
-	t.Replies, t.State = []evidence.Exchange{*reply.HTTP}, r.settle(w)
-	points := r.own(r.Gate.Points())
-	for i, p := range points {
-		points[i].afterReply = p.At.After(replied)
-	}
-	if r.learning && look == nil {
-		r.measure(q, points, sent, replied)
-	}
-	t.Points = r.shown(points, q)
-	r.Complete(o)
-	r.reset(q)
-	return o, points
-}
-
-// measure notes a request's times from a clean run that has settled. A busy machine only adds to them, so the lesser count.
-func (r *replica) measure(q *request, points []point, sent, replied time.Time) {
-	latency, gap := replied.Sub(sent), time.Nanosecond
-	for _, p := range points {
-		if p.afterReply {
-			q.lag = max(q.lag, p.At.Sub(replied))
-		} else {
-			gap, sent = max(gap, p.At.Sub(sent)), p.At
-		}
-	}
-	q.latency, q.gap = min(latency, cmp.Or(q.latency, latency)), min(gap, cmp.Or(q.gap, gap))
-	_, open := r.sessions()
-	r.idlesInTransaction = r.idlesInTransaction || open
-	r.learnHeaders()
-}
-
-func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }

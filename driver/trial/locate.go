@@ -14,7 +14,9 @@ func (r *replica) locate(q *request) {
 	callers := map[string][][]stacks.Frame{}
 	r.cleanRun(q, 0, func(p *gate.Point) gate.Order {
 		if !r.background[p.Key] {
-			frames := r.callersOf(p)
+			var frames []stacks.Frame
+			// The caller may not have begun to wait yet.
+			r.Until(2*blink, func() bool { frames = r.callersOf(p); return frames != nil })
 			mu.Lock()
 			defer mu.Unlock()
 			callers[p.Key] = append(callers[p.Key], frames)

@@ -3,7 +3,6 @@ package trial
 import (
 	"fmt"
 	"hash/crc32"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,31 +14,12 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
-// The limits past which trials are left out.
-const (
-	MaxPoints = 60
-	// MaxOccurrences is for a statement in a loop.
-	MaxOccurrences = 3
-	MaxPairs       = 300
-)
-
 const (
 	// maxWaves bounds the rounds of fresh copies, each of which may bring up further suspects.
 	maxWaves = 4
 	// freshAtOnce is more than the cores, since a fresh copy mostly waits.
 	freshAtOnce = 6
 )
-
-// tried lists the indexes of the points that are within the limits.
-func (q *request) tried() []int {
-	var indexes []int
-	for i, p := range q.points {
-		if p.occurrence <= MaxOccurrences && len(indexes) < MaxPoints || p.Durable && i == len(q.points)-1 {
-			indexes = append(indexes, i)
-		}
-	}
-	return indexes
-}
 
 // A search is one run of either probe. A batch of its trials shares the runs that they are compared with.
 type search struct {
@@ -78,7 +58,7 @@ func Race(h *harness.Harness) {
 	s := begin(h, h.Target.Instances)
 	var batches []batch
 	for i, p := range s.first.pairs(s.fit()) {
-		if q := p.requests[0]; i >= MaxPairs {
+		if q := p.requests[0]; i >= maxPairs {
 			q.pairsLeftOut++
 		} else if s.inShard(i) {
 			batches = append(batches, p.scripts())
@@ -147,42 +127,6 @@ func (s *search) find(script evidence.Script, batches []batch) error {
 		return fmt.Errorf("there is no trial %s; the report of a whole run lists the trials, and their numbers change with the statements", id)
 	}
 	return nil
-}
-
-func (s *search) plan(q *request) *evidence.Plan {
-	plan := q.Plan
-	plan.Request, plan.Points = q.Name, nil
-	for _, p := range q.points {
-		plan.Points = append(plan.Points, p.Point.Point)
-	}
-	if left := len(q.points) - len(q.tried()); left > 0 {
-		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limits of %d points and of %d for one statement", evidence.Plural(left, "point"), MaxPoints, MaxOccurrences))
-	}
-	if q.pairsLeftOut > 0 {
-		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limit of %d", evidence.Plural(q.pairsLeftOut, "pair"), MaxPairs))
-	}
-	for ignored := range maps.Keys(s.bookkeeping) {
-		plan.Ignored = append(plan.Ignored, ignored.String())
-	}
-	slices.Sort(plan.Ignored)
-	return &plan
-}
-
-func (s *search) keepPlans(scripts []evidence.Script) {
-	s.first.Step(evidence.StepClean, 0)
-	for _, q := range s.requests {
-		o := s.first.Begin()
-		o.Plan = s.plan(q)
-		for _, script := range scripts {
-			if script.Request == q.Name {
-				o.Plan.Trials++
-			}
-		}
-		s.first.Keep(s.first.Complete(o))
-	}
-	if s.target.Search.Only == nil {
-		s.total = len(scripts)
-	}
 }
 
 // jobs is how many copies may run at once. A setup may write a copy's settings to a file that all of them read.
@@ -254,52 +198,4 @@ func (s *search) confirm(alike []evidence.Script) {
 			}
 		}
 	})
-}
-
-// runBatch ends with the references again, in case a value is the same in two quick runs and changes later.
-func (r *replica) runBatch(b batch, advance func()) {
-	expected, matched := r.references(b[0]), true
-	for _, script := range b {
-		if r.Err() != nil {
-			return
-		}
-		matched = r.try(script, expected) && matched
-		advance()
-	}
-	if b[0].Other == "" {
-		r.reference(r.named(b[0].Request), 0)
-	} else if p, _ := r.pairOf(b[0]); !matched {
-		r.serial(p)
-	}
-}
-
-func (r *replica) try(script evidence.Script, expected []evidence.State) (matched bool) {
-	if script.Other != "" {
-		return r.race(script, expected)
-	}
-	r.sweep(script)
-	return true
-}
-
-// references makes the runs that a trial is compared with on this copy, and returns the states of the serial ones.
-func (r *replica) references(script evidence.Script) []evidence.State {
-	for _, name := range []string{script.Request, script.Other} {
-		q := r.named(name)
-		if _, known := r.once[q]; q != nil && !known {
-			// The first run is also the warm-up, and the second shows the values that are this copy's own.
-			r.once[q] = r.reference(q, 0)
-			r.volatile.Learn(r.once[q], r.reference(q, 1))
-		}
-	}
-	if script.Other == "" {
-		return nil
-	}
-	p, _ := r.pairOf(script)
-	return r.serial(p)
-}
-
-func (r *replica) reference(q *request, side int) evidence.State {
-	o, _ := r.cleanRun(q, side, nil, r.likeOnce(q))
-	r.Keep(o)
-	return o.Trial.State
 }

@@ -120,12 +120,12 @@ func TestTheServiceSeesNoDifference(t *testing.T) {
 
 func TestAge(t *testing.T) {
 	d := newDatabase(t, `create table leases (id int primary key, until timestamptz, other timestamp, never timestamptz);
-		create table days (at timestamp) partition by range (at); create table today partition of days for values from ('2020-01-01') to ('2020-01-02');
-		insert into leases values (1, '2020-01-01 12:00+00')`)
-	d.run(t, "insert into leases values (2, '2020-01-01 12:00+00', '2020-01-01 13:00'); insert into days values ('2020-01-01 00:01')")
+		create table days (at timestamp) partition by range (at); create table today partition of days for values from (now()) to (maxvalue);
+		insert into leases values (1, current_date + time '12:00')`)
+	d.run(t, "insert into leases values (2, current_date + time '12:00', current_date + time '13:00', '2020-01-01'); insert into days values (now())")
 	before := fmt.Sprintf("%#v", d.state(t))
 	check(t, d.Age(t.Context()))
-	same(t, "the times", d.ask(t, "select string_agg(concat_ws(' ', until::time, other::time, never), ', ' order by id) from leases"), "12:00:00, 11:50:00 12:50:00")
+	same(t, "the times", d.ask(t, "select string_agg(concat_ws(' ', until::time, other::time, never), ', ' order by id) from leases"), "12:00:00, 11:50:00 12:50:00 2020-01-01 00:00:00+00")
 	if after := d.state(t); len(after) != 2 || !strings.Contains(before, fmt.Sprintf("%#v", after[0])) || !strings.Contains(before, fmt.Sprintf("%#v", after[1])) {
 		t.Errorf("the state went from %s to %#v", before, after)
 	}
@@ -144,8 +144,8 @@ func TestResetWaitsForAWriter(t *testing.T) {
 }
 
 func TestTheLogStillWorksAfterAFailedAge(t *testing.T) {
-	d := newDatabase(t, "create domain recent as timestamp check (value >= '2020-01-01'); create table t (at recent)")
-	d.run(t, "insert into t values ('2020-01-01')")
+	d := newDatabase(t, "create domain recent as timestamp check (value >= now() - interval '5 minutes'); create table t (at recent)")
+	d.run(t, "insert into t values (now())")
 	if d.Age(t.Context()) == nil {
 		t.Fatal("Age broke a check")
 	}

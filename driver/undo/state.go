@@ -24,7 +24,7 @@ const MaxWrites = 2000
 // ErrTooManyWrites is returned for a state past MaxWrites.
 var ErrTooManyWrites = fmt.Errorf("more than %d writes to rows", MaxWrites)
 
-// TimeIsSet stands for any time in Change.Columns.
+// TimeIsSet stands for any time near the present in Change.Columns.
 const TimeIsSet = "set"
 
 // keyTable matches the usual names for a table of idempotency keys.
@@ -74,7 +74,9 @@ func (l *Log) State(ctx context.Context, r Reading) (evidence.State, error) {
 		c := evidence.Change{Table: e.Table, Operation: evidence.Added, Columns: r.digests(now), Writes: writes[id]}
 		if len(left[id]) > 0 {
 			was := r.digests(left[id][0])
-			maps.DeleteFunc(c.Columns, func(name, digest string) bool { return was[name] == digest })
+			maps.DeleteFunc(c.Columns, func(name, digest string) bool {
+				return was[name] == digest || digest == TimeIsSet && was[name] != "null"
+			})
 			if c.Operation, c.Row, left[id] = evidence.Changed, id, left[id][1:]; len(c.Columns) == 0 {
 				continue
 			}
@@ -126,13 +128,23 @@ func (r Reading) digests(of row) map[string]string {
 		case r.Ignores(of.Name, c.Name):
 		case value == nil:
 			digests[c.Name] = "null"
-		case c.Time, r.stableText(c, *value) == observe.TimeMark:
+		case c.Time && !isNear(*value):
+			digests[c.Name] = r.hash(*value)
+		case c.Time, c.Number && r.stableText(c, *value) == observe.TimeMark:
 			digests[c.Name] = TimeIsSet
+		case strings.HasPrefix(c.Type, "json") || strings.HasSuffix(c.Type, "[]"):
+			digests[c.Name] = r.hash(fmt.Sprint(strings.Count(*value, ","), len(*value) > len("[]")))[:4] + "/" + r.hash(r.stableText(c, *value))
 		default:
 			digests[c.Name] = r.hash(c.Name + " " + r.stableText(c, *value))
 		}
 	}
 	return digests
+}
+
+// isNear tells a stamp, which says when something happened, from a time that is data, such as the end of a subscription.
+func isNear(value string) bool {
+	day, err := time.Parse(time.DateOnly, value[:min(len(value), len(time.DateOnly))])
+	return err == nil && time.Since(day).Abs() < 48*time.Hour
 }
 
 func (r Reading) stableText(c column, text string) string {

@@ -49,7 +49,8 @@ func TestWhatStatesAreTheSame(t *testing.T) {
 		{"('at 2020-01-01T10:00:00Z')", "('at 2021-02-02T11:00:00Z')", true},
 		{`('', '{"a": 1, "b": 2}')`, `('', '{"b":2,"a":1}')`, true},
 		{`('', '9007199254740992')`, `('', '9007199254740993')`, false},
-		{"('', null, now())", "('', null, '2020-01-01')", true},
+		{"('', null, now())", "('', null, now() - interval '1 hour')", true},
+		{"('', null, '2020-01-02')", "('', null, '2020-01-01')", false},
 		{"('', null, now())", "('', null, null)", false},
 		{"('', null, null, 1)", "('', null, null, 2); insert into ignored values (1)", true},
 	} {

@@ -100,19 +100,21 @@ func (t *table) insert() string {
 	return fmt.Sprintf("insert into %s %s overriding system value select %s from %s", t.Quoted, only(stored != "", "("+stored+")"), stored, t.given())
 }
 
-// earlier is the assignments that put a row's times back. Leases are shorter than that, and keys are kept for longer.
+// earlier is the assignments that put a row's recent times back. Leases are shorter than that, and keys are kept for longer.
 func (t *table) earlier() string {
 	return t.list(func(c column) string {
 		switch {
 		case t.ageless || c.Generated || c.Key:
 		case c.Time && strings.HasPrefix(c.Type, "timestamp"):
-			return c.Quoted + " = " + c.Quoted + " - interval '10 minutes'"
+			return fmt.Sprintf(stampEarlier, c.Quoted)
 		case c.Number && slices.Contains([]string{"integer", "bigint", "numeric", "double precision"}, c.Type):
 			return fmt.Sprintf(unixEarlier, c.Quoted)
 		}
 		return ""
 	})
 }
+
+const stampEarlier = `%[1]s = %[1]s - case when %[1]s between now() - interval '1 day' and now() + interval '1 day' then interval '10 minutes' else '0' end`
 
 // unixEarlier takes a number for a time if it is within a day of now, in seconds or milliseconds.
 const unixEarlier = `%[1]s = %[1]s - case when abs(%[1]s::float8 - extract(epoch from now())) < 86400 then 600

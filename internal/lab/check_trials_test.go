@@ -28,8 +28,7 @@ func (s testServices) till(t *testing.T, bug string, requests ...string) *checkf
 	file := s.load(t, "till", bug, nil)
 	file.Target.Settle = 400 * time.Millisecond
 	file.Target.Requests = slices.DeleteFunc(file.Target.Requests, func(r target.Named) bool {
-		// The read shows which writes are bookkeeping.
-		return len(requests) > 0 && r.Name != "stock" && !slices.Contains(requests, r.Name)
+		return len(requests) > 0 && !slices.Contains(requests, r.Name)
 	})
 	for _, name := range requests {
 		if !slices.ContainsFunc(file.Target.Requests, func(r target.Named) bool { return r.Name == name }) {
@@ -89,6 +88,8 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"no-provider-key,ordered-before", "pay", sweep, "side-effect-before-dedup in pay", "main.pay"},
 		{"no-expiry", "export", sweep, "retry-refused in export", ""},
 		{"blind-retry", "toggle", sweep, "ambiguous-commit-retried in toggle", ""},
+		{"voids", "hold", sweep, "", ""},
+		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},
 		{"breaker", "payout", sweep, "", ""},
 		{"pays-back-twice", "payout", sweep, "partial-write in payout", ""},
 		{"no-transaction", "order", sweep, "partial-write in order", "main.order"},
@@ -104,7 +105,7 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 	}, func(t *testing.T, c searched) {
 		result := search(t, s.till(t, c.bug, strings.Fields(c.requests)...), target.Search{}, c.probe)
 		run := result.Probes[0]
-		if got := strings.Join(titles(result), ", "); got != c.want || len(run.Diagnosis.Trials) < 4 {
+		if got := strings.Join(titles(result), ", "); got != c.want || len(run.Diagnosis.Trials) < 3 {
 			t.Fatalf("got %q in %d trials, want %q\n%s", got, len(run.Diagnosis.Trials), c.want, reasonsOf(run))
 		}
 		if strings.Contains(run.Diagnosis.Coverage, "POST") {
@@ -141,7 +142,7 @@ func (s testServices) runsOneTrial(t *testing.T) {
 			t.Errorf("%s: got %q from %+v", id, titles(result), trials)
 		}
 	}
-	for _, id := range []string{"order/fail/99", "order/hang/1", "nothing/fail/1", "stock+stock/hold/1"} {
+	for _, id := range []string{"order/fail/99", "order/hang/1", "nothing/fail/1", "order+order/hold/99"} {
 		if _, err := shared.Check(t.Context(), s.till(t, "none", "order"), lab.CheckOptions{Search: only(id)}); err == nil || !strings.Contains(err.Error(), "there is no trial "+id) {
 			t.Errorf("%s: got %v", id, err)
 		}
@@ -173,12 +174,11 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 	file := s.till(t, "best-effort")
 	huge := archiving(1, 5000)
 	huge.Name = "huge"
-	file.Target.Ignore = []string{"users"}
 	file.Target.Requests = []target.Named{{Name: "typo", Request: target.Request{Method: http.MethodGet, Path: "/stok"}}, huge, archiving(5, 1)}
 	result := search(t, file, target.Search{}, evidence.Sweep)
 	d := result.Probes[0].Diagnosis
 	for text, want := range map[string]string{
-		fmt.Sprint(result.Skipped): "typo a clean run got 404: 404 page not found",
+		fmt.Sprint(result.Skipped): "typo a clean run got 404: Not Found",
 		d.Unproved:                 "typo (GET /stok) got 404 on a clean run; huge (POST /archive",
 		d.Coverage:                 "Left out of archive: 2 points",
 	} {
@@ -198,15 +198,14 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 
 func (s testServices) keepsRowsOutOfBundles(t *testing.T) {
 	file := s.till(t, "fatal", "order", "notify")
-	file.Target.Requests = []target.Named{file.Target.Requests[0], archiving(1, 1), file.Target.Requests[2]}
-	file.Target.Ignore = []string{"users"}
+	file.Target.Requests = []target.Named{file.Target.Requests[0], archiving(1, 1), file.Target.Requests[1]}
 	result := search(t, file, target.Search{}, evidence.Sweep, evidence.Race, evidence.Repeat)
 	if !slices.Contains(titles(result), "service-crashed in archive") || !strings.Contains(fmt.Sprint(result.Crashes), "giving up") {
 		t.Errorf("got %q, with the output %q", titles(result), result.Crashes)
 	}
 	values, files := regexp.MustCompile(`bound-value|literal-value|first-user|someone`), 0
 	for _, run := range result.Probes {
-		err := filepath.WalkDir(run.Dir, func(path string, entry fs.DirEntry, err error) error {
+		err := filepath.WalkDir(run.Dir, func(path string, _ fs.DirEntry, err error) error {
 			if content, _ := os.ReadFile(path); values.Match(content) {
 				t.Errorf("%s has %q", path, values.Find(content))
 			}

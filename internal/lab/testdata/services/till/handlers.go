@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log"
 	"net/http"
@@ -220,6 +221,32 @@ func exec(ctx context.Context, statement string, args ...any) error {
 	_, err := db.Exec(ctx, statement, args...)
 	if refusal := new(pgconn.PgError); err != nil && has("blind-retry") && !errors.As(err, &refusal) {
 		_, err = db.Exec(ctx, statement, args...)
+	}
+	return err
+}
+
+// renew adds a month and a device, each by reading and writing back.
+func renew(ctx context.Context, r *http.Request) error {
+	var until time.Time
+	var devices []string
+	err := db.QueryRow(ctx, "select paid_until, devices from users where id = 1").Scan(&until, &devices)
+	switch {
+	case err != nil:
+		return err
+	case r.URL.Path == "/renew":
+		return exec(ctx, "update users set paid_until = $1 where id = 1", until.AddDate(0, 1, 0))
+	}
+	return exec(ctx, "update users set devices = $1 where id = 1", append(devices, rand.Text()))
+}
+
+// hold has the bank hold an amount, and lets go of it if anything fails.
+func hold(ctx context.Context, _ *http.Request) error {
+	ctx = context.WithoutCancel(ctx)
+	limited, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	err := call(limited, "/holds", "")
+	if err != nil {
+		call(ctx, "/holds/void", "")
 	}
 	return err
 }

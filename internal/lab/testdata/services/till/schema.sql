@@ -1,4 +1,5 @@
-create table users (id serial primary key, name text not null unique, seen timestamptz, visits int not null default 0, starred bool not null default false);
+create table users (id serial primary key, name text not null unique, seen timestamptz, visits int not null default 0, starred bool not null default false,
+    paid_until timestamptz not null default '2020-01-01', devices jsonb not null default '[]');
 create table tokens (token uuid primary key default gen_random_uuid(), user_id int not null references users);
 create table stock (sku int primary key, qty int not null);
 create table orders (id bigint generated always as identity primary key, key text not null unique, user_id int not null references users,

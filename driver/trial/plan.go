@@ -1,0 +1,73 @@
+package trial
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/diaglab/diaglab/evidence"
+)
+
+// The limits past which trials are left out.
+const (
+	maxPoints = 60
+	// maxOccurrences is for a statement in a loop.
+	maxOccurrences = 3
+	maxPairs       = 300
+)
+
+// queueTable matches the usual names for a table of work that is yet to be done.
+var queueTable = regexp.MustCompile(`(?i)outbox|queue|(^|[_.])jobs?$`)
+
+// tried lists the indexes of the points that are within the limits.
+func (q *request) tried() []int {
+	var indexes []int
+	for i, p := range q.points {
+		if p.occurrence <= maxOccurrences && len(indexes) < maxPoints || p.Durable && i == len(q.points)-1 {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func (s *search) plan(q *request) *evidence.Plan {
+	plan := q.Plan
+	plan.Request, plan.Points = q.Name, nil
+	for _, p := range q.points {
+		plan.Points = append(plan.Points, p.Point.Point)
+	}
+	if left := len(q.points) - len(q.tried()); left > 0 {
+		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limits of %d points and of %d for one statement", evidence.Plural(left, "point"), maxPoints, maxOccurrences))
+	}
+	for _, c := range q.once.Of(evidence.Added) {
+		if text := "whatever reads " + c.Table + ", since nothing did within settle"; queueTable.MatchString(c.Table) && !c.Polled && q.lag == 0 && !slices.Contains(plan.LeftOut, text) {
+			plan.LeftOut = append(plan.LeftOut, text)
+		}
+	}
+	if q.pairsLeftOut > 0 {
+		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limit of %d", evidence.Plural(q.pairsLeftOut, "pair"), maxPairs))
+	}
+	for ignored := range maps.Keys(s.bookkeeping) {
+		plan.Ignored = append(plan.Ignored, ignored.String())
+	}
+	slices.Sort(plan.Ignored)
+	return &plan
+}
+
+func (s *search) keepPlans(scripts []evidence.Script) {
+	s.first.Step(evidence.StepClean, 0)
+	for _, q := range s.requests {
+		o := s.first.Begin()
+		o.Plan = s.plan(q)
+		for _, script := range scripts {
+			if script.Request == q.Name {
+				o.Plan.Trials++
+			}
+		}
+		s.first.Keep(s.first.Complete(o))
+	}
+	if s.target.Search.Only == nil {
+		s.total = len(scripts)
+	}
+}
