@@ -23,7 +23,7 @@ func TestPackagesKnowOnlyWhatTheyShould(t *testing.T) {
 	for pattern, allowed := range map[string][]string{
 		"./evidence/...": {"evidence"},
 		"./classify/...": {"classify", "evidence"},
-		"./driver/...":   {"driver", "evidence", "internal/postgres", "internal/proc", "internal/scratch"},
+		"./driver/...":   {"driver", "evidence", "internal/lazy", "internal/postgres", "internal/proc", "internal/scratch"},
 	} {
 		for _, dependency := range list(t, "-deps", pattern) {
 			ours, ok := strings.CutPrefix(dependency, module)

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 const (
@@ -149,7 +149,7 @@ func wholeCall(req *http.Request, body []byte) string {
 }
 
 // carriesNoKey matches the headers of transport and content, and those that name a time, a signature, a credential or a trace.
-var carriesNoKey = regexp.MustCompile(`(?i)^(accept|content|sec|proxy|x-forwarded)(-|$)` +
+var carriesNoKey = lazy.Regexp(`(?i)^(accept|content|sec|proxy|x-forwarded)(-|$)` +
 	`|^(host|user-agent|connection|keep-alive|transfer-encoding|te|trailer|expect|upgrade|via|forwarded|origin|referer|cache-control|pragma)$` +
 	`|\b(date|time|ts|expires|sig|hmac|md5|sha\d+|auth)\b|timestamp|timeout|datetime|signature|digest|checksum|cookie|authorization|trace|baggage|b3|correlation|datadog|newrelic`)
 
@@ -157,7 +157,7 @@ var carriesNoKey = regexp.MustCompile(`(?i)^(accept|content|sec|proxy|x-forwarde
 func keyHeaders(header http.Header) map[string]string {
 	found := map[string]string{}
 	for name, values := range header {
-		if value := strings.Join(values, ","); value != "" && !carriesNoKey.MatchString(name) {
+		if value := strings.Join(values, ","); value != "" && !carriesNoKey().MatchString(name) {
 			found[name] = value
 		}
 	}

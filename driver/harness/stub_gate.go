@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // Effect is a call other than GET or HEAD that the stub took, under a gate.
@@ -24,8 +25,8 @@ const maxFixedSegment = 24
 
 var (
 	// fixedSegment matches a part of a path that is no id and no value, such as "charges" or "v1".
-	fixedSegment = regexp.MustCompile(`^(v\d+|([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]+)+)([_:-][a-zA-Z]+)*(\.(json|xml))?|)$`)
-	anyUUID      = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	fixedSegment = lazy.Regexp(`^(v\d+|([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]+)+)([_:-][a-zA-Z]+)*(\.(json|xml))?|)$`)
+	anyUUID      = lazy.Regexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
 // answerThroughGate does with a call what the gate orders.
@@ -33,7 +34,7 @@ func (s *Stub) answerThroughGate(w http.ResponseWriter, req *http.Request) {
 	h := s.harness
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
 	effect := Effect{Route: req.Method + " " + s.withoutValues(req.URL.Path), Headers: keyHeaders(req.Header)}
-	effect.UUIDs = anyUUID.FindAllString(wholeCall(req, body), -1)
+	effect.UUIDs = anyUUID().FindAllString(wholeCall(req, body), -1)
 	isEffect := req.Method != http.MethodGet && req.Method != http.MethodHead && !h.Target.Ignores(req.Method+" "+req.URL.Path, "")
 
 	order, done := h.Gate.Call(effect.Route, isEffect)
@@ -71,7 +72,7 @@ func (s *Stub) withoutValues(path string) string {
 
 // isValue reports whether a part of a path looks like an id or a value, or is one in the target's schema or requests.
 func (s *Stub) isValue(segment string) bool {
-	if len(segment) > maxFixedSegment || !fixedSegment.MatchString(segment) {
+	if len(segment) > maxFixedSegment || !fixedSegment().MatchString(segment) {
 		return true
 	}
 	s.mu.Lock()

@@ -11,6 +11,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // A shorter value turns up in ordinary text by chance, so it is masked only as a whole word.
@@ -41,7 +43,7 @@ func credentialRules(value, mask, handedOut string) []rule {
 		rules = append(rules, rule{value: form, mask: mask, credential: true, handedOut: handedOut})
 	}
 	if len(value) >= distinctiveLength && strings.ContainsFunc(value, mayBeEscaped) && utf8.ValidString(value) {
-		rules[0].escaped = lazy(escapedPattern(value))
+		rules[0].escaped = lazy.Regexp(escapedPattern(value))
 		rules[0].core = slices.MaxFunc(append(strings.FieldsFunc(value, mayBeEscaped), ""), func(a, b string) int { return len(a) - len(b) })
 	}
 	// A logger may put a prefix before each line of a key. One line alone proves no leak.

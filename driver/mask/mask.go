@@ -3,10 +3,11 @@ package mask
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 const masked = "[masked]"
@@ -116,11 +117,7 @@ func (m *Masker) Leaks(output string) []Leak {
 }
 
 // lazy compiles a pattern when it is first needed, to keep start-up fast.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-var colour = lazy("\x1b\\[[0-9;]*[mK]")
+var colour = lazy.Regexp("\x1b\\[[0-9;]*[mK]")
 
 // withoutColour drops the codes that would part a label from its value.
 func withoutColour(s string) string {

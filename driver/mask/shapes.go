@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // tokenPrefixes start a JWT, and the tokens of GitHub, GitLab, Slack, Stripe, OpenAI, AWS, Google, npm and PyPI.
@@ -58,7 +60,7 @@ func userInfo(s string) (from, to int) {
 }
 
 // A key whose end is missing goes on for as long as the text looks like one.
-var privateKey = lazy(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:(?:\s|\\+[rn])*[A-Za-z0-9+/=]{16,})*)`)
+var privateKey = lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:(?:\s|\\+[rn])*[A-Za-z0-9+/=]{16,})*)`)
 
 // withoutPrivateKeys keeps the number of lines, since findings cite them.
 func withoutPrivateKeys(s string) string {

@@ -2,10 +2,11 @@ package observe
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // withoutLabels cuts a goroutine's header down to its number and status. Go 1.26
@@ -41,8 +42,8 @@ func profileWithoutLabels(data []byte) ([]byte, bool) {
 
 // loggedLabels matches a labelled header up to the end of its line, which is escaped in a JSON log.
 var (
-	loggedLabels  = regexp.MustCompile(`(?m)(goroutine \d+ (?:\w+=\w+ )*\[[^\]{\n]*?)(?: labels:\{.*?\}\]|\] \{.*?\}):(\r?$|\\n)`)
-	countedLabels = regexp.MustCompile(`(?m)(# labels: )\{.*?\}(\r?$|\\n)`)
+	loggedLabels  = lazy.Regexp(`(?m)(goroutine \d+ (?:\w+=\w+ )*\[[^\]{\n]*?)(?: labels:\{.*?\}\]|\] \{.*?\}):(\r?$|\\n)`)
+	countedLabels = lazy.Regexp(`(?m)(# labels: )\{.*?\}(\r?$|\\n)`)
 )
 
 // outputWithoutLabels drops the labels from the dumps in a process's output, and keeps every line in its place.
@@ -50,5 +51,5 @@ func outputWithoutLabels(output string) string {
 	if !strings.Contains(output, "goroutine ") {
 		return output
 	}
-	return countedLabels.ReplaceAllString(loggedLabels.ReplaceAllString(output, "$1]:$2"), "$1{}$2")
+	return countedLabels().ReplaceAllString(loggedLabels().ReplaceAllString(output, "$1]:$2"), "$1{}$2")
 }

@@ -3,10 +3,11 @@ package observe
 import (
 	"math"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // retryAfter reads the header of that name as seconds from now, rounded up.
@@ -21,14 +22,14 @@ func retryAfter(header http.Header, now time.Time) int {
 
 // noneRemaining matches a header line in the common spellings: "X-RateLimit-Remaining: 0",
 // "RateLimit: limit=5, remaining=0" and `RateLimit: "default";r=0;t=9`.
-var noneRemaining = regexp.MustCompile(`(?i)^(x-)?rate-?limit(-remaining[\w-]*: |: (.*[ ;,])?(r|remaining)=)0+(\.0+)?($|[ ;,])`)
+var noneRemaining = lazy.Regexp(`(?i)^(x-)?rate-?limit(-remaining[\w-]*: |: (.*[ ;,])?(r|remaining)=)0+(\.0+)?($|[ ;,])`)
 
 func rateLimited(status int, header http.Header) bool {
 	if status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
 		return false
 	}
 	for name, values := range header {
-		if noneRemaining.MatchString(name + ": " + strings.Join(values, ", ")) {
+		if noneRemaining().MatchString(name + ": " + strings.Join(values, ", ")) {
 			return true
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 const (
@@ -27,8 +27,8 @@ var (
 	numberTypes = []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID, moneyOID}
 	timeTypes   = []uint32{pgtype.DateOID, pgtype.TimeOID, pgtype.TimetzOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID}
 
-	isoTime = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|[+-]\d\d(:?\d\d)?))?`)
-	decimal = regexp.MustCompile(`\d+(\.\d+)?([eE]\+?\d+)?`)
+	isoTime = lazy.Regexp(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|[+-]\d\d(:?\d\d)?))?`)
+	decimal = lazy.Regexp(`\d+(\.\d+)?([eE]\+?\d+)?`)
 )
 
 // Rows counts and hashes what a query selects for a key. The rows are not kept,
@@ -90,7 +90,7 @@ const TimeMark = "${TIME}"
 // WithoutTimes replaces ISO timestamps, and Unix times within a day of now in s, ms, µs or ns.
 func WithoutTimes(text string, now time.Time) string {
 	const mark, day = TimeMark, 24 * 60 * 60
-	return decimal.ReplaceAllStringFunc(isoTime.ReplaceAllLiteralString(text, mark), func(number string) string {
+	return decimal().ReplaceAllStringFunc(isoTime().ReplaceAllLiteralString(text, mark), func(number string) string {
 		n, _ := strconv.ParseFloat(number, 64) // too large a number is infinite, and so no time
 		for _, perSecond := range []float64{1, 1e3, 1e6, 1e9} {
 			if math.Abs(n/perSecond-float64(now.Unix())) <= day {

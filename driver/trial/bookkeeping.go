@@ -2,19 +2,19 @@ package trial
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // The usual names for a log of requests, a count of them, and the time of the latest.
 var (
-	logTable     = regexp.MustCompile(`(?i)audit|(request|access|activity|api)_?log`)
-	countColumn  = regexp.MustCompile(`(?i)count|hits|visits|views|requests|calls|logins`)
-	latestColumn = regexp.MustCompile(`(?i)^last_?(seen|log|activ|access|used|visit|request|sign|auth|online)`)
+	logTable     = lazy.Regexp(`(?i)audit|(request|access|activity|api)_?log`)
+	countColumn  = lazy.Regexp(`(?i)count|hits|visits|views|requests|calls|logins`)
+	latestColumn = lazy.Regexp(`(?i)^last_?(seen|log|activ|access|used|visit|request|sign|auth|online)`)
 )
 
 // setAside takes all that a state has for bookkeeping.
@@ -52,7 +52,7 @@ func (r *replica) learnBookkeeping(states map[*request]evidence.State, ofNothing
 	for q, state := range states {
 		for _, c := range state.Rows() {
 			for _, changed := range columnsOf(c) {
-				if slices.Contains(c.Amounts, changed.name) && !countColumn.MatchString(changed.name) {
+				if slices.Contains(c.Amounts, changed.name) && !countColumn().MatchString(changed.name) {
 					continue // Credits that every request spends are still its work.
 				}
 				if writers[changed] == nil {
@@ -65,7 +65,7 @@ func (r *replica) learnBookkeeping(states map[*request]evidence.State, ofNothing
 	}
 	for changed, by := range writers {
 		common := len(by) > 1 && 2*len(by) > len(states)
-		if common && (read[changed] || logTable.MatchString(changed.table)) || times[changed] && (common || read[changed] || latestColumn.MatchString(changed.name)) {
+		if common && (read[changed] || logTable().MatchString(changed.table)) || times[changed] && (common || read[changed] || latestColumn().MatchString(changed.name)) {
 			r.bookkeeping[changed] = true
 		}
 	}

@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +10,7 @@ import (
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // knowledge is what the first copy's clean runs showed. It does not change once the trials have begun.
@@ -99,12 +99,12 @@ func (k *knowledge) polls(table string) bool {
 	return false
 }
 
-var word = regexp.MustCompile(`[\pL\d_$]+`)
+var word = lazy.Regexp(`[\pL\d_$]+`)
 
 // mentions reports whether a statement has a table's name, whatever its schema, case and quotes.
 func mentions(statement, table string) bool {
-	names := word.FindAllString(strings.ToLower(table), -1)
-	return len(names) > 0 && slices.Contains(word.FindAllString(strings.ToLower(statement), -1), names[len(names)-1])
+	names := word().FindAllString(strings.ToLower(table), -1)
+	return len(names) > 0 && slices.Contains(word().FindAllString(strings.ToLower(statement), -1), names[len(names)-1])
 }
 
 // own numbers the points that are not the background's. A BEGIN belongs to whatever follows it.

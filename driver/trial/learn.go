@@ -3,19 +3,19 @@ package trial
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 var (
 	// keyHeader matches a header that names a write even if its value is the same in every run.
-	keyHeader = regexp.MustCompile(`(?i)idempot|dedup|request-?id|reference`)
-	mayWrite  = regexp.MustCompile(`(?i)^(insert|update|delete|merge)\b`)
+	keyHeader = lazy.Regexp(`(?i)idempot|dedup|request-?id|reference`)
+	mayWrite  = lazy.Regexp(`(?i)^(insert|update|delete|merge)\b`)
 )
 
 // maxWrites leaves room in a state for two requests, each done twice.
@@ -58,7 +58,7 @@ func (r *replica) learn() {
 		}
 		for _, q := range requests {
 			// The late work of one request may have come during the warm-up of the next.
-			unexplained = unexplained || !q.fit() || slices.ContainsFunc(seen[q], func(p gate.Point) bool { return (p.Call || mayWrite.MatchString(p.Text)) && r.isUnexplained(p) })
+			unexplained = unexplained || !q.fit() || slices.ContainsFunc(seen[q], func(p gate.Point) bool { return (p.Call || mayWrite().MatchString(p.Text)) && r.isUnexplained(p) })
 		}
 		if slow || !unexplained {
 			r.Keep(runs...)
@@ -110,7 +110,7 @@ func (r *replica) learnHeaders() {
 	effects := r.Stub.Effects()
 	for _, effect := range effects {
 		for name, value := range effect.Headers {
-			r.constant[name] = r.constant[name] || r.headers[effect.Route+name] == value && !keyHeader.MatchString(name)
+			r.constant[name] = r.constant[name] || r.headers[effect.Route+name] == value && !keyHeader().MatchString(name)
 		}
 	}
 	for _, effect := range effects {

@@ -3,10 +3,10 @@ package trial
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // The limits past which trials are left out.
@@ -18,7 +18,7 @@ const (
 )
 
 // queueTable matches the usual names for a table of work that is yet to be done.
-var queueTable = regexp.MustCompile(`(?i)outbox|queue|(^|[_.])jobs?$`)
+var queueTable = lazy.Regexp(`(?i)outbox|queue|(^|[_.])jobs?$`)
 
 // tried lists the indexes of the points that are within the limits.
 func (q *request) tried() []int {
@@ -41,7 +41,7 @@ func (s *search) plan(q *request) *evidence.Plan {
 		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limits of %d points and of %d for one statement", evidence.Plural(left, "point"), maxPoints, maxOccurrences))
 	}
 	for _, c := range q.once.Of(evidence.Added) {
-		if text := "whatever reads " + c.Table + ", since nothing did within settle"; queueTable.MatchString(c.Table) && !c.Polled && q.lag == 0 && !slices.Contains(plan.LeftOut, text) {
+		if text := "whatever reads " + c.Table + ", since nothing did within settle"; queueTable().MatchString(c.Table) && !c.Polled && q.lag == 0 && !slices.Contains(plan.LeftOut, text) {
 			plan.LeftOut = append(plan.LeftOut, text)
 		}
 	}

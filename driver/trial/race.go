@@ -97,18 +97,23 @@ func (r *replica) serial(p pair) (states []evidence.State) {
 		keys := r.keysFor(p)
 		for _, side := range []int{first, 1 - first} {
 			q := p.requests[side]
-			t.Replies = append(t.Replies, *r.ask(q, keys[side], side, r.Target.StartTimeout).Await(0).HTTP)
-			w := wait{expected: always, bound: r.convergence(q)}
-			if q.lag > 0 {
-				w.quiet = w.bound
-			}
-			t.State = r.settle(w)
+			reply := r.ask(q, keys[side], side, r.Target.StartTimeout).Await(0)
+			t.Replies = append(t.Replies, *reply.HTTP)
+			// Work after the reply is over once the request has added all that it does alone.
+			both := slices.Concat(t.State, q.once)
+			t.State = r.settle(wait{bound: r.convergence(q), expected: func(s evidence.State) bool {
+				return q.lag == 0 || !reply.Succeeded() || writesIn(s) >= writesIn(both) && len(s.Of(evidence.Called)) == len(both.Of(evidence.Called)) && polledIn(s) == polledIn(both)
+			}})
 		}
 		states = append(states, t.State)
 		r.Keep(r.Complete(o))
 		r.reset(p.requests[:]...)
 	}
 	return states
+}
+
+func polledIn(s evidence.State) int {
+	return len(s.Where(func(c evidence.Change) bool { return c.Polled }))
 }
 
 // A lane is one request of a race. Only one runs at a time, so each point is the running one's, and a trial ends the same way every time.
@@ -166,7 +171,7 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	w := wait{expected: r.oneOf(append(expected, r.expected(a), r.expected(b), nil)...), bound: max(r.convergence(a), r.convergence(b))}
 	if t.Replies[0].Accepted() && t.Replies[1].Accepted() && len(expected) > 0 {
 		w.expected = r.oneOf(expected...)
-	} else if a.lag+b.lag > 0 {
+	} else if a.lag+b.lag > 0 && r.period == 0 {
 		w.quiet = w.bound
 	}
 	t.State = r.settle(w)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // MaxWrites is the most writes from which a state is read.
@@ -28,10 +28,10 @@ var ErrTooManyWrites = fmt.Errorf("more than %d writes to rows", MaxWrites)
 const TimeIsSet = "set"
 
 // keyTable matches the usual names for a table of idempotency keys.
-var keyTable = regexp.MustCompile(`(?i)idempot|dedup|claim|key`)
+var keyTable = lazy.Regexp(`(?i)idempot|dedup|claim|key`)
 
 // noAmount matches the usual names for a number that says how a piece of work has gone.
-var noAmount = regexp.MustCompile(`(?i)version|revision|lock|seq|attempt|tries|retry|fail|error|status|state|code|phase|step|delay|backoff|fenc`)
+var noAmount = lazy.Regexp(`(?i)version|revision|lock|seq|attempt|tries|retry|fail|error|status|state|code|phase|step|delay|backoff|fenc`)
 
 // Reading says how rows become a state.
 type Reading struct {
@@ -169,7 +169,7 @@ func (r Reading) hash(text string) string {
 // amounts picks from some columns those that hold a quantity, such as a balance.
 func (t *table) amounts(among map[string]string) (names []string) {
 	for _, c := range t.Columns {
-		if digest := among[c.Name]; digest != "" && digest != TimeIsSet && c.Number && !c.Key && c.Target.Table == "" && !noAmount.MatchString(c.Name) {
+		if digest := among[c.Name]; digest != "" && digest != TimeIsSet && c.Number && !c.Key && c.Target.Table == "" && !noAmount().MatchString(c.Name) {
 			names = append(names, c.Name)
 		}
 	}
@@ -180,7 +180,7 @@ func (t *table) amounts(among map[string]string) (names []string) {
 func (r Reading) holdsKey(of row) (holds, claims bool) {
 	for i, value := range of.values {
 		if value != nil && slices.ContainsFunc(r.Keys, func(key string) bool { return strings.Contains(*value, key) }) {
-			holds, claims = true, claims || of.Columns[i].Key || keyTable.MatchString(of.Name)
+			holds, claims = true, claims || of.Columns[i].Key || keyTable().MatchString(of.Name)
 		}
 	}
 	return holds, claims
@@ -206,7 +206,7 @@ func link(state evidence.State, rows []row) {
 				if state[i].References == nil {
 					state[i].References = map[string]int{}
 				}
-				state[i].References[c.Name], state[to].Claim = to, state[to].Claim && keyTable.MatchString(state[to].Table)
+				state[i].References[c.Name], state[to].Claim = to, state[to].Claim && keyTable().MatchString(state[to].Table)
 			}
 		}
 	}

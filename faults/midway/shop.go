@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -79,6 +80,7 @@ func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
 }
 
 func (s *shop) open() (err error) {
+	runtime.GOMAXPROCS(1) // Idle threads would take a tenth of a trial's time.
 	// With one connection, no broken one lies in the pool until a later trial.
 	if s.pool, err = s.Pool(1, 1); err != nil {
 		return err

@@ -3,6 +3,7 @@ package overlap
 import (
 	"fmt"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -43,6 +44,7 @@ func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
 }
 
 func (s *office) open() (err error) {
+	runtime.GOMAXPROCS(1) // Idle threads would take a tenth of a trial's time.
 	if s.pool, err = s.Pool(4, 1); err != nil {
 		return err
 	}

@@ -10,14 +10,16 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // Patterns over a statement's outline.
 var (
 	// These reach beyond the space: on a given server, the database that a dump names may be the real one.
-	leftOut = regexp.MustCompile(`^((create|alter|drop|comment on) (database|subscription)|(grant|revoke|security label) (.* )?on database) [^.]`)
+	leftOut = lazy.Regexp(`^((create|alter|drop|comment on) (database|subscription)|(grant|revoke|security label) (.* )?on database) [^.]`)
 	// These cannot run in a transaction, start their own, or must be committed before they are of use.
-	standsAlone = regexp.MustCompile(`^(begin|start|vacuum|reindex|cluster|(create (unique )?|drop )index concurrently|` +
+	standsAlone = lazy.Regexp(`^(begin|start|vacuum|reindex|cluster|(create (unique )?|drop )index concurrently|` +
 		`alter table .* detach partition .* concurrently|alter type .* add value)\b`)
 )
 
@@ -63,10 +65,10 @@ func (sp *Space) Apply(ctx context.Context, script string) error {
 	defer hangUp(conn)
 	session := session{conn.PgConn()}
 	for _, s := range statements {
-		if leftOut.MatchString(s.outline) {
+		if leftOut().MatchString(s.outline) {
 			continue
 		}
-		if err := session.setTransaction(ctx, !standsAlone.MatchString(s.outline)); err != nil {
+		if err := session.setTransaction(ctx, !standsAlone().MatchString(s.outline)); err != nil {
 			return fmt.Errorf("before line %d: %w", s.line, err)
 		}
 		if err := session.try(ctx, s); err != nil {
@@ -97,7 +99,7 @@ func (c session) setTransaction(ctx context.Context, open bool) error {
 
 // try runs a statement, and passes over a failure that has an excuse.
 func (c session) try(ctx context.Context, s statement) error {
-	if copiesIn.MatchString(s.outline) {
+	if copiesIn().MatchString(s.outline) {
 		_, err := c.conn.CopyFrom(ctx, strings.NewReader(s.rows), s.sql)
 		return err
 	}
@@ -127,7 +129,7 @@ func (s statement) excusedCodes() []string {
 	return nil
 }
 
-var failedRow = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)`)
+var failedRow = lazy.Regexp(`(?m)^COPY .*?, line (\d+)`)
 
 // lineOf finds the line of the script that the server blames, or else the statement's first.
 func (s statement) lineOf(err error) int {
@@ -135,7 +137,7 @@ func (s statement) lineOf(err error) int {
 	if !ok {
 		return s.line
 	}
-	if match := failedRow.FindStringSubmatch(refusal.Where); match != nil && s.rows != "" {
+	if match := failedRow().FindStringSubmatch(refusal.Where); match != nil && s.rows != "" {
 		row, _ := strconv.Atoi(match[1])
 		return s.line + strings.Count(s.sql, "\n") + row
 	}

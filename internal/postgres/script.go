@@ -3,8 +3,9 @@ package postgres
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // A statement is one command of a SQL script.
@@ -17,11 +18,11 @@ type statement struct {
 }
 
 var (
-	copiesIn  = regexp.MustCompile(`^copy [^(].* from stdin\b`)
-	dollarTag = regexp.MustCompile(`^\$([A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+	copiesIn  = lazy.Regexp(`^copy [^(].* from stdin\b`)
+	dollarTag = lazy.Regexp(`^\$([A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
 	// These commands guard or narrate a psql session, and change nothing in the database.
-	idleCommand    = regexp.MustCompile(`^\\(restrict|unrestrict|echo|encoding|timing|set ON_ERROR_STOP)(\s|$)`)
-	connectCommand = regexp.MustCompile(`^\\(c|connect)\s`)
+	idleCommand    = lazy.Regexp(`^\\(restrict|unrestrict|echo|encoding|timing|set ON_ERROR_STOP)(\s|$)`)
+	connectCommand = lazy.Regexp(`^\\(c|connect)\s`)
 )
 
 // A splitter reads a script as psql does. What is not closed runs to the end, for the server to refuse.
@@ -40,7 +41,7 @@ func split(script string) ([]statement, error) {
 			err = s.skipCommand()
 		} else if next := s.statement(); next.outline != "" {
 			s.madeDatabase = s.madeDatabase || strings.HasPrefix(next.outline, "create database ")
-			if copiesIn.MatchString(next.outline) {
+			if copiesIn().MatchString(next.outline) {
 				next.rows, err = s.rows()
 			}
 			all = append(all, next)
@@ -77,7 +78,7 @@ func (s *splitter) skipBlanks() bool {
 func (s *splitter) skipCommand() error {
 	line := s.line
 	command := s.takeLine()
-	if idleCommand.MatchString(command) || s.madeDatabase && connectCommand.MatchString(command) {
+	if idleCommand().MatchString(command) || s.madeDatabase && connectCommand().MatchString(command) {
 		return nil
 	}
 	return fmt.Errorf("line %d: only psql knows %.20s; run this file with psql under setup", line, strings.Fields(command)[0])
@@ -120,8 +121,8 @@ func (s *splitter) token() string {
 		s.take(through(text, 1, "'"))
 	case strings.HasPrefix(text, "e'"), strings.HasPrefix(text, "E'"):
 		s.take(escapedLength(text))
-	case text[0] == '$' && dollarTag.MatchString(text):
-		tag := dollarTag.FindString(text)
+	case text[0] == '$' && dollarTag().MatchString(text):
+		tag := dollarTag().FindString(text)
 		s.take(through(text, len(tag), tag))
 	case strings.HasPrefix(text, "/*"):
 		s.take(len(text))

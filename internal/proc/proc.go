@@ -216,7 +216,13 @@ func (p *Process) Kill() {
 }
 
 func (p *Process) killTree(deadline time.Time) {
+	signalled := false
 	killAll(deadline, func() []int {
+		// Reading the tree is dear, and it is not empty before the started process has ended.
+		if signalled {
+			p.awaitExit(time.Now().Add(20 * time.Millisecond))
+		}
+		signalled = true
 		pids := p.Tree()
 		if len(pids) > 0 {
 			// A signal to the group also reaches a child that is being forked.

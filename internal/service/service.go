@@ -93,7 +93,7 @@ func (s *Service) Handle(method, path string, handler http.HandlerFunc) {
 
 // Run sets the service up, serves until SIGTERM, stops, and returns the exit status.
 func (s *Service) Run(setup func(*Service) error) int {
-	// With threads to spare, spinning workers cannot keep the pprof listener from the CPU.
+	// With threads to spare, spinning workers cannot keep the pprof listener from the CPU. A family with none may lower this.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	// The handler only asks for a stop. It stays installed, so a second SIGTERM changes nothing.
 	stop := make(chan os.Signal, 1)
