@@ -94,17 +94,23 @@ func (g *Gate) Close() {
 	g.running.Wait()
 }
 
-// Watch forgets the points so far, and has decide asked about those to come. A nil one passes all.
-func (g *Gate) Watch(decide Decider) {
+// Watch hands over the points so far, and has decide asked about those to come. A nil one passes all.
+func (g *Gate) Watch(decide Decider) []Point {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	points := g.copyPoints()
 	g.decide, g.points = decide, nil
+	return points
 }
 
 // Points lists those that have gone on since Watch, in that order.
 func (g *Gate) Points() []Point {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	return g.copyPoints()
+}
+
+func (g *Gate) copyPoints() []Point {
 	points := make([]Point, len(g.points))
 	for i, p := range g.points {
 		points[i] = *p

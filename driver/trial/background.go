@@ -9,9 +9,12 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
+// restTime outlasts a poller whose period is just Target.Settle.
+func (k *knowledge) restTime() time.Duration { return k.target.Settle * 11 / 10 }
+
 // rest returns what came after the warm-up, and what the background changes. What comes again and again with no request is the background.
 func (r *replica) rest() (late []gate.Point, noise evidence.State) {
-	r.Pause(r.Target.Settle*11/10, nil)
+	r.Pause(r.restTime(), nil)
 	if late = r.Gate.Points(); len(late) == 0 {
 		return nil, nil
 	}
@@ -25,6 +28,21 @@ func (r *replica) rest() (late []gate.Point, noise evidence.State) {
 	}
 	noise, _ = r.state()
 	return late, noise
+}
+
+// awaitIdleRounds waits until the background has gone round twice with nothing to do.
+func (r *replica) awaitIdleRounds() {
+	r.Until(5*max(r.Target.Settle, r.period), func() bool {
+		idle := 0
+		for _, p := range r.Gate.Points() {
+			if r.background[p.Key] {
+				idle++
+			} else if !p.Begins {
+				idle = 0
+			}
+		}
+		return idle > 2*len(r.background)
+	})
 }
 
 // timesOf leaves out BEGIN, which says nothing of whose it is.

@@ -4,9 +4,12 @@ import "github.com/diaglab/diaglab/evidence"
 
 // runBatch ends with the references again, in case a value is the same in two quick runs and changes later.
 func (r *replica) runBatch(b batch, advance func()) {
+	if !r.stands(false) {
+		return
+	}
 	expected, matched := r.references(b[0]), true
 	for _, script := range b {
-		if r.Err() != nil {
+		if r.Err() != nil || !r.stands(false) {
 			return
 		}
 		matched = r.try(script, expected) && matched
@@ -46,6 +49,6 @@ func (r *replica) references(script evidence.Script) []evidence.State {
 
 func (r *replica) reference(q *request, side int) evidence.State {
 	o, _ := r.cleanRun(q, side, nil, r.likeOnce(q))
-	r.Keep(o)
+	r.keep(o)
 	return o.Trial.State
 }

@@ -14,7 +14,7 @@ import (
 func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence.Observation {
 	quiet := glance
 	if slow {
-		quiet = max(r.Target.Settle*11/10, 2*r.period)
+		quiet = max(r.restTime(), 2*r.period)
 	}
 	o, points := r.cleanRun(q, 0, nil, wait{expected: always, quiet: quiet, bound: quiet})
 	// A row that background work looks at may have been on its way through, as in an outbox.
@@ -63,7 +63,7 @@ func writesIn(s evidence.State) (n int) {
 // cleanRun runs a request with no fault, and puts the starting state back. The caller keeps the record.
 func (r *replica) cleanRun(q *request, side int, look gate.Decider, w wait) (*evidence.Observation, []point) {
 	o, t := r.begin(evidence.Script{Request: q.Name, Fault: evidence.Clean})
-	r.Gate.Watch(look)
+	r.watch(look)
 	sent := time.Now()
 	reply := r.ask(q, r.newKey(), side, r.Target.StartTimeout).Await(0)
 	replied := time.Now()

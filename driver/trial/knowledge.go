@@ -38,6 +38,17 @@ type knowledge struct {
 	forgetsSignIn atomic.Bool
 }
 
+func newKnowledge(t *target.Target) *knowledge {
+	k := &knowledge{
+		target: t, background: map[string]bool{}, bookkeeping: map[column]bool{}, constant: map[string]bool{},
+		headers: map[string]string{}, volatile: evidence.Volatile{}, learning: true,
+	}
+	for _, named := range t.Requests {
+		k.requests = append(k.requests, &request{Named: named, keyed: named.Mentions("${KEY}", t.Headers)})
+	}
+	return k
+}
+
 // A column with no name stands for its whole table, or for a call.
 type column struct{ table, name string }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/undo"
@@ -33,11 +34,17 @@ func (r *replica) learn() {
 		r.learnHeaders()
 		r.cleanUp()
 	}
-	late, noise := r.rest()
+	var late []gate.Point
+	var noise evidence.State
+	if r.bet == nil {
+		late, noise = r.rest()
+	} else if r.bet.until = time.Now().Add(r.restTime()); !r.stands(false) {
+		return
+	}
 	if len(noise) > 0 && !r.startsBusy {
 		// Work that was still to do at the start would be done again after every reset.
 		r.DB.Adopt()
-		r.forget()
+		r.restart(true)
 		r.startsBusy = true
 		clear(r.background)
 		r.learn()
@@ -60,8 +67,11 @@ func (r *replica) learn() {
 			// The late work of one request may have come during the warm-up of the next.
 			unexplained = unexplained || !q.fit() || slices.ContainsFunc(seen[q], func(p gate.Point) bool { return (p.Call || mayWrite().MatchString(p.Text)) && r.isUnexplained(p) })
 		}
-		if slow || !unexplained {
-			r.Keep(runs...)
+		if r.bet != nil && unexplained {
+			r.bet.lost = true
+		}
+		if slow || !unexplained || !r.stands(false) {
+			r.keep(runs...)
 			break
 		}
 		slow, r.volatile = true, evidence.Volatile{}
@@ -69,6 +79,7 @@ func (r *replica) learn() {
 		r.forget()
 	}
 	r.choosePlaces()
+	r.learning = false
 	r.knowledge.volatile, r.locks = maps.Clone(r.volatile), r.DB.AdvisoryLocks()
 }
 
@@ -78,11 +89,17 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 		if side > 0 {
 			r.forget()
 		}
-		r.Gate.Watch(nil)
+		r.watch(nil)
 		p := r.ask(q, r.newKey(), side, r.Target.StartTimeout)
 		reply := p.Await(0)
 		if side > 0 {
 			continue
+		}
+		if r.bet != nil {
+			r.bet.known[q] = map[string]bool{}
+			for _, p := range r.Gate.Points() {
+				r.bet.known[q][p.Key] = true
+			}
 		}
 		q.Reply, r.cold = *reply.HTTP, max(r.cold, duration(reply.Took()))
 		if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {

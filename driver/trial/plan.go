@@ -65,9 +65,6 @@ func (s *search) keepPlans(scripts []evidence.Script) {
 				o.Plan.Trials++
 			}
 		}
-		s.first.Keep(s.first.Complete(o))
-	}
-	if s.target.Search.Only == nil {
-		s.total = len(scripts)
+		s.first.keep(s.first.Complete(o))
 	}
 }

@@ -106,7 +106,7 @@ func (r *replica) serial(p pair) (states []evidence.State) {
 			}})
 		}
 		states = append(states, t.State)
-		r.Keep(r.Complete(o))
+		r.keep(r.Complete(o))
 		r.reset(p.requests[:]...)
 	}
 	return states
@@ -123,6 +123,8 @@ type lane struct {
 	// strike holds it at a point until held is closed.
 	strike *strike
 	held   chan struct{}
+	// ahead counts the points that it has yet to reach, if its turn is to include those after its reply.
+	ahead atomic.Int32
 	// delayed is the session in which it was blocked, and resume lets that go on.
 	delayed int
 	resume  func()
@@ -150,9 +152,16 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	} else {
 		lanes[0].strike, lanes[1].strike = newStrike(a.points[script.Point-1]), newStrike(point{})
 	}
+	// A poller is dear to wait for, and only its own work can get in its way.
+	if b.lag > 0 && (r.period == 0 || lanes[0].strike.at.afterReply) {
+		lanes[1].ahead.Store(int32(len(slices.DeleteFunc(slices.Clone(b.points), func(p point) bool { return p.Begins }))))
+	}
 	var running atomic.Int32
-	r.Gate.Watch(func(p *gate.Point) gate.Order {
+	r.watch(func(p *gate.Point) gate.Order {
 		side := running.Load()
+		if !r.background[p.Key] && !p.Begins {
+			lanes[side].ahead.Add(-1)
+		}
 		if p.Second = side == 1; lanes[side].strike.hits(p) {
 			r.hold(lanes[side].held)
 		}
@@ -186,19 +195,22 @@ func (r *replica) race(script evidence.Script, expected []evidence.State) (match
 	} else {
 		r.reset(a, b)
 	}
-	r.Keep(r.Complete(o))
+	r.keep(r.Complete(o))
 	return w.expected(t.State)
 }
 
 // takeTurns runs each lane until it ends or can go no further, and then the other. It returns the times of the points that were blocked.
 func (r *replica) takeTurns(lanes [2]*lane, running *atomic.Int32) (blocked []time.Time) {
 	deadline := time.Now().Add(r.replyBound(lanes[0].request) + r.replyBound(lanes[1].request) + 2*r.Target.Settle + deadlockTimeout)
-	for side := 1; r.Err() == nil && time.Now().Before(deadline) && (!lanes[0].sent.Ended() || !lanes[1].sent.Ended()); side = 1 - side {
+	for side := 1; r.Err() == nil && time.Now().Before(deadline); side = 1 - side {
 		l, other := lanes[side], lanes[1-side]
 		running.Store(int32(side))
 		l.proceed()
 		if s, waits := r.awaitStandstill(l, other); waits {
 			l.delayed, l.resume, blocked = s.Number, r.Gate.Delay(s.Number), append(blocked, s.Last.At)
+		}
+		if l.sent.Ended() && other.sent.Ended() {
+			break
 		}
 	}
 	for _, l := range lanes {
@@ -221,7 +233,13 @@ func (r *replica) awaitStandstill(l, other *lane) (session gate.Session, blocked
 		enough += r.Target.Settle
 	}
 	r.Pause(min(2*l.latency, blink), l.sent.Done())
-	stands := func() bool { return l.sent.Ended() || l.strike.struck() && !closed(l.held) || blocked }
+	stands := func() bool {
+		over := l.sent.Ended() && (l.ahead.Load() <= 0 || silence() > r.convergence(l.request))
+		return over || l.strike.struck() && !closed(l.held) || blocked
+	}
+	if l.ahead.Load() > 0 {
+		enough += r.convergence(l.request)
+	}
 	r.Until(2*enough, func() bool {
 		if stands() {
 			return true

@@ -35,6 +35,9 @@ type replica struct {
 	// locks counts the advisory locks that it holds at rest.
 	locks int
 
+	// bet is nil unless one is open or lost.
+	bet *bet
+
 	// keys are the values of ${KEY} since the last reset, and spent those before it.
 	keys  []string
 	spent map[string]bool
@@ -44,21 +47,27 @@ type replica struct {
 
 func newReplica(h *harness.Harness, k *knowledge, number, instances int) *replica {
 	r := &replica{
-		Harness: h, knowledge: k, number: number, once: map[*request]evidence.State{}, volatile: maps.Clone(k.volatile),
+		Harness: h, number: number,
 		spent: map[string]bool{}, strangers: map[*harness.Instance]bool{}, waitsElsewhere: map[*request]bool{},
 	}
+	r.take(k)
 	r.instances = []*harness.Instance{r.launch()}
 	r.instances[0].AwaitServing()
 	for len(r.instances) < instances {
 		r.instances = append(r.instances, r.another())
 	}
-	if k.startsBusy {
-		h.Pause(3*k.period, nil)
+	if k.startsBusy || len(k.background) > 0 && len(h.Target.Before) > 0 {
+		r.awaitIdleRounds()
 	}
 	r.indirect = h.DB.MarkStart()
 	h.Stub.ForgetEffects()
 	r.locks = h.DB.AdvisoryLocks()
 	return r
+}
+
+// take has the copy go by some knowledge, and forget what it has found itself.
+func (r *replica) take(k *knowledge) {
+	r.knowledge, r.once, r.volatile = k, map[*request]evidence.State{}, maps.Clone(k.volatile)
 }
 
 // launch leaves the instance unwatched, since a crash ends only its trial.
@@ -79,6 +88,9 @@ func (r *replica) another() *harness.Instance {
 // restart replaces the instances, and reports how one had ended if it had done so unasked.
 // With reset set, the database is put back before the new ones can read it.
 func (r *replica) restart(reset bool) (unasked *evidence.Exit) {
+	if r.bet != nil {
+		r.bet.lost = true // Timers end with their process.
+	}
 	for _, in := range r.instances {
 		unasked = cmp.Or(in.Kill(), unasked)
 	}
@@ -118,7 +130,7 @@ func (r *replica) reset(ran ...*request) {
 }
 
 func (r *replica) forget() {
-	r.Gate.Watch(nil)
+	r.watch(nil)
 	r.DB.Reset()
 	r.Stub.ForgetEffects()
 	for _, key := range r.keys {
@@ -136,6 +148,9 @@ func (r *replica) newKey() string {
 
 // send gives a request to the first or the second instance.
 func (r *replica) send(q *request, key string, side int) *harness.Pending {
+	if r.bet != nil {
+		r.bet.sent = append(r.bet.sent, q)
+	}
 	return r.instance(side).Send(harness.Request{Role: evidence.RoleRequest, Name: q.Name, Request: q.Named.Request, OwnKey: key, Unkept: true})
 }
 

@@ -35,9 +35,19 @@ type search struct {
 type batch []evidence.Script
 
 // Sweep injects every fault at every point of each request.
-func Sweep(h *harness.Harness) {
-	s := begin(h, 1)
-	var batches []batch
+func Sweep(h *harness.Harness) { begin(h, 1).run((*search).faults) }
+
+// Race forces the orders of every pair of requests. Unlike a sweep it seldom restarts the service, which would lose a bet.
+func Race(h *harness.Harness) {
+	s := begin(h, h.Target.Instances)
+	if h.Target.Settle >= leastBet {
+		s.first.watch(nil) // What it did to start is no surprise.
+		s.first.bet = &bet{known: map[*request]map[string]bool{}}
+	}
+	s.run((*search).orders)
+}
+
+func (s *search) faults() (batches []batch) {
 	for _, q := range s.fit() {
 		batches = append(batches, s.faultsOf(q))
 	}
@@ -50,36 +60,23 @@ func Sweep(h *harness.Harness) {
 			return !s.inShard(int(crc32.ChecksumIEEE([]byte(script.ID())) >> 1))
 		})
 	}
-	s.run(batches)
+	return batches
 }
 
-// Race forces the orders of every pair of requests.
-func Race(h *harness.Harness) {
-	s := begin(h, h.Target.Instances)
-	var batches []batch
+func (s *search) orders() (batches []batch) {
 	for i, p := range s.first.pairs(s.fit()) {
-		if q := p.requests[0]; i >= maxPairs {
-			q.pairsLeftOut++
+		if i >= maxPairs {
+			p.requests[0].pairsLeftOut++
 		} else if s.inShard(i) {
 			batches = append(batches, p.scripts())
 		}
 	}
-	s.run(batches)
+	return batches
 }
 
 func begin(h *harness.Harness, instances int) *search {
-	t := h.Target
-	k := &knowledge{
-		target: t, background: map[string]bool{}, bookkeeping: map[column]bool{}, constant: map[string]bool{},
-		headers: map[string]string{}, volatile: evidence.Volatile{}, learning: true,
-	}
-	for _, named := range t.Requests {
-		k.requests = append(k.requests, &request{Named: named, keyed: named.Mentions("${KEY}", t.Headers)})
-	}
-	s := &search{knowledge: k, instances: instances, starting: make(chan struct{}, runtime.NumCPU())}
-	s.first = newReplica(h, k, int(s.copies.Add(1)), instances)
-	s.first.learn()
-	k.learning = false
+	s := &search{knowledge: newKnowledge(h.Target), instances: instances, starting: make(chan struct{}, runtime.NumCPU())}
+	s.first = newReplica(h, s.knowledge, int(s.copies.Add(1)), instances)
 	return s
 }
 
@@ -88,30 +85,70 @@ func (s *search) inShard(n int) bool {
 	return options.Shards == 0 || n%options.Shards == options.Shard-1
 }
 
-func (s *search) run(batches []batch) {
-	h, only := s.first.Harness, s.target.Search.Only
-	var suspects [][]evidence.Script
-	if only != nil {
-		h.Fail(s.find(*only, batches))
-		batches, suspects = nil, [][]evidence.Script{{*only}}
+func (s *search) run(trials func(*search) []batch) {
+	for r := s.first; !s.searchInPlace(trials); {
+		r.reset(s.requests...)
+		r.bet, s.knowledge = nil, newKnowledge(s.target)
+		s.forgetsSignIn.Store(r.forgetsSignIn.Load())
+		r.take(s.knowledge)
+		s.done.Store(0)
 	}
-	s.keepPlans(slices.Concat(append(batches, slices.Concat(suspects...))...))
-	s.searchInPlace(slices.DeleteFunc(batches, func(b batch) bool { return len(b) == 0 }))
-	h.End()
-	for wave := 0; wave < maxWaves && h.Err() == nil; wave++ {
-		if only == nil || wave > 0 {
-			suspects = s.suspects()
-		}
-		var copies errgroup.Group
-		copies.SetLimit(s.jobs(freshAtOnce))
-		s.total += len(suspects)
-		for _, alike := range suspects {
-			copies.Go(func() error { s.confirm(alike); return nil })
-		}
-		if _ = copies.Wait(); len(suspects) == 0 {
+	s.first.End()
+	if only := s.target.Search.Only; only != nil {
+		s.confirmAll([][]evidence.Script{{*only}})
+	}
+	for range maxWaves {
+		suspects := s.suspects()
+		if len(suspects) == 0 || s.first.Err() != nil {
 			return
 		}
+		s.confirmAll(suspects)
 	}
+}
+
+// searchInPlace reports false if a bet was lost, in which case it has kept nothing.
+func (s *search) searchInPlace(trials func(*search) []batch) bool {
+	r, only := s.first, s.target.Search.Only
+	if r.learn(); !r.stands(only != nil || s.jobs(1) > 1) {
+		return false
+	}
+	batches := slices.DeleteFunc(trials(s), func(b batch) bool { return len(b) == 0 })
+	if only != nil {
+		r.Fail(s.find(*only, batches))
+		s.keepPlans(batch{*only})
+		return true
+	}
+	scripts := slices.Concat(batches...)
+	s.keepPlans(scripts)
+	s.total = len(scripts)
+
+	queue := make(chan batch, len(batches))
+	for _, b := range batches {
+		queue <- b
+	}
+	close(queue)
+	work := func(r *replica) {
+		for b := range queue {
+			r.runBatch(b, s.advance)
+		}
+	}
+	var others sync.WaitGroup
+	for range min(s.jobs(1), len(batches)) - 1 {
+		others.Go(func() { s.withCopy(work) })
+	}
+	work(r)
+	others.Wait()
+	return r.stands(true)
+}
+
+func (s *search) confirmAll(suspects [][]evidence.Script) {
+	var copies errgroup.Group
+	copies.SetLimit(s.jobs(freshAtOnce))
+	s.total += len(suspects)
+	for _, alike := range suspects {
+		copies.Go(func() error { s.confirm(alike); return nil })
+	}
+	_ = copies.Wait() // An error stops the harness instead.
 }
 
 // find checks that a trial that was asked for by its id is one of the probe's.
@@ -151,25 +188,6 @@ func (s *search) withCopy(use func(*replica)) {
 	if <-s.starting; h.Err() == nil {
 		use(r)
 	}
-}
-
-func (s *search) searchInPlace(batches []batch) {
-	queue := make(chan batch, len(batches))
-	for _, b := range batches {
-		queue <- b
-	}
-	close(queue)
-	work := func(r *replica) {
-		for b := range queue {
-			r.runBatch(b, s.advance)
-		}
-	}
-	var others sync.WaitGroup
-	for range min(s.jobs(1), len(batches)) - 1 {
-		others.Go(func() { s.withCopy(work) })
-	}
-	work(s.first)
-	others.Wait()
 }
 
 func (s *search) advance() {

@@ -104,7 +104,7 @@ func (r *replica) sweep(script evidence.Script) {
 	q, times := r.named(script.Request), script.Times
 	script.Times = 0
 	o, t := r.begin(script)
-	defer func() { r.Keep(r.Complete(o)) }()
+	defer func() { r.keep(r.Complete(o)) }()
 	blank, connections := *t, len(r.Gate.Sessions())
 	var struck []gate.Session
 	for n := 1; r.Err() == nil; n++ {
@@ -162,7 +162,7 @@ func (r *replica) inject(q *request, t *evidence.Trial) {
 	s, over, killed := newStrike(q.points[t.Point-1]), make(chan struct{}), make(chan struct{})
 	end, in := sync.OnceFunc(func() { close(over) }), r.instances[0]
 	defer end()
-	r.Gate.Watch(func(p *gate.Point) gate.Order {
+	r.watch(func(p *gate.Point) gate.Order {
 		switch hit := s.hits(p); {
 		case t.Fault == evidence.StaysDown && p.Key == s.at.Key && s.struck() && !closed(over):
 			return gate.Order{Fault: evidence.Fails}
@@ -261,7 +261,7 @@ func (r *replica) aftermath(q *request, t *evidence.Trial) wait {
 	switch {
 	case t.Fault == evidence.ReplyLost && q.points[t.Point-1].afterReply:
 		// Nobody waits for this work, so it may be done again at leisure.
-		w.quiet = min(r.Target.Settle*11/10, 3*cmp.Or(r.period, r.Target.Settle))
+		w.quiet = min(r.restTime(), 3*cmp.Or(r.period, r.Target.Settle))
 	case !reply.Accepted() && q.lag > 0 && r.period == 0:
 		// What a timer is going to do shows in no row.
 		w.quiet = r.pause(q) + q.lag*3/2

@@ -21,7 +21,9 @@ func (o CheckOptions) reporting(run *record.Run, result *record.Check) target.Se
 	s := o.Search
 	s.Progress = func(done, total int) { o.Progress(run.Title(), done, total) }
 	s.Refused = func(request, reply string) {
-		result.Skipped = append(result.Skipped, record.Skip{Probe: run.Probe, Step: request, Reason: "a clean run got " + reply})
+		if !slices.ContainsFunc(result.Skipped, func(s record.Skip) bool { return s.Probe == run.Probe && s.Step == request }) {
+			result.Skipped = append(result.Skipped, record.Skip{Probe: run.Probe, Step: request, Reason: "a clean run got " + reply})
+		}
 	}
 	s.Crashed = func(output string) {
 		mu.Lock()

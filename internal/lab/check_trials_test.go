@@ -101,6 +101,7 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"connection-kept,large-pool", "restock", sweep, "connection-not-returned in restock", "main.restock"},
 		{"write-back", "order restock", race, "lost-update in restock", "main.restock"},
 		{"any-order", "send return", race, "database-deadlock in send", "main.transfer"},
+		{"late-write-back", "restock", race, "lost-update in restock", ""},
 		{"no-lock", "review", race, "check-then-insert-race in review", "main.review"},
 	}, func(t *testing.T, c searched) {
 		result := search(t, s.till(t, c.bug, strings.Fields(c.requests)...), target.Search{}, c.probe)

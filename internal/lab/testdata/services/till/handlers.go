@@ -60,12 +60,16 @@ func order(ctx context.Context, r *http.Request) error {
 	return err
 }
 
-func restock(ctx context.Context, _ *http.Request) error {
+func restock(ctx context.Context, r *http.Request) error {
+	if has("late-write-back") && r != nil {
+		time.AfterFunc(150*time.Millisecond, func() { restock(context.Background(), nil) })
+		return nil
+	}
 	conn, err := db.Acquire(ctx)
 	if err != nil {
 		return err
 	}
-	if has("write-back") {
+	if has("write-back") || has("late-write-back") {
 		defer conn.Release()
 		var qty int
 		if err = conn.QueryRow(ctx, "select qty from stock where sku = 1").Scan(&qty); err == nil {
