@@ -182,7 +182,7 @@ type Outage struct {
 	Planned int `json:"planned,omitempty"`
 	// Pause is the time between two calls that a quarter of them stayed below.
 	Pause Millis `json:"pause_ms,omitempty"`
-	// Polling is the period of the service's work in the background, if it has any.
+	// Polling is the period of the service's work in the background, if the calls came after the reply.
 	Polling Millis `json:"polling_ms,omitempty"`
 	// Waited is how long a silent call lasted, and GaveUp is set if the service ended it.
 	Waited Millis `json:"waited_ms,omitempty"`

@@ -129,7 +129,7 @@ func (f *flaws) race(silent bool) {
 	failed := slices.ContainsFunc(f.Replies, func(e evidence.Exchange) bool { return e.Status >= 500 })
 	switch v := f.Overlap; {
 	case silent:
-		f.add(isSerial, NeverLetsGo, NotSerializable, "A request was never answered, as it is in either order.").not(ServiceCrashed, "the process is still there")
+		f.add(isSerial, NeverLetsGo, NotSerializable, "A request was never answered, although either order answers both.").not(ServiceCrashed, "the process is still there")
 	case failed && slices.ContainsFunc(f.Points, func(p evidence.Point) bool { return p.Error == evidence.Deadlock }):
 		f.add(isSerial, Deadlocked, NotSerializable, "Neither order fails so.").not(ServiceCrashed, "the process is still there")
 	case !v.Explained:

@@ -42,7 +42,7 @@ func (r *replica) followUp(q *request, t *evidence.Trial) (recovered bool) {
 // Nothing is stored then, so a client may try again even with no key.
 func (q *request) leftOnlyMarks(left evidence.State) bool {
 	return len(left) > 0 && !slices.ContainsFunc(left, func(c evidence.Change) bool {
-		return q.once.Touches(c.Table) || !slices.ContainsFunc(q.points, func(p point) bool { return slices.Contains(p.Writes, c.Table) })
+		return q.once.Touches(c.Table) || c.Polled || !slices.ContainsFunc(q.points, func(p point) bool { return slices.Contains(p.Writes, c.Table) })
 	})
 }
 

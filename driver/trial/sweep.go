@@ -240,18 +240,25 @@ func (r *replica) awaitLettingGo(s *strike, sent *harness.Pending) *evidence.Out
 // countCalls lets an outage go on until the service has given up, or has shown that it pauses between its tries.
 func (r *replica) countCalls(q *request, s *strike, sent *harness.Pending) *evidence.Outage {
 	var times []time.Time
+	polled := s.at.afterReply
 	// A request may have many calls to make to one route, each of which gets its own tries.
 	began, calls := time.Now(), len(slices.DeleteFunc(slices.Clone(q.points), func(p point) bool { return p.Key != s.at.Key || p.occurrence < s.at.occurrence }))
 	r.Until(r.replyBound(q), func() bool {
 		times = timesOf(r.Gate.Points())[s.at.Key]
 		times = times[min(s.at.occurrence-1, len(times)):]
+		// A poller's first call may be just ahead of the reply, but its next ones are not.
+		polled = polled || sent.Ended() && len(times) <= 2
 		silent, enough := time.Since(slices.MaxFunc(append(times, began), time.Time.Compare)), r.pause(q)+r.Target.Settle/2
 		if sent.Ended() && !s.at.afterReply {
 			enough = r.pause(q) + glance
 		}
 		return len(times) >= enoughCalls*calls || silent > enough || len(times) > 4 && harness.Millis(pauseBetween(times, len(times))) > evidence.Backoff
 	})
-	return &evidence.Outage{Calls: len(times), Planned: calls, Pause: harness.Millis(pauseBetween(times, 4)), Polling: harness.Millis(r.period)}
+	outage := &evidence.Outage{Calls: len(times), Planned: calls, Pause: harness.Millis(pauseBetween(times, 4))}
+	if polled {
+		outage.Polling = harness.Millis(r.period)
+	}
+	return outage
 }
 
 // aftermath is the wait for what a fault leaves.
