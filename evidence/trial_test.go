@@ -42,7 +42,7 @@ var anyState = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) evidence.Change {
 func TestStatesCompareInAnyOrderAndByCount(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := evidence.State(anyState.Draw(t, "state"))
-		if shuffled := evidence.State(rapid.Permutation(s).Draw(t, "order")); !s.Same(shuffled) || s.Shape() != shuffled.Shape() {
+		if shuffled := rapid.Permutation(s).Draw(t, "order"); !s.Same(shuffled) || s.Shape() != shuffled.Shape() {
 			t.Fatal("the order counts")
 		}
 		if doubled := append(slices.Clone(s), s[0]); s.Same(doubled) || !doubled.Without(s).Same(s[:1]) {

@@ -192,6 +192,11 @@ func TestTheTwinsOfEveryFaultDifferAndTheirLinksLeadSomewhere(t *testing.T) {
 	all := recorded(t)
 	for _, e := range faults.All() {
 		buggy, fixed := all[e.Profile+" buggy"].Subject, all[e.Profile+" fixed"].Subject
+		if len(buggy.Run.Diagnosis.Trials) > 0 {
+			// Trials are compared by their requests' names, so the twin needs the same disguise, as it has in a debrief.
+			own := all[e.Profile+" buggy"].Pick
+			fixed = must(perform(t.Context(), testLab, Pick{own.Other(), own.Disguise}))(t)
+		}
 		if c := report.NewView(buggy, fixed).Comparison; len(c.Changed) == 0 || len(c.Same) == 0 {
 			t.Errorf("%s: %+v", e.Profile, c)
 		}
