@@ -45,6 +45,18 @@ func (r *replica) awaitIdleRounds() {
 	})
 }
 
+// awaitNoWrites waits until the background has changed nothing for the time of a rest. A heartbeat never gets there.
+func (r *replica) awaitNoWrites() {
+	last, changed := -1, time.Now()
+	r.Until(3*r.restTime(), func() bool {
+		state, _ := r.state()
+		if n := writesIn(state); n != last || slices.ContainsFunc(r.Gate.Sessions(), func(s gate.Session) bool { return s.Uncommitted }) {
+			last, changed = n, time.Now()
+		}
+		return time.Since(changed) > r.restTime()
+	})
+}
+
 // timesOf leaves out BEGIN, which says nothing of whose it is.
 func timesOf(points []gate.Point) map[string][]time.Time {
 	times := map[string][]time.Time{}

@@ -3,6 +3,7 @@ package trial
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ var (
 
 // maxWrites leaves room in a state for two requests, each done twice.
 const maxWrites = undo.MaxWrites / 4
+
+const coldTries = 3
 
 func always(evidence.State) bool { return true }
 
@@ -43,9 +46,10 @@ func (r *replica) learn() {
 	}
 	if len(noise) > 0 && !r.startsBusy {
 		// Work that was still to do at the start would be done again after every reset.
+		r.awaitNoWrites()
 		r.DB.Adopt()
 		r.restart(true)
-		r.startsBusy = true
+		r.startsBusy, r.period = true, 0
 		clear(r.background)
 		r.learn()
 		return
@@ -91,6 +95,12 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 		}
 		r.watch(nil)
 		p := r.ask(q, r.newKey(), side, r.Target.StartTimeout)
+		// A cold service may run into its own timeouts.
+		for try := 1; try < coldTries && p.Status() >= http.StatusInternalServerError; try++ {
+			r.settle(wait{expected: always, bound: blink})
+			r.cleanUp()
+			p = r.ask(q, r.newKey(), side, r.Target.StartTimeout)
+		}
 		reply := p.Await(0)
 		if side > 0 {
 			continue
