@@ -15,7 +15,7 @@ import (
 )
 
 // DefaultJobs is more than the cores, since a scenario mostly waits.
-func DefaultJobs() int { return min(4*max(runtime.NumCPU(), 2), 12) }
+func DefaultJobs() int { return min(5*max(runtime.NumCPU(), 2), 12) }
 
 // Verify runs the scenarios, jobs at a time, and returns the runs that began,
 // in order. The first error ends the rest. progress is called after each run.
