@@ -45,6 +45,8 @@ type canceller struct {
 	stream *target.Stream
 	// served counts the streams, spoke those that gave a byte, and hungUp the rounds that left a live one.
 	served, spoke, hungUp int
+	// streak counts the latest streams in a row that gave a byte.
+	streak int
 	// refused is set if the last round was, and Settle has been waited out since.
 	refused bool
 	// drips is set for a stream that is steady, but too slow to give streamBytes.
@@ -146,8 +148,10 @@ func (c *canceller) batch(i int) (grew bool) {
 }
 
 func (c *canceller) hangUp(stream *harness.Pending) *evidence.Observation {
-	if stream.Bytes() > 0 {
+	if c.streak++; stream.Bytes() > 0 {
 		c.spoke++
+	} else {
+		c.streak = 0
 	}
 	return stream.HangUp()
 }
@@ -163,8 +167,8 @@ func (c *canceller) open(extra bool) *harness.Pending {
 	if c.refused {
 		wait = refusedWait
 	}
-	// Headers alone are no service where every stream so far has gone on to give something.
-	speaks := c.spoke >= 2 && c.spoke == c.served
+	// Headers alone are no service where every stream so far has gone on to give something, or all since a slow start.
+	speaks := c.spoke >= 2 && c.spoke == c.served || c.streak >= 4
 	for pause := firstRecheck; ; pause *= 2 {
 		left, stream := time.Until(deadline), c.in.Send(request)
 		answered := c.Until(wait, func() bool { return stream.Status() != 0 && (!speaks || stream.Bytes() > 0) || stream.Ended() })
@@ -191,6 +195,10 @@ func (c *canceller) read(stream *harness.Pending) {
 	if c.drips {
 		c.Until(streamGlance, enough)
 		return
+	}
+	if c.served == 1 && c.DB != nil {
+		// The first stream may have a connection to open, which says nothing of how it flows.
+		c.Until(c.stream.Reading, func() bool { return stream.Bytes() > 0 || stream.Ended() })
 	}
 	read, readAt := int64(0), time.Now()
 	c.drips = !c.Until(c.stream.Reading, func() bool {

@@ -73,7 +73,7 @@ type Batch struct {
 func NewBatch(ctx context.Context, runner Runner, seed uint64, count int, pool []faults.Entry, progress func(done int)) (*Batch, error) {
 	b := &Batch{Cases: make([]Case, count), Key: &Key{Format: Format, Batch: newBatchID(), Seed: seed, Cases: make([]Solution, count)}}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(lab.DefaultJobs())
+	group.SetLimit(lab.DefaultJobs() * 3 / 5) // One odd run would lose the whole batch.
 	var mu sync.Mutex
 	done := 0
 	for i, p := range Draw(seed, count, pool) {

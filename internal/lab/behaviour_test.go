@@ -153,7 +153,7 @@ func TestTheDriverStaysFlat(t *testing.T) {
 	for _, profile := range []string{"A3", "B2", "C6", "D5", "E3", "F"} {
 		scenarios = append(scenarios, scenario(t, profile, fault.Buggy), scenario(t, profile, fault.Fixed))
 	}
-	if _, err := shared.Verify(context.Background(), scenarios, lab.DefaultJobs(), lab.Options{Out: t.TempDir()}, func(int) {}); err != nil {
+	if _, err := shared.Verify(context.Background(), scenarios, 6, lab.Options{Out: t.TempDir()}, func(int) {}); err != nil {
 		t.Fatal(err)
 	}
 	proctest.Eventually(t, fmt.Sprintf("no more than %d descriptors and %d goroutines", descriptors, goroutines), func() bool {

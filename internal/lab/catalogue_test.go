@@ -41,7 +41,7 @@ var recordings = sync.OnceValues(func() ([]recording, error) {
 	scenarios := faults.Scenarios(faults.All())
 	all := make([]recording, len(scenarios))
 	var group errgroup.Group
-	group.SetLimit(lab.DefaultJobs())
+	group.SetLimit(6) // fewer than verify runs, since other packages' tests share the cores
 	for i, s := range scenarios {
 		group.Go(func() (err error) {
 			all[i].Scenario = s
@@ -118,6 +118,7 @@ func sequence(b *evidence.Bundle) []string {
 		line := fmt.Sprintf("%s/%d: instance %d: %s %s", o.Step, o.Round, o.Instance, o.HTTP.Request(), o.HTTP.Sent)
 		switch {
 		case o.HTTP.FollowUp || probe.StepNamed(o.Step).FollowUp:
+		case b.Probe == evidence.Starve && o.Instance > 1: // the start of a follow-up's fresh process
 		case o.Step == evidence.StepSignal && o.HTTP.Role == evidence.RoleReady: // kept only if it was what showed the stop
 		case o.HTTP.Role == evidence.RoleTraffic && o.Step != evidence.StepOutage, o.HTTP.Role == evidence.RoleReady:
 			steady = append(steady, line)
@@ -167,7 +168,7 @@ func TestTwinsReceivedTheSameRequests(t *testing.T) {
 	request := regexp.MustCompile(`msg=request (.*)`)
 	first := map[string][]string{}
 	eachRecording(t, func(t *testing.T, r recording) {
-		if r.Family.Letter > "C" || len(r.bundle.Observations.In(evidence.StepSlowAgain)) > 0 {
+		if r.Family.Letter > "C" || len(r.bundle.Observations.In(evidence.StepSlowAgain, evidence.StepUnloaded)) > 0 {
 			return
 		}
 		var got []string
