@@ -25,8 +25,8 @@ func serve(mode, port string) {
 	}
 	var worker *exec.Cmd
 	socket := must(listener.(*net.TCPListener).File())
-	// The first is slow too, since the time to become healthy bounds the wait for the rest.
-	for _, loading := range []string{"1s", "1100ms", "1200ms"} {
+	// The first is slow too, since the time to become healthy bounds the wait for the rest, and a busy machine lists sockets slowly.
+	for _, loading := range []string{"4s", "4100ms", "4200ms"} {
 		worker = exec.Command(os.Args[0], "serve", "worker", loading)
 		worker.ExtraFiles, worker.Stderr = []*os.File{socket}, os.Stderr
 		must(0, worker.Start())
