@@ -144,6 +144,9 @@ func Millis(d time.Duration) evidence.Millis {
 	return evidence.Millis(math.Round(float64(d)/1e3) / 1e3)
 }
 
+// Duration converts back.
+func Duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }
+
 // begin starts an observation in the current step.
 func (h *Harness) begin(instance int) *evidence.Observation {
 	h.mu.Lock()

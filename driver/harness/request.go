@@ -51,6 +51,11 @@ type Request struct {
 	session *session
 }
 
+// Listed is one of Target.Requests under a key of its own. The caller keeps the exchange.
+func Listed(request target.Named, key string) Request {
+	return Request{Role: evidence.RoleRequest, Name: request.Name, Request: request.Request, OwnKey: key, Unkept: true}
+}
+
 // Ask sends a request and waits for its outcome, giving up at the bound.
 func (in *Instance) Ask(request Request, bound time.Duration) *evidence.Observation {
 	return in.Send(request).Await(bound)

@@ -99,10 +99,6 @@ func write(t *target.Target, key int) harness.Request {
 	return harness.Request{Role: evidence.RoleWrite, Request: t.Write.Request, Key: key}
 }
 
-func listed(request target.Named, key string) harness.Request {
-	return harness.Request{Role: evidence.RoleRequest, Name: request.Name, Request: request.Request, OwnKey: key}
-}
-
 // readiness falls back to health for a target that has only the one check.
 func readiness(t *target.Target) harness.Request {
 	if t.Ready == nil {
@@ -120,8 +116,6 @@ func followUp(request harness.Request) harness.Request {
 	request.FollowUp = true
 	return request
 }
-
-func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }
 
 func countEnded(requests []*harness.Pending, also func(*harness.Pending) bool) int {
 	n := 0

@@ -7,7 +7,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/diaglab/diaglab/driver/harness"
-	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 )
 
@@ -16,7 +15,7 @@ import (
 // A service that is back at its level after each of two batches is never waited for. One
 // that is not gets all of the settling time at its first growth, and again at the end.
 var repeat = Probe{
-	Name: evidence.Repeat, Needs: "requests", Applies: func(t *target.Target) bool { return len(t.Requests) > 0 },
+	Name: evidence.Repeat, Needs: "requests", Applies: hasRequests,
 	Steps: []Step{
 		atRest,
 		{Name: evidence.StepWarmUp, Caption: "Send the request once"},
@@ -68,7 +67,7 @@ func replayRepeat(h *harness.Harness) {
 	if h.Keep(first); !first.Succeeded() {
 		return
 	}
-	r.wait = max(settle, time.Second, 4*duration(first.Took()))
+	r.wait = max(settle, time.Second, 4*harness.Duration(first.Took()))
 	r.warm = r.settled(r.rest.plus(smallGain), roundQuiet, always)
 	r.keep(r.warm)
 	for i := 0; i < len(repeatBatches) && h.Err() == nil; i++ {
@@ -90,7 +89,7 @@ func replayRepeat(h *harness.Harness) {
 }
 
 func (r *repeater) send() *harness.Pending {
-	return r.in.Send(unkept(listed(r.Target.Requests[0], uuid.NewString())))
+	return r.in.Send(harness.Listed(r.Target.Requests[0], uuid.NewString()))
 }
 
 // batch completes one request after another, and keeps only the last of each answer.

@@ -69,7 +69,7 @@ func replayRetry(h *harness.Harness) {
 
 	arrival := min(latency*3/2+reachHandler, time.Second)
 	if first := attempts[0]; first.HTTP.Status >= http.StatusInternalServerError {
-		arrival = min(arrival, duration(first.Took())/2) // This stays within the service's own timeout.
+		arrival = min(arrival, harness.Duration(first.Took())/2) // This stays within the service's own timeout.
 	}
 	other, racedRows := r.race(arrival)
 	r.recount(heldRows)

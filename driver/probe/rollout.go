@@ -51,7 +51,7 @@ func replayRollout(h *harness.Harness) {
 	h.Step(evidence.StepBaseline, 0)
 	var times []time.Duration
 	for range checks {
-		times = append(times, duration(r.ask(old).Took()))
+		times = append(times, harness.Duration(r.ask(old).Took()))
 	}
 	slices.Sort(times)
 	r.latency = times[checks/2]

@@ -122,8 +122,8 @@ func (s *starver) control(length evidence.Millis) {
 func (s *starver) askUnloaded(length evidence.Millis) *evidence.Observation {
 	s.Step(evidence.StepUnloaded, 0)
 	var checks evidence.Observations
-	for began := time.Now(); time.Since(began) < min(duration(length), longestControl) && s.Err() == nil; s.Pause(firstRecheck, nil) {
-		checks = append(checks, s.in.Ask(unkept(health(s.Target)), longestControl+duration(length)))
+	for began := time.Now(); time.Since(began) < min(harness.Duration(length), longestControl) && s.Err() == nil; s.Pause(firstRecheck, nil) {
+		checks = append(checks, s.in.Ask(unkept(health(s.Target)), longestControl+harness.Duration(length)))
 	}
 	return checks.Worst()
 }

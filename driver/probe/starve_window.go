@@ -207,7 +207,7 @@ func (w *window) closed() bool {
 }
 
 func (w *window) givenUp() bool {
-	return w.Err() != nil || time.Now().After(w.deadline) || duration(w.stalledFor) > w.Target.Slow.Timeout/stallShare
+	return w.Err() != nil || time.Now().After(w.deadline) || harness.Duration(w.stalledFor) > w.Target.Slow.Timeout/stallShare
 }
 
 func (w *window) over() bool { return w.closed() || w.givenUp() }
@@ -215,7 +215,7 @@ func (w *window) over() bool { return w.closed() || w.givenUp() }
 // pastTimeout reports a check so bad that no other need follow.
 func (w *window) pastTimeout() bool {
 	timeout := w.Target.HealthTimeout
-	return !w.worst.health.Succeeded() || timeout > 0 && duration(w.worst.health.Took()) > timeout
+	return !w.worst.health.Succeeded() || timeout > 0 && harness.Duration(w.worst.health.Took()) > timeout
 }
 
 // The methods below are for a window that has ended.

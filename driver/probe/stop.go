@@ -144,7 +144,7 @@ func awaitStopped(h *harness.Harness, in *harness.Instance) (servedOn time.Durat
 func stopLate(h *harness.Harness, servedOn time.Duration, earlier *work) *work {
 	t, lead, w := h.Target, min(servedOn/2, showBound), &work{}
 	if t.Write == nil && earlier.slow != nil {
-		lead = min(lead, duration(earlier.slow.Await(0).Took())/2)
+		lead = min(lead, harness.Duration(earlier.slow.Await(0).Took())/2)
 	}
 	h.Step(evidence.StepStart, 0)
 	in := h.Start()

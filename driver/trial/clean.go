@@ -96,5 +96,3 @@ func (r *replica) measure(q *request, points []point, sent, replied time.Time) {
 	r.idlesInTransaction = r.idlesInTransaction || open
 	r.learnHeaders()
 }
-
-func duration(m evidence.Millis) time.Duration { return time.Duration(m * 1e6) }

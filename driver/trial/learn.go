@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/driver/gate"
+	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lazy"
@@ -111,7 +112,7 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 				r.bet.known[q][p.Key] = true
 			}
 		}
-		q.Reply, r.cold = *reply.HTTP, max(r.cold, duration(reply.Took()))
+		q.Reply, r.cold = *reply.HTTP, max(r.cold, harness.Duration(reply.Took()))
 		if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
 			refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
 		}

@@ -151,7 +151,7 @@ func (r *replica) send(q *request, key string, side int) *harness.Pending {
 	if r.bet != nil {
 		r.bet.sent = append(r.bet.sent, q)
 	}
-	return r.instance(side).Send(harness.Request{Role: evidence.RoleRequest, Name: q.Name, Request: q.Named.Request, OwnKey: key, Unkept: true})
+	return r.instance(side).Send(harness.Listed(q.Named, key))
 }
 
 func (r *replica) instance(side int) *harness.Instance { return r.instances[side%len(r.instances)] }

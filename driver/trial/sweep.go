@@ -17,11 +17,11 @@ const enoughCalls = 24
 // faultsOf lists a request's trials, the simplest first.
 func (k *knowledge) faultsOf(q *request) []evidence.Script {
 	var scripts []evidence.Script
-	points := q.tried()
+	points, durable := q.tried(), q.durable()
 	for _, fault := range evidence.SweepFaults {
 		for _, i := range points {
 			// A BEGIN cannot be told from that of work in the background.
-			if q.applies(fault, i) && (!q.points[i].Begins || len(k.background) == 0) {
+			if q.applies(fault, i, durable) && (!q.points[i].Begins || len(k.background) == 0) {
 				scripts = append(scripts, evidence.Script{Request: q.Name, Fault: fault, Point: i + 1})
 			}
 		}
@@ -29,9 +29,8 @@ func (k *knowledge) faultsOf(q *request) []evidence.Script {
 	return scripts
 }
 
-func (q *request) applies(fault evidence.Fault, i int) bool {
+func (q *request) applies(fault evidence.Fault, i int, durable []int) bool {
 	p := q.points[i]
-	durable := q.durable()
 	switch fault {
 	case evidence.Fails:
 		return true
