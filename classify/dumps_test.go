@@ -16,7 +16,7 @@ import (
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/rules"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 )
 
@@ -146,7 +146,7 @@ func FuzzAnalyze(f *testing.F) {
 	f.Add(slices.Concat(parked("sync.Mutex.Lock", 2), parked("sync.Mutex.Lock, 3 minutes", 3)))
 	f.Add(append([]byte("panic: \x1b]0;title\a\u202e\n"), bytes.ReplaceAll(parked("chan send", 6), []byte("watch"), []byte("w\x1b]0;\a\x9b\b"))...))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if _, err := golang.Read(bytes.NewReader(input)); err == nil {
+		if _, err := dumpfile.Read(bytes.NewReader(input)); err == nil {
 			checkInvariants(t, analyze(t, input))
 		}
 	})

@@ -18,7 +18,7 @@ import (
 	"github.com/diaglab/diaglab/classify"
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/internal/proc/proctest"
 	terminal "github.com/diaglab/diaglab/internal/report/text"
 )
@@ -92,7 +92,7 @@ func analyze(t testing.TB, files ...[]byte) diagnosis.Analysis {
 	t.Helper()
 	var inputs []facts.Source
 	for i, file := range files {
-		dumps, err := golang.Read(bytes.NewReader(file))
+		dumps, err := dumpfile.Read(bytes.NewReader(file))
 		check(t, err)
 		for _, d := range dumps {
 			inputs = append(inputs, facts.Source{ID: fmt.Sprint("dump", len(inputs)+1), File: fmt.Sprint("file", i+1), Dump: d})

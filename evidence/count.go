@@ -3,6 +3,8 @@ package evidence
 import (
 	"slices"
 	"strings"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // Waiting counts the sessions that wait for a lock.
@@ -53,3 +55,6 @@ func countOf[T any](list []T, match func(T) bool) int {
 	}
 	return n
 }
+
+// Counted gives the number of some tasks, with their runtime's word for them.
+func Counted(t stacks.Tasks) string { return Plural(t.Count(), t.Runtime().Noun()) }

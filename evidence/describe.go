@@ -18,7 +18,7 @@ func (o *Observation) Describe() string {
 	case KindEvent:
 		return o.Event.describe(o.Instance)
 	case KindStacks:
-		return "stacks of " + Plural(o.Stacks.Dump.Tasks.Count(), "goroutine")
+		return "stacks of " + Counted(o.Stacks.Dump.Tasks)
 	case KindRows:
 		return Plural(o.Rows.Count, "row") + forKey(o.Rows.Key) + o.Rows.describeMoves()
 	case KindSessions:

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 )
 
 // Observation is one thing seen or done. Exactly one of its pointers is set.
@@ -79,7 +79,7 @@ type Event struct {
 // SignalName names the signal of a Terminated event.
 func (e *Event) SignalName() string { return cmp.Or(e.Signal, "SIGTERM") }
 
-// Stacks is a goroutine dump in debug=2 form.
+// Stacks is a dump, in the text form of its runtime.
 type Stacks struct {
 	File string `json:"file"`
 	Text []byte `json:"-"`
@@ -89,7 +89,7 @@ type Stacks struct {
 
 // NewStacks parses a dump.
 func NewStacks(text []byte) (*Stacks, error) {
-	dump, err := golang.Parse(text)
+	dump, err := dumpfile.Parse(text)
 	if err != nil {
 		return nil, err
 	}

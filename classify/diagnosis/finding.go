@@ -29,7 +29,7 @@ func (f *Finding) Showing(dump *evidence.Observation, tasks stacks.Tasks) *Findi
 		return f
 	}
 	g := tasks.Largest()
-	says := fmt.Sprintf("%s %s in %s", evidence.Plural(tasks.Doing(g.Activity).Count(), "goroutine"), g.Activity, g.Site())
+	says := fmt.Sprintf("%s %s in %s", evidence.Counted(tasks.Doing(g.Activity)), g.Doing(), g.Site())
 	return f.Cite(Citation{ID: dump.ID, File: dump.Stacks.File, Line: g.Line, Says: says})
 }
 

@@ -42,9 +42,9 @@ func findReentry(waiters stacks.Tasks) Cycle {
 	}
 	for _, g := range waiters.With(stacks.WantsReadLock) {
 		frames := lockFrames(g)
-		writer := writers[owner(frames[0])]
+		writer := writers[owner(*frames[0])]
 		for _, outer := range frames[1:] {
-			if writer != nil && owner(outer) == owner(frames[0]) && outer.Origin != stacks.Runtime && !strings.Contains(outer.Func, ".func") {
+			if writer != nil && owner(*outer) == owner(*frames[0]) && outer.Origin != stacks.Internal && !strings.Contains(outer.Func, ".func") {
 				return Cycle{Members: stacks.Tasks{g, writer}, firm: outer.Receiver() != "", Why: fmt.Sprintf(
 					"It asks for a read lock under %s, which may hold it already, while the writer %s waits between the two.", outer.Name(), LockFrame(writer).Name())}
 			}
@@ -57,11 +57,11 @@ func findReentry(waiters stacks.Tasks) Cycle {
 // addresses, it takes two that each wait alone at a line of their own.
 func findOppositeOrders(waiters stacks.Tasks) Cycle {
 	const why = "It waits for one lock while %s waits for another; each may hold what the other wants."
-	addressed := waiters.Where(func(g *stacks.Group) bool { return len(g.Locks) > 0 })
+	addressed := waiters.Where(func(g *stacks.Group) bool { return len(g.Wants) > 0 })
 	for _, g := range addressed {
-		if first := addressed[0]; len(g.Locks) > 1 {
+		if first := addressed[0]; len(g.Wants) > 1 {
 			return Cycle{Members: stacks.Tasks{g}, firm: true, Why: fmt.Sprintf(why, "another goroutine on the same line")}
-		} else if g.Locks[0] != first.Locks[0] {
+		} else if g.Wants[0] != first.Wants[0] {
 			return Cycle{Members: stacks.Tasks{first, g}, firm: true, Why: fmt.Sprintf(why, LockFrame(g).Name())}
 		}
 	}

@@ -52,7 +52,7 @@ func (s *Stacks) indexNeighbours(tasks stacks.Tasks) neighbours {
 	for _, g := range append(tasks.Where(Busy), tasks.Where(func(g *stacks.Group) bool { return !Busy(g) })...) {
 		frames := g.Frames
 		if len(frames) == 0 {
-			frames = []stacks.Frame{g.CreatedBy}
+			frames = []*stacks.Frame{&g.CreatedBy}
 		}
 		// A handler with a timeout runs in a task of its own, and holds what its request's task had taken.
 		if g.Is(stacks.Handler) && !g.Is(stacks.InRequest) && len(g.Parents) > 0 {
@@ -61,10 +61,10 @@ func (s *Stacks) indexNeighbours(tasks stacks.Tasks) neighbours {
 			}
 		}
 		for _, f := range frames {
-			if f.Origin != stacks.Runtime {
-				enter(n.byFunction, f.Source(), Holder{Group: g, Frame: f, Nearness: PastTheLock})
-				enter(n.byType, f.Receiver(), Holder{Group: g, Frame: f, Nearness: SameType})
-				enter(n.byPackage, f.Package(), Holder{Group: g, Frame: f, Nearness: SamePackage})
+			if f.Origin != stacks.Internal {
+				enter(n.byFunction, f.Source(), Holder{Group: g, Frame: *f, Nearness: PastTheLock})
+				enter(n.byType, f.Receiver(), Holder{Group: g, Frame: *f, Nearness: SameType})
+				enter(n.byPackage, f.Package(), Holder{Group: g, Frame: *f, Nearness: SamePackage})
 			}
 		}
 	}
@@ -108,19 +108,19 @@ func (h Holder) isPast(waiting stacks.Frame) bool {
 
 // lockFrames returns the stack from the function that asks for the lock
 // outwards. A wrapper that only takes the lock for its caller is passed over.
-func lockFrames(g *stacks.Group) []stacks.Frame {
-	i := slices.IndexFunc(g.Frames, func(f stacks.Frame) bool {
+func lockFrames(g *stacks.Group) []*stacks.Frame {
+	i := slices.IndexFunc(g.Frames, func(f *stacks.Frame) bool {
 		name := strings.ToLower(f.Func[strings.LastIndexByte(f.Func, '.')+1:])
-		return f.Origin != stacks.Runtime && name != "lock" && name != "rlock"
+		return f.Origin != stacks.Internal && name != "lock" && name != "rlock"
 	})
 	if i < 0 {
-		return []stacks.Frame{g.Site()}
+		return []*stacks.Frame{new(g.Site())}
 	}
 	return g.Frames[i:]
 }
 
 // LockFrame is the function in which a group asks for its lock.
-func LockFrame(g *stacks.Group) stacks.Frame { return lockFrames(g)[0] }
+func LockFrame(g *stacks.Group) stacks.Frame { return *lockFrames(g)[0] }
 
 // holdersOf returns who could hold the lock that the waiters ask for at one
 // line: the best of each kind, the likeliest first.
@@ -130,7 +130,7 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 	}
 	frame, minutes, stayed, locks := LockFrame(waiters[0]), waiters.Minutes(), s.Unmoved(waiters...) > 0, 1
 	for _, g := range waiters {
-		locks = max(locks, len(g.Locks))
+		locks = max(locks, len(g.Wants))
 	}
 	shared := len(waiters.With(stacks.WantsSharedLock)) > 0
 	parents, workers := waiters.Parents(), len(waiters.With(stacks.Handler)) == 0

@@ -71,7 +71,7 @@ func (s *Stacks) followChains(held, unheld []line) (chained, left []line) {
 		for _, l := range held {
 			for _, g := range l.waiters {
 				explained, holdersOf[g] = append(explained, g), l.holders
-				for _, address := range g.Locks {
+				for _, address := range g.Wants {
 					holdersAt[address] = l.holders
 				}
 			}
@@ -79,7 +79,7 @@ func (s *Stacks) followChains(held, unheld []line) (chained, left []line) {
 		index, before := s.indexNeighbours(explained), len(held)
 		unheld = slices.DeleteFunc(unheld, func(l line) bool {
 			var holders []Holder
-			if locks := l.waiters[0].Locks; len(locks) > 0 {
+			if locks := l.waiters[0].Wants; len(locks) > 0 {
 				holders = holdersAt[locks[0]]
 			}
 			if near := index.nearest(LockFrame(l.waiters[0])); holders == nil && near.Nearness >= SameType {

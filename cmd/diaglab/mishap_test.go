@@ -174,7 +174,7 @@ func TestAHungPprofEndpointIsInconclusive(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
 	p.write("diaglab.yaml", fmt.Sprintf(smallServiceFile, "hang-pprof"))
-	if said := p.start("diaglab", "check").mustExit(exitInconclusive).stdout.String(); !strings.Contains(strings.Join(strings.Fields(said), " "), "the pprof endpoint does not answer") {
+	if said := p.start("diaglab", "check").mustExit(exitInconclusive).stdout.String(); !strings.Contains(strings.Join(strings.Fields(said), " "), "the service does not answer the request for them") {
 		t.Error(said)
 	}
 	if bundle, err := record.LoadBundle(p.glob(p.dir, "diaglab-runs/*")[0]); err != nil || len(bundle.Observations) < 6 {

@@ -93,7 +93,10 @@ func (c *capturer) snapshot(ctx context.Context) error {
 		see    func(context.Context, *evidence.Observation) error
 	}{
 		{"stacks from --pprof", c.Pprof != "", func(ctx context.Context, o *evidence.Observation) (err error) {
-			o.Stacks, err = c.admin.Stacks(ctx, c.Pprof, "")
+			text, err := c.admin.Stacks(ctx, c.Pprof, "")
+			if err == nil {
+				o.Stacks, err = evidence.NewStacks(text)
+			}
 			return err
 		}},
 		{"descriptors (run as the process's user)", true, func(ctx context.Context, o *evidence.Observation) (err error) {

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/diaglab/diaglab/driver/attach"
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
@@ -38,6 +39,8 @@ type Instance struct {
 	values  placeholders
 	output  string
 	admin   *observe.Admin
+	// stacks is nil if the instance gives none while it lives.
+	stacks attach.Source
 	// strangers are the files of RemovedOnExit that were there before it started, with their times of change.
 	strangers map[string]time.Time
 
@@ -49,7 +52,7 @@ type Instance struct {
 	died        sync.Once
 	mayExit     atomic.Bool
 	crashed     atomic.Bool
-	pprofHangs  atomic.Int32
+	stackHangs  atomic.Int32
 	stopStarted time.Time
 	finished    atomic.Bool
 }
@@ -127,6 +130,7 @@ func (in *Instance) launch(options Options) error {
 	case foreign != nil:
 		return foreign
 	}
+	in.findStacks()
 	started.End = h.Now()
 	started.Event = &evidence.Event{Action: evidence.Started, Span: Millis(time.Duration((started.End - closedAt) * 1e6))}
 	h.Keep(started)
@@ -150,6 +154,13 @@ func (in *Instance) exec(options Options) error {
 		Args: in.values.expandAll(slices.Concat(h.Target.Start, options.Args)),
 		Env:  append(h.environment(in.values), options.Env...),
 		Dir:  h.Target.Dir, Output: in.output, Mark: h.mark,
+	}
+	if h.Target.Pprof == "" {
+		preloads, err := attach.Prepare(in.folder(), command.Env)
+		if err != nil {
+			return err
+		}
+		command.Env = append(command.Env, preloads...)
 	}
 	if h.Target.Stdin != "" {
 		command.Stdin = []byte(h.Target.Stdin)

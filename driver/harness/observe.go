@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/observe"
@@ -10,46 +9,11 @@ import (
 	"github.com/diaglab/diaglab/internal/proc"
 )
 
-const (
-	// observeTimeout bounds one observation.
-	observeTimeout = 2 * time.Second
-	// After this many timeouts in a row, pprof is not asked again.
-	maxPprofHangs = 2
-)
+// observeTimeout bounds one observation.
+const observeTimeout = 2 * time.Second
 
 // Each method below returns nil if the target has no such source, and a gap if
 // the source failed. None is kept until the probe says so.
-
-// Stacks takes a goroutine dump.
-func (in *Instance) Stacks() *evidence.Observation { return in.StacksWithin(observeTimeout) }
-
-// StacksWithin takes a goroutine dump, or gives up sooner than Stacks would.
-func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
-	h := in.harness
-	if h.Target.Pprof == "" {
-		return nil
-	}
-	return h.observe(in.Number, "stacks", func(o *evidence.Observation) (err error) {
-		errHangs := errors.New("the pprof endpoint does not answer")
-		if in.pprofHangs.Load() >= maxPprofHangs {
-			return errHangs
-		}
-		ctx, cancel := context.WithTimeout(h.ctx, min(bound, observeTimeout))
-		defer cancel()
-		if o.Stacks, err = in.admin.Stacks(ctx, in.values.expand(h.Target.Pprof), h.Target.Dir); err == nil {
-			in.pprofHangs.Store(0)
-		} else if ctx.Err() != nil {
-			if bound >= observeTimeout {
-				in.pprofHangs.Add(1)
-			}
-			return errHangs
-		}
-		if status, ok := errors.AsType[observe.StatusError](err); ok && misdeclared(int(status)) {
-			h.Fail(in.explain("the service answered %d at pprof: %s; serve net/http/pprof there with no sign-in or redirect, or leave the key out", int(status), h.Target.Pprof))
-		}
-		return err
-	})
-}
 
 // Counters reads what the service says of itself.
 func (in *Instance) Counters() *evidence.Observation {

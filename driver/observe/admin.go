@@ -58,7 +58,7 @@ func (a *Admin) Fetch(ctx context.Context, method, address string) ([]byte, erro
 
 // Stacks takes a goroutine dump from a net/http/pprof address, with its paths
 // shortened; those under dir become relative to it.
-func (a *Admin) Stacks(ctx context.Context, pprof, dir string) (*evidence.Stacks, error) {
+func (a *Admin) Stacks(ctx context.Context, pprof, dir string) ([]byte, error) {
 	u, err := url.Parse(pprof)
 	if err != nil {
 		return nil, errors.New("it is not a URL")
@@ -74,7 +74,7 @@ func (a *Admin) Stacks(ctx context.Context, pprof, dir string) (*evidence.Stacks
 	if err != nil {
 		return nil, err
 	}
-	return evidence.NewStacks(shortenDump(text, dir))
+	return shortenDump(text, dir), nil
 }
 
 // Counters reads the whole numbers of the "service" map at an expvar address.

@@ -32,7 +32,7 @@ func (r *replica) locate(q *request) {
 	}
 }
 
-func (r *replica) callersOf(p *gate.Point) []stacks.Frame {
+func (r *replica) callersOf(p *gate.Point) (callers []stacks.Frame) {
 	o, activity := r.instances[0].Stacks(), stacks.Querying
 	if p.Call {
 		activity = stacks.RoundTrip
@@ -47,7 +47,12 @@ func (r *replica) callersOf(p *gate.Point) []stacks.Frame {
 	if len(waiting) != 1 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(waiting[0].Frames), func(f stacks.Frame) bool { return !f.Own() })
+	for _, f := range waiting[0].Frames {
+		if f.Own() {
+			callers = append(callers, *f)
+		}
+	}
+	return callers
 }
 
 // choosePlaces gives each point the innermost line that is its alone. A line that different statements pass through is a helper's.

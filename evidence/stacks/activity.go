@@ -1,7 +1,7 @@
 package stacks
 
-// Activity is what a task is doing, read from its wait state and from
-// frames of the standard library and well-known drivers alone.
+// Activity is what a task is doing, read from its wait state and from frames of the standard
+// library and well-known drivers alone. Group.Doing words it for a runtime other than Go.
 type Activity string
 
 // The activities that rules tell apart.
@@ -20,8 +20,8 @@ const (
 	// HoldingBody is a client connection whose response body nobody has
 	// read to its end or closed.
 	HoldingBody Activity = "holding an unclosed response body"
-	// Housekeeping covers the runtime, listeners, idle connections, library
-	// janitors and the task that wrote the dump.
+	// Housekeeping covers the runtime, listeners, idle connections, a library's
+	// idle workers and janitors, and the task that wrote the dump.
 	Housekeeping Activity = "housekeeping"
 	// Unknown is a task of a counted form whose frames do not show its
 	// state. Most are parked on a channel.
@@ -62,4 +62,10 @@ const (
 	OnCondition
 	// Leaked is a task that the garbage collector found can never wake.
 	Leaked
+	// WantsSlot waits at a semaphore, or at another limit on how many may be inside.
+	WantsSlot
+	// EventLoop is a thread that other work is multiplexed on, and that must therefore never wait.
+	EventLoop
+	// TimesOut is in a wait that has a time limit.
+	TimesOut
 )

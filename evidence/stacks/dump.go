@@ -1,5 +1,5 @@
 // Package stacks is the model of what a process's tasks are doing, whatever its
-// runtime. A task is a goroutine or a thread. The packages beneath read dumps into it.
+// runtime. A task is a goroutine, a thread, an asyncio task or a timer. The packages beneath read dumps into it.
 package stacks
 
 import (
@@ -26,6 +26,8 @@ type Dump struct {
 	Crash string
 	// Deadlocked is set if the runtime itself found every task blocked.
 	Deadlocked bool
+	// NamesHolders is set if the dump says who holds each lock that a task waits for.
+	NamesHolders bool
 	// Source is the process, pod or container that the log prefix names.
 	Source string
 }
@@ -35,8 +37,8 @@ type Group struct {
 	// State is the runtime's wait reason, such as "chan receive". For forms
 	// that carry none it is inferred from the frames, or empty.
 	State string
-	// Frames run from the innermost call outwards.
-	Frames    []Frame
+	// Frames run from the innermost call outwards. The groups of an input share them.
+	Frames    []*Frame
 	CreatedBy Frame
 	Count     int
 	// IDs is empty for forms that do not number their tasks.
@@ -47,8 +49,12 @@ type Group struct {
 	Arguments []uint32
 	// Parents holds, for each of IDs, the task that started it, or 0.
 	Parents []int64
-	// Locks holds the first few distinct addresses of the mutexes that members wait for.
-	Locks []uint64
+	// Wants holds the first few distinct addresses of the locks that members wait for.
+	Wants []uint64
+	// Holds has the locks that the runtime says members hold, of those that some task wants.
+	Holds []Hold
+	// Name is the first member's, where tasks have names, and Pool names the executor whose workers they are.
+	Name, Pool string
 	// Minutes is the longest wait that the runtime reported in the group.
 	Minutes int
 	// Line is where the first member starts in the input, counted from 1.
@@ -56,6 +62,14 @@ type Group struct {
 
 	Activity Activity
 	Traits   Trait
+	Runtime  Runtime
+}
+
+// Hold is a lock that a task has.
+type Hold struct {
+	Address uint64
+	// Frame is the call that took it, or nil if the runtime does not say.
+	Frame *Frame
 }
 
 // Is reports whether the group has any of the traits.
@@ -64,19 +78,19 @@ func (g *Group) Is(traits Trait) bool { return g.Traits&traits != 0 }
 // Site is the innermost frame of the program's own code. A task with none is
 // known by the own statement that started it, or else by its library.
 func (g *Group) Site() Frame {
-	if i := slices.IndexFunc(g.Frames, Frame.Own); i >= 0 {
-		return g.Frames[i]
+	if i := slices.IndexFunc(g.Frames, (*Frame).Own); i >= 0 {
+		return *g.Frames[i]
 	}
 	if g.CreatedBy.Own() {
 		return g.CreatedBy
 	}
 	for _, origin := range []Origin{Dependency, Library} {
-		if i := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Origin == origin }); i >= 0 {
-			return g.Frames[i]
+		if i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return f.Origin == origin }); i >= 0 {
+			return *g.Frames[i]
 		}
 	}
 	if len(g.Frames) > 0 {
-		return g.Frames[0]
+		return *g.Frames[0]
 	}
 	return g.CreatedBy
 }

@@ -11,6 +11,8 @@ type Frame struct {
 	File   string `json:"file"`
 	Line   int    `json:"line"`
 	Origin Origin `json:"-"`
+	// Runtime says how to read Func. A JVM's is as in "a.b.C$D.m", and Python's and Node's as in "C.m".
+	Runtime Runtime `json:"-"`
 }
 
 // Origin says whose code a frame is.
@@ -21,7 +23,7 @@ const (
 	Program    Origin = iota + 1
 	Dependency        // another module that the program was built with
 	Library           // the standard library, or a well-known driver
-	Runtime           // what every wait passes through, and what the compiler generates
+	Internal          // what every wait passes through, and what the compiler generates
 )
 
 // Own reports whether the frame is the program's own code.
@@ -30,8 +32,14 @@ func (f Frame) Own() bool { return f.Origin == Program }
 // Library reports whether the frame belongs to the runtime, the standard library or a well-known driver.
 func (f Frame) Library() bool { return f.Origin >= Library }
 
-// Package returns "a/b" for the function "a/b.(*T).m.func1".
+// Package returns "a/b" for the function "a/b.(*T).m.func1", and the file where the language has a module to a file.
 func (f Frame) Package() string {
+	switch f.Runtime {
+	case JVM:
+		return beforeLastDot(beforeLastDot(f.Func))
+	case Python, Node:
+		return f.File
+	}
 	slash := strings.LastIndexByte(f.Func, '/') + 1
 	if dot := strings.IndexByte(f.Func[slash:], '.'); dot >= 0 {
 		return f.Func[:slash+dot]
@@ -40,11 +48,22 @@ func (f Frame) Package() string {
 }
 
 // Receiver returns "a/b.(*T)" for the function "a/b.(*T).m.func1", and "" for one that is no method.
-func (f Frame) Receiver() string { return f.Func[:strings.IndexByte(f.Func, ')')+1] }
+func (f Frame) Receiver() string {
+	if f.Runtime == Go {
+		return f.Func[:strings.IndexByte(f.Func, ')')+1]
+	}
+	outermost, _, _ := strings.Cut(beforeLastDot(f.Func), "$")
+	return outermost
+}
+
+func beforeLastDot(name string) string { return name[:max(0, strings.LastIndexByte(name, '.'))] }
 
 // Source identifies the function as it was written. Go gives a closure another
 // name in each place where the function around it is inlined, as in "routes.limit.func2".
 func (f Frame) Source() string {
+	if f.Runtime != Go {
+		return f.File + ":" + f.Func
+	}
 	outer, _, closure := strings.Cut(f.Func[len(f.Package()):], ".func")
 	if closure && strings.Count(outer, ".")-strings.Count(outer, ".(") > 1 {
 		return f.File + outer[strings.LastIndexByte(outer, '.'):]
@@ -63,6 +82,9 @@ func (f Frame) String() string {
 	file := f.File
 	if parts := strings.SplitN(file, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(file, "@") {
 		file = parts[3]
+	}
+	if f.Line == 0 {
+		return fmt.Sprintf("%s (%s)", f.Name(), file)
 	}
 	return fmt.Sprintf("%s (%s:%d)", f.Name(), file, f.Line)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 )
 
 // A dumpFile is an input and the dumps in it.
@@ -72,7 +72,7 @@ func readDumps(path string, in io.Reader) (name string, dumps []*stacks.Dump, er
 		defer file.Close()
 		name, in = path, file
 	}
-	if dumps, err = golang.Read(in); err != nil {
+	if dumps, err = dumpfile.Read(in); err != nil {
 		return "", nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return name, dumps, nil

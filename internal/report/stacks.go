@@ -103,7 +103,7 @@ func (g changedGroup) view(compared bool) Group {
 		v.Change = fmt.Sprintf("%+d", g.now-g.before)
 	}
 	// The call that the service made says more than the runtime's frames beneath it.
-	if site := slices.Index(g.Frames, g.Site()); site > 0 {
+	if site := slices.IndexFunc(g.Frames, func(f *stacks.Frame) bool { return *f == g.Site() }); site > 0 {
 		v.Inside = clip(g.Frames[site-1].Func)
 	}
 	var frames strings.Builder

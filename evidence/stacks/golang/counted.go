@@ -2,14 +2,17 @@ package golang
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
+
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 // counted reads the debug=1 form, in which a record gives a number of
 // goroutines, their program counters, and then the frames by name.
 type counted struct {
 	out     *collector
-	builder *builder
+	builder *scan.Builder
 	total   int64
 	sum     int64
 	records []record
@@ -35,8 +38,8 @@ const (
 
 func (c *counted) line(line []byte) {
 	if lead, counters, ok := bytes.Cut(line, []byte(" @ 0x")); ok {
-		_, word := cutLastWord(lead)
-		if count, rest, ok := cutNumber(word); ok && len(rest) == 0 && count > 0 && count <= c.total-c.sum {
+		_, word := scan.CutLastWord(lead)
+		if count, rest, ok := scan.CutNumber(word); ok && len(rest) == 0 && count > 0 && count <= c.total-c.sum {
 			c.beginRecord(int(count), line[len(line)-len(counters)-2:])
 		}
 		return
@@ -46,13 +49,13 @@ func (c *counted) line(line []byte) {
 	}
 	if len(line) == 0 {
 		c.whole = true
-	} else if has(line, "+0x") {
+	} else if scan.Has(line, "+0x") {
 		c.frame(bytes.ReplaceAll(line, []byte("#011"), []byte("\t")))
 	}
 }
 
 func (c *counted) beginRecord(count int, counters []byte) {
-	r := record{count: count, line: c.out.number, hidden: -1}
+	r := record{count: count, line: c.out.Number, hidden: -1}
 	words := bytes.Fields(counters)
 	for _, word := range words[:min(len(words), maxLeading)] {
 		r.leading = append(r.leading, address(word))
@@ -64,7 +67,7 @@ func (c *counted) beginRecord(count int, counters []byte) {
 	}
 	c.records, c.sum = append(c.records, r), c.sum+int64(count)
 	// A goroutine that has not started yet has no frame to name.
-	c.whole = len(words) <= 2 && !c.out.unterminated
+	c.whole = len(words) <= 2 && !c.out.Unterminated
 }
 
 // frame reads "#	0x4dc9cf	sync.(*RWMutex).RLock+0x2f	sync/rwmutex.go:74".
@@ -72,11 +75,11 @@ func (c *counted) frame(line []byte) {
 	call, rest, ok := bytes.Cut(line, []byte("+0x"))
 	colon := bytes.LastIndexByte(rest, ':')
 	gap := bytes.IndexAny(rest, " \t")
-	at := max(index(call, "\t0x"), index(call, " 0x"))
-	if !ok || gap < 0 || colon < gap || at < 0 || !has(call[:at], "#") {
+	at := max(scan.Index(call, "\t0x"), scan.Index(call, " 0x"))
+	if !ok || gap < 0 || colon < gap || at < 0 || !scan.Has(call[:at], "#") {
 		return
 	}
-	number, tail, ok := cutNumber(rest[colon+1:])
+	number, tail, ok := scan.CutNumber(rest[colon+1:])
 	words := bytes.Fields(call[at:])
 	if !ok || len(tail) > 0 || len(words) < 2 {
 		return
@@ -90,7 +93,7 @@ func (c *counted) frame(line []byte) {
 			r.hidden = i
 		}
 	}
-	r.frames = append(r.frames, c.out.table.number(function, bytes.TrimSpace(rest[gap:colon]), int(number)))
+	r.frames = append(r.frames, c.out.table.Number(function, bytes.TrimSpace(rest[gap:colon]), int(number)))
 	c.whole = counter == c.outermost[0] || counter == c.outermost[len(c.outermost)-1]
 }
 
@@ -100,9 +103,17 @@ func address(word []byte) uint64 {
 }
 
 func (c *counted) finish() {
-	for i, state := range inferStates(c.records, c.out.table, c.builder.dump.OnlyLeaked) {
+	for i, state := range inferStates(c.records, c.out.table, c.builder.Dump.OnlyLeaked) {
 		r := c.records[i]
-		c.builder.addCounted(state, r.frames, r.count, r.line)
+		addCounted(c.builder, state, r.frames, r.count, r.line)
 	}
-	c.builder.dump.Truncated = c.sum < c.total || !c.whole || c.builder.dump.OnlyLeaked
+	c.builder.Dump.Truncated = c.sum < c.total || !c.whole || c.builder.Dump.OnlyLeaked
+}
+
+// addCounted adds goroutines of a form that prints no states, with the one that was inferred.
+func addCounted(b *scan.Builder, state string, frames []uint32, count, line int) {
+	if b.Dump.OnlyLeaked {
+		state = cmp.Or(state, "waiting") + leakedState
+	}
+	b.Add(&scan.Stack{State: []byte(state), Frames: frames}, count, line)
 }

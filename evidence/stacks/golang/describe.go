@@ -5,35 +5,28 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 // describe says what each goroutine of the dumps is doing.
 func describe(dumps []*stacks.Dump) {
-	known := map[string]mark{}
-	marksOf := func(f stacks.Frame) mark {
-		m, ok := known[f.Func]
-		if !ok {
-			m = marksOf(f.Func)
-			known[f.Func] = m
-		}
-		return m
-	}
+	marksOf := marks.Lookup()
 	for _, d := range dumps {
 		d.Deadlocked = d.Crash == allAsleep
 		adoptMainModule(d)
 		for _, g := range d.Tasks {
-			s := markedStack{Group: g, creator: marksOf(g.CreatedBy)}
+			s := markedStack{Group: g, creator: marksOf(g.CreatedBy.Func)}
 			s.state, _, s.leaked = strings.Cut(g.State, leakedState)
 			for _, f := range g.Frames {
 				s.foreign = s.foreign || !f.Library()
-				if s.all |= marksOf(f); !s.foreign {
+				if s.all |= marksOf(f.Func); !s.foreign {
 					s.inner = s.all
 				}
 				if f.Func == "main.main" {
 					s.all |= mark(stacks.Main)
 				}
 			}
-			s.standsIn = s.state == "select" && len(g.Frames) > 0 && marksOf(g.Frames[0])&timeoutHandler != 0
+			s.standsIn = s.state == "select" && len(g.Frames) > 0 && marksOf(g.Frames[0].Func)&timeoutHandler != 0
 			g.Activity = s.activity()
 			g.Traits = s.traits()
 		}
@@ -45,7 +38,7 @@ func describe(dumps []*stacks.Dump) {
 func adoptMainModule(d *stacks.Dump) {
 	var module string
 	for _, g := range d.Tasks {
-		if i := slices.IndexFunc(g.Frames, func(f stacks.Frame) bool { return f.Func == "main.main" }); i >= 0 {
+		if i := slices.IndexFunc(g.Frames, func(f *stacks.Frame) bool { return f.Func == "main.main" }); i >= 0 {
 			if path, _, versioned := strings.Cut(g.Frames[i].File, "@v"); versioned {
 				module = path + "@v"
 			}
@@ -62,8 +55,8 @@ func adoptMainModule(d *stacks.Dump) {
 	}
 	for _, g := range d.Tasks {
 		adopt(&g.CreatedBy)
-		for i := range g.Frames {
-			adopt(&g.Frames[i])
+		for _, f := range g.Frames {
+			adopt(f)
 		}
 	}
 }
@@ -110,13 +103,13 @@ func (s markedStack) parkedOn() stacks.Activity {
 		return stacks.Unknown
 	case state == "sleep":
 		return stacks.Sleeping
-	case hasPrefix(state, "sync.Mutex", "sync.RWMutex"), state == "semacquire" && s.inner&(mutex|mark(stacks.WantsSharedLock)) != 0:
+	case scan.HasPrefix(state, "sync.Mutex", "sync.RWMutex"), state == "semacquire" && s.inner&(mutex|mark(stacks.WantsSharedLock)) != 0:
 		return stacks.Locking
 	case state == "semacquire", strings.HasPrefix(state, "sync."):
 		return stacks.Joining
 	case strings.HasPrefix(state, "chan send"):
 		return stacks.Sending
-	case hasPrefix(state, "chan receive", "select"), state == "coroutine":
+	case scan.HasPrefix(state, "chan receive", "select"), state == "coroutine":
 		return stacks.Receiving
 	case state == "IO wait", state == "syscall":
 		return stacks.InputOutput
@@ -145,15 +138,15 @@ func (s markedStack) traits() stacks.Trait {
 			traits |= trait
 		}
 	}
-	has := func(marks mark, trait stacks.Trait) bool { return marks&mark(trait) != 0 }
-	set(stacks.Handler, (has(s.all, stacks.Handler) || s.creator&timeoutHandler != 0) && s.Activity != stacks.Housekeeping)
-	set(stacks.Main, has(s.all, stacks.Main) || slices.Contains(s.IDs, 1))
-	set(stacks.WatchesTransaction, has(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.state != "runnable")
+	marked := func(marks mark, trait stacks.Trait) bool { return marks&mark(trait) != 0 }
+	set(stacks.Handler, (marked(s.all, stacks.Handler) || s.creator&timeoutHandler != 0) && s.Activity != stacks.Housekeeping)
+	set(stacks.Main, marked(s.all, stacks.Main) || slices.Contains(s.IDs, 1))
+	set(stacks.WatchesTransaction, marked(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.state != "runnable")
 	set(stacks.WantsWriteLock, s.all&writeLock != 0 && s.all&mutex == 0)
-	set(stacks.BeginsTransaction, has(s.inner, stacks.BeginsTransaction))
+	set(stacks.BeginsTransaction, marked(s.inner, stacks.BeginsTransaction))
 	set(stacks.UsesConnection, s.Activity == stacks.Querying && s.all&listening == 0 || s.all&connecting != 0 ||
 		s.Activity == stacks.Computing && s.all&databaseCall != 0)
-	set(stacks.Produces, s.Activity == stacks.Sending || has(s.all, stacks.Produces))
+	set(stacks.Produces, s.Activity == stacks.Sending || marked(s.all, stacks.Produces))
 	set(stacks.Selects, s.state == "select")
 	set(stacks.OnCondition, s.state == "sync.Cond.Wait")
 	set(stacks.Leaked, s.leaked)

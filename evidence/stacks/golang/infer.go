@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 // onChannel is the inferred state of a goroutine that is parked on one
@@ -14,7 +15,7 @@ const onChannel = "chan send or receive"
 
 // stateOf reads the wait state from the innermost frames. It is empty when
 // they name no wait.
-func stateOf(frames []stacks.Frame) string {
+func stateOf(frames []*stacks.Frame) string {
 	for i, f := range frames {
 		name := strings.TrimPrefix(f.Func, "internal/")
 		if state, ok := waits[name]; ok {
@@ -23,7 +24,7 @@ func stateOf(frames []stacks.Frame) string {
 		switch {
 		case strings.HasPrefix(name, "sync.runtime_Semacquire"):
 			return semaphoreState(frames[i+1:])
-		case hasPrefix(name, "syscall.Syscall", "syscall.syscall", "runtime/syscall") || strings.Contains(name, "._Cfunc_"):
+		case scan.HasPrefix(name, "syscall.Syscall", "syscall.syscall", "runtime/syscall") || strings.Contains(name, "._Cfunc_"):
 			return "syscall"
 		case !strings.HasPrefix(name, "runtime"):
 			return ""
@@ -45,7 +46,7 @@ var waits = map[string]string{
 	"sync.runtime_notifyListWait": "sync.Cond.Wait",
 }
 
-func semaphoreState(callers []stacks.Frame) string {
+func semaphoreState(callers []*stacks.Frame) string {
 	for _, f := range callers[:min(len(callers), 2)] {
 		switch strings.TrimPrefix(f.Func, "internal/") {
 		case "sync.(*Mutex).Lock", "sync.(*Mutex).lockSlow":
@@ -65,12 +66,12 @@ func semaphoreState(callers []stacks.Frame) string {
 // frames that name a channel wait, but not their counters: every parked
 // goroutine starts with that of runtime.gopark, under which a select has one
 // more hidden frame and a channel operation two.
-func inferStates(records []record, table *frameTable, allParked bool) []string {
+func inferStates(records []record, table *scan.FrameTable, allParked bool) []string {
 	states := make([]string, len(records))
 	votes := map[uint64]int{}
 	var gopark uint64
 	for i, r := range records {
-		states[i] = stateOf(table.resolve(r.frames))
+		states[i] = stateOf(table.Frames(r.frames))
 		if (allParked || states[i] != "" && states[i] != "syscall") && r.hidden > 0 {
 			if votes[r.leading[0]] += r.count; votes[r.leading[0]] > votes[gopark] {
 				gopark = r.leading[0]

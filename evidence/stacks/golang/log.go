@@ -1,3 +1,4 @@
+// Package golang reads Go's goroutine dumps, in every form.
 package golang
 
 import (
@@ -6,23 +7,22 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 // collector is what the readers of all sources in one input share.
 type collector struct {
-	table  *frameTable
-	dumps  []*stacks.Dump
-	number int // of the line in hand
-	// unterminated is set for a last line that has no line break.
-	unterminated bool
-	sawFrames    bool
-	// likeHeader is set if the line in hand has the start of a header, and saves a second search.
-	likeHeader bool
+	*scan.Log
+	table     *scan.FrameTable
+	dumps     []*stacks.Dump
+	sawFrames bool
+	// headerAt is where the line in hand has the start of a header, or -1. It saves a second search.
+	headerAt int
 }
 
-func (c *collector) start(d *stacks.Dump) *builder {
+func (c *collector) start(d *stacks.Dump) *scan.Builder {
 	c.dumps = append(c.dumps, d)
-	return newBuilder(c.table, d)
+	return c.table.NewBuilder(d)
 }
 
 // source reads the lines of one process.
@@ -39,24 +39,15 @@ type logReader struct {
 	collector
 	sources map[string]*source
 	current *source
-	// bare is set while the current dump has no prefix, and raw while it is not
-	// wrapped in any other way either.
-	bare, raw bool
-	// fields holds, for each depth of quoting, the text that opens the field
-	// which carries the dump, such as `"msg":"`.
-	fields   [maxQuoting][]byte
-	partials map[string][]byte
-	// unread names a form that was met and not read. It is the error if no
-	// dump is found.
+	// bare is set while the current dump has no prefix.
+	bare bool
+	// unread names a form that was met and not read. It is the error if no dump is found.
 	unread error
-	err    error
 }
 
-// maxSources bounds the processes in one log that are followed at once.
-const maxSources = 10_000
-
-func newLogReader() *logReader {
-	l := &logReader{collector: collector{table: newFrameTable()}, sources: map[string]*source{}}
+// NewReader makes the reader of Go's text forms.
+func NewReader(log *scan.Log) scan.Reader {
+	l := &logReader{collector: collector{Log: log, table: scan.NewFrameTable(stacks.Go, completeFrame)}, sources: map[string]*source{}}
 	l.current = l.source(nil)
 	return l
 }
@@ -64,8 +55,8 @@ func newLogReader() *logReader {
 func (l *logReader) source(name []byte) *source {
 	s := l.sources[string(name)]
 	if s == nil {
-		if len(l.sources) == maxSources {
-			l.err = fmt.Errorf("%w: the log holds dumps of over %d processes", ErrTooLarge, maxSources)
+		if len(l.sources) == scan.MaxSources {
+			l.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", scan.ErrTooLarge, scan.MaxSources)
 		}
 		s = &source{traceback: traceback{out: &l.collector, source: string(name)}}
 		l.sources[s.source] = s
@@ -73,36 +64,27 @@ func (l *logReader) source(name []byte) *source {
 	return s
 }
 
-// shortLine is longer than any frame's line, and shorter than an escaped dump.
-const shortLine = 400
-
-// record takes one line of the input.
-func (l *logReader) record(line []byte) {
-	if l.raw && len(line) < shortLine && !starts(line, headerWord) && bytes.IndexByte(line, noBreakByte) < 0 && l.current.frameLine(trimRight(line)) {
-		return
-	}
-	if text, whole := l.joinContainerRecord(line); whole {
-		l.line(text, 0)
-	}
-	l.raw = l.bare && (l.raw || starts(line, headerWord))
+func (l *logReader) Frame(line []byte) bool {
+	return l.bare && !scan.Starts(line, headerWord) && l.current.frameLine(line)
 }
 
-// line takes a line of text that was found inside depth quoted fields.
-func (l *logReader) line(line []byte, depth int) {
-	line = trimRight(plainText(line))
+func (l *logReader) Header(line []byte) (at int, taken bool) {
+	if l.Writer != nil {
+		l.current = l.source(l.Writer)
+	}
+	if l.headerAt = findHeader(line); l.headerAt < 0 && l.SeeksField() && bytes.IndexByte(line, '"') >= 0 {
+		return findCrash(line), false
+	}
+	return l.headerAt, l.headerAt >= 0 && l.header(line, l.headerAt)
+}
+
+func (l *logReader) Line(line []byte) {
 	if len(line) == 0 && l.current.profile == nil {
 		l.current.blank = true
 		return
 	}
-	at := findHeader(line)
-	if at >= 0 && l.header(line, at) {
-		return
-	}
-	if l.unquote(line, at, depth) {
-		return
-	}
-	if l.likeHeader = at >= 0; l.likeHeader {
-		l.unreadHeader(line, at)
+	if l.headerAt >= 0 {
+		l.unreadHeader(line, l.headerAt)
 	}
 	s, line := l.writerOf(line)
 	if s == nil {
@@ -125,7 +107,7 @@ func (l *logReader) line(line []byte, depth int) {
 // writerOf returns the source of a line that is no header, and the line
 // without the source's name. It is nil for a process that has begun no dump.
 func (l *logReader) writerOf(line []byte) (*source, []byte) {
-	name, rest := cutSource(line)
+	name, rest := scan.CutSource(line)
 	if name == nil {
 		return l.current, line
 	}
@@ -133,7 +115,7 @@ func (l *logReader) writerOf(line []byte) (*source, []byte) {
 		return l.current, rest
 	}
 	s := l.sources[string(name)]
-	if s == nil && (findCrash(rest) >= 0 || l.likeHeader) {
+	if s == nil && (findCrash(rest) >= 0 || l.headerAt >= 0) {
 		if s = l.source(name); !l.bare {
 			l.current = s // the lines that continue a message have no prefix
 		}
@@ -152,11 +134,11 @@ func (l *logReader) header(line []byte, at int) bool {
 		}
 	}
 	s := l.current
-	name, prefix := cutSource(line[:at])
+	name, prefix := scan.CutSource(line[:at])
 	if name != nil {
 		s = l.source(name)
 	}
-	l.current, l.bare, l.raw = s, at == 0 && numbered, false
+	l.current, l.bare = s, at == 0 && numbered
 	s.prefix = append(s.prefix[:0], prefix...)
 	s.endProfile()
 	if numbered {
@@ -164,7 +146,7 @@ func (l *logReader) header(line []byte, at int) bool {
 		return true
 	}
 	s.finish()
-	d := &stacks.Dump{Line: l.number, Source: s.source, OnlyLeaked: starts(line[at:], leakHeader)}
+	d := &stacks.Dump{Line: l.Number, Source: s.source, OnlyLeaked: scan.Starts(line[at:], leakHeader)}
 	if d.OnlyLeaked && total == 0 {
 		l.unread = errNoLeaks
 		return true
@@ -186,7 +168,7 @@ func (s *source) unglue(line []byte) []byte {
 		return line
 	}
 	last := s.prefix[len(s.prefix)-1:]
-	alike := line[0] == s.prefix[0] || isDigit(line[0]) && isDigit(s.prefix[0])
+	alike := line[0] == s.prefix[0] || scan.IsDigit(line[0]) && scan.IsDigit(s.prefix[0])
 	if !alike || last[0] == ' ' || last[0] == '\t' {
 		return line
 	}
@@ -206,16 +188,16 @@ func (l *logReader) unreadHeader(line []byte, at int) {
 	rest := line[at+len(headerWord):]
 	form := "has text after each of its lines, as in a CSV or table export; export the message column alone"
 	switch {
-	case has(rest, "<br") || has(rest, "&#") || has(rest, "</"):
+	case scan.Has(rest, "<br") || scan.Has(rest, "&#") || scan.Has(rest, "</"):
 		form = "is wrapped in HTML or XML; save it as plain text"
-	case has(rest, ".go:"):
+	case scan.Has(rest, ".go:"):
 		form = "has lost its line breaks; save it again with them"
-	case !has(rest, "]:") && !has(rest, "}:") && !isProfileHeader(line[at:]):
+	case !scan.Has(rest, "]:") && !scan.Has(rest, "}:") && !isProfileHeader(line[at:]):
 		return
 	}
-	l.unread = fmt.Errorf("%w: the dump at line %d %s", ErrNoDump, l.number, form)
+	l.unread = fmt.Errorf("%w: the dump at line %d %s", scan.ErrNoDump, l.Number, form)
 	if findHeader(rest) >= 0 {
-		l.err = l.unread
+		l.Err = l.unread
 	}
 }
 
@@ -223,55 +205,41 @@ func (l *logReader) unreadHeader(line []byte, at int) {
 func otherForm(line []byte) error {
 	var form string
 	switch lead, _, isProfile := bytes.Cut(line, []byte(" profile: ")); {
-	case isProfile && !has(lead, " ") && !starts(lead, "goroutine"):
+	case isProfile && !scan.Has(lead, " ") && !scan.Starts(lead, "goroutine"):
 		return wrongProfile(string(lead))
-	case starts(line, "--- mutex:") || starts(line, "--- contention:"):
+	case scan.Starts(line, "--- mutex:") || scan.Starts(line, "--- contention:"):
 		return wrongProfile("block or mutex")
-	case has(line, "g\x00o\x00r\x00o\x00"):
+	case scan.Has(line, "g\x00o\x00r\x00o\x00"):
 		form = "UTF-16 without a byte order mark; convert it to UTF-8"
-	case has(line, "goroutine%20") || has(line, "goroutine+1"):
+	case scan.Has(line, "goroutine%20") || scan.Has(line, "goroutine+1"):
 		form = "URL-encoded; decode it first"
-	case has(line, "Z29yb3V0aW5lI") || starts(line, "H4sI"):
+	case scan.Has(line, "Z29yb3V0aW5lI") || scan.Starts(line, "H4sI"):
 		form = "base64; decode it first"
-	case has(line, headerWord) && has(line, `\]:`):
+	case scan.Has(line, headerWord) && scan.Has(line, `\]:`):
 		form = "escaped as Markdown; copy the original text"
-	case starts(line, "<html") || starts(line, "<!DOCTYPE") || starts(line, "<!doctype"):
+	case scan.Starts(line, "<html") || scan.Starts(line, "<!DOCTYPE") || scan.Starts(line, "<!doctype"):
 		form = "an HTML page; fetch /debug/pprof/goroutine?debug=2"
 	default:
 		return nil
 	}
-	return fmt.Errorf("%w: the input is %s", ErrNoDump, form)
+	return fmt.Errorf("%w: the input is %s", scan.ErrNoDump, form)
 }
 
-// finish returns the dumps. The input itself may be known to be cut short.
-func (l *logReader) finish(cut bool) ([]*stacks.Dump, error) {
-	for _, text := range l.partials {
-		if len(text) > 0 {
-			l.unterminated = true
-			l.line(text, 0)
-		}
-	}
-	if l.err != nil {
-		return nil, l.err
-	}
+func (l *logReader) Finish() ([]*stacks.Dump, error) {
 	for _, s := range l.sources {
 		s.endProfile()
 		s.finish()
 	}
 	started := len(l.dumps) > 0
 	dumps := slices.DeleteFunc(l.dumps, func(d *stacks.Dump) bool { return len(d.Tasks) == 0 })
-	slices.SortStableFunc(dumps, func(a, b *stacks.Dump) int { return a.Line - b.Line })
 	switch {
 	case len(dumps) > 0:
-		last := dumps[len(dumps)-1]
-		last.Truncated = last.Truncated || cut
+		describe(dumps)
 		return dumps, nil
 	case started:
-		return nil, fmt.Errorf("%w: the dump is cut off before its first goroutine", ErrNoDump)
-	case l.unread != nil:
-		return nil, l.unread
-	case l.sawFrames:
-		return nil, fmt.Errorf(`%w: there are frames, but no line like "goroutine 1 [running]:" above them`, ErrNoDump)
+		return nil, fmt.Errorf("%w: the dump is cut off before its first goroutine", scan.ErrNoDump)
+	case l.sawFrames && l.unread == nil:
+		return nil, fmt.Errorf(`%w: there are frames, but no line like "goroutine 1 [running]:" above them`, scan.ErrNoDump)
 	}
-	return nil, fmt.Errorf(`%w: no line like "goroutine 1 [running]:" or "goroutine profile: total 1"`, ErrNoDump)
+	return nil, l.unread
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 )
 
@@ -36,7 +36,7 @@ func TestAPrefixOfADumpNeverOverCounts(t *testing.T) {
 			whole := parse(t, text)
 			for range 60 {
 				cut := text[:random.IntN(len(text))]
-				dumps, err := golang.Read(strings.NewReader(cut))
+				dumps, err := dumpfile.Read(strings.NewReader(cut))
 				if err != nil {
 					continue
 				}
@@ -75,7 +75,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(strings.Replace(counted, "goroutine", "goroutineleak", 1)))
 	f.Add([]byte(threeGoroutines(`goroutine 7 [sleep] {a: "b\"}", c: d}:`) + "goroutine 9 [sleep] <a>:" + sleeperBody + "task:" + sleeperBody))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		dumps, err := golang.Read(bytes.NewReader(input))
+		dumps, err := dumpfile.Read(bytes.NewReader(input))
 		if (err == nil) == (len(dumps) == 0) {
 			t.Fatalf("%d dumps and error %v", len(dumps), err)
 		}
@@ -114,7 +114,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := golang.Read(strings.NewReader(text)); err != nil {
+				if _, err := dumpfile.Read(strings.NewReader(text)); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -127,7 +127,7 @@ func BenchmarkParseSmall(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := golang.Parse(text); err != nil {
+		if _, err := dumpfile.Parse(text); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -9,11 +9,12 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
-// isProtobuf looks for the ValueType message with which profiles begin:
+// IsProtobuf looks for the ValueType message with which profiles begin:
 // fields 1 and 2, each a small number.
-func isProtobuf(head []byte) bool {
+func IsProtobuf(head []byte) bool {
 	for i := range max(0, len(head)-3) {
 		if head[i] == 0x04 && head[i+1] == 0x08 && head[i+3] == 0x10 {
 			return true
@@ -22,13 +23,16 @@ func isProtobuf(head []byte) bool {
 	return false
 }
 
+var errNoLeaks = fmt.Errorf("%w: the goroutineleak profile lists no leaked goroutine; for the others, fetch /debug/pprof/goroutine?debug=2", scan.ErrNoDump)
+
 // maxProfileFrames bounds what a small profile can expand to by naming one
 // long location many times.
 const maxProfileFrames = 4 << 20
 
-func readProtobuf(r io.Reader) ([]*stacks.Dump, error) {
+// ReadProtobuf reads a goroutine profile in pprof's own form, decompressed.
+func ReadProtobuf(r io.Reader) ([]*stacks.Dump, error) {
 	data, err := io.ReadAll(r)
-	if errors.Is(err, ErrTooLarge) {
+	if errors.Is(err, scan.ErrTooLarge) {
 		return nil, err
 	}
 	var p *profile.Profile
@@ -46,31 +50,34 @@ func readProtobuf(r io.Reader) ([]*stacks.Dump, error) {
 	if leaks && len(p.Sample) == 0 {
 		return nil, errNoLeaks
 	}
-	b := newBuilder(newFrameTable(), &stacks.Dump{OnlyLeaked: leaks, Truncated: leaks})
+	table := scan.NewFrameTable(stacks.Go, completeFrame)
+	b := table.NewBuilder(&stacks.Dump{OnlyLeaked: leaks, Truncated: leaks})
 	frames := 0
 	for _, sample := range p.Sample {
 		if sample.Value[0] <= 0 || sample.Value[0] > maxCount {
 			return nil, fmt.Errorf("the profile counts %d goroutines on one stack: give whole profiles, not their difference", sample.Value[0])
 		}
-		var s stack
+		var numbers []uint32
 		for _, location := range sample.Location {
 			if frames += len(location.Line); frames > maxProfileFrames {
-				return nil, fmt.Errorf("%w: the protobuf profile has over %d frames", ErrTooLarge, maxProfileFrames)
+				return nil, fmt.Errorf("%w: the protobuf profile has over %d frames", scan.ErrTooLarge, maxProfileFrames)
 			}
 			for _, line := range location.Line {
-				s.frames = append(s.frames, b.table.number([]byte(line.Function.Name), []byte(line.Function.Filename), int(line.Line)))
+				numbers = append(numbers, table.Number([]byte(line.Function.Name), []byte(line.Function.Filename), int(line.Line)))
 			}
 		}
-		b.addCounted(profileState(b.table.resolve(s.frames)), s.frames, int(sample.Value[0]), 0)
+		addCounted(b, profileState(table.Frames(numbers)), numbers, int(sample.Value[0]), 0)
 	}
-	if len(b.dump.Tasks) == 0 {
-		return nil, fmt.Errorf("%w: the profile is empty", ErrNoDump)
+	if len(b.Dump.Tasks) == 0 {
+		return nil, fmt.Errorf("%w: the profile is empty", scan.ErrNoDump)
 	}
-	return []*stacks.Dump{b.dump}, nil
+	dumps := []*stacks.Dump{b.Dump}
+	describe(dumps)
+	return dumps, nil
 }
 
 // profileState can call a goroutine runnable, since this form hides no frame.
-func profileState(frames []stacks.Frame) string {
+func profileState(frames []*stacks.Frame) string {
 	state := stateOf(frames)
 	if state == "" && len(frames) > 0 && frames[0].Func != "runtime.gopark" {
 		return "runnable"
@@ -96,5 +103,5 @@ func profileKind(p *profile.Profile) string {
 }
 
 func wrongProfile(kind string) error {
-	return fmt.Errorf("%w: this is a %+.40q profile; fetch /debug/pprof/goroutine?debug=2", ErrNoDump, kind)
+	return fmt.Errorf("%w: this is a %+.40q profile; fetch /debug/pprof/goroutine?debug=2", scan.ErrNoDump, kind)
 }

@@ -22,8 +22,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 type box[T any] struct{ mu sync.RWMutex }
@@ -122,7 +123,7 @@ type failer interface {
 
 func parse(t failer, text string) *stacks.Dump {
 	t.Helper()
-	d, err := golang.Parse([]byte(text))
+	d, err := dumpfile.Parse([]byte(text))
 	if err != nil {
 		t.Fatalf("%v, in:\n%.1500s", err, text)
 	}
@@ -180,7 +181,7 @@ func TestWrappingChangesNothing(t *testing.T) {
 
 func counts(t *testing.T, text string) (goroutines []int) {
 	t.Helper()
-	dumps, err := golang.Read(iotest.HalfReader(strings.NewReader(text)))
+	dumps, err := dumpfile.Read(iotest.HalfReader(strings.NewReader(text)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -213,7 +214,7 @@ func TestSeveralDumpsAreNeverSummed(t *testing.T) {
 				t.Errorf("%s, %s: got %v, want %v", name, wrapping, got, c.want)
 			}
 		}
-		if _, err := golang.Parse([]byte(c.text)); err == nil {
+		if _, err := dumpfile.Parse([]byte(c.text)); err == nil {
 			t.Errorf("%s: Parse took several dumps", name)
 		}
 	}
@@ -241,7 +242,7 @@ func TestInterleavedProcessesAreKeptApart(t *testing.T) {
 		for i := range max(len(first), len(second)) {
 			log.WriteString(first[min(i, len(first)-1)] + second[min(i, len(second)-1)])
 		}
-		got, err := golang.Read(strings.NewReader(log.String()))
+		got, err := dumpfile.Read(strings.NewReader(log.String()))
 		if diff := cmp.Diff([]*stacks.Dump{parse(t, a), parse(t, b)}, got, ignorePlace); err != nil || diff != "" {
 			t.Errorf("%q: %v %.900s", format, err, diff)
 		}
@@ -272,7 +273,7 @@ created by main.start
 	C:/app/main.go:7 +0x1
 `)
 	want := &stacks.Dump{Line: 7, Crash: "fatal error: concurrent map writes", Tasks: []*stacks.Group{
-		{State: "semacquire", Count: 1, IDs: []int64{1}, Minutes: 12, Line: 7, Locks: []uint64{0xc42001c0a0}, Frames: []stacks.Frame{
+		{State: "semacquire", Count: 1, IDs: []int64{1}, Minutes: 12, Line: 7, Wants: []uint64{0xc42001c0a0}, Frames: []*stacks.Frame{
 			{Func: "sync.runtime_SemacquireMutex", File: "C:/Program Files/Go/src/runtime/sema.go", Line: 71},
 			{Func: "sync.(*Mutex).lockSlow", File: "C:/Program Files/Go/src/sync/mutex.go", Line: 138},
 			{Func: "go.uber.org/zap.(*Logger).Info", File: "C:/Users/A B/zap/logger.go", Line: 9},
@@ -313,7 +314,7 @@ func TestUnreadFormsAreNamed(t *testing.T) {
 		{"zip", "PK\x03\x04"},
 		{"there are frames", "main.main()\n\t/a.go:1 +0x1\n"},
 	} {
-		if _, err := golang.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := dumpfile.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -334,7 +335,7 @@ func TestLimits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer sparse.Close()
-	if err := sparse.Truncate(golang.MaxBytes + 1); err != nil {
+	if err := sparse.Truncate(dumpfile.MaxBytes + 1); err != nil {
 		t.Fatal(err)
 	}
 	for want, r := range map[string]io.Reader{
@@ -342,7 +343,7 @@ func TestLimits(t *testing.T) {
 		"line 1 is over":       strings.NewReader(strings.Repeat(gzipped(strings.Repeat("x", 1<<20)), 100)),
 		"the protobuf profile": io.MultiReader(strings.NewReader("\x0a\x04\x08\x01\x10\x02"), endless(0)),
 	} {
-		if _, err := golang.Read(r); !errors.Is(err, golang.ErrTooLarge) || !strings.Contains(err.Error(), want) {
+		if _, err := dumpfile.Read(r); !errors.Is(err, scan.ErrTooLarge) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

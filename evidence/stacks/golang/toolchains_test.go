@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
-	"github.com/diaglab/diaglab/evidence/stacks/golang"
+	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 )
 
 // eachFixture runs the test on the dumps of testdata/parked with such a name, from every toolchain.
@@ -115,7 +115,7 @@ func TestTheLeakProfileInEveryForm(t *testing.T) {
 }
 
 func TestAnEmptyLeakProfileSaysSo(t *testing.T) {
-	if _, err := golang.Parse([]byte("goroutineleak profile: total 0\n")); err == nil || !strings.Contains(err.Error(), "no leaked goroutine") {
+	if _, err := dumpfile.Parse([]byte("goroutineleak profile: total 0\n")); err == nil || !strings.Contains(err.Error(), "no leaked goroutine") {
 		t.Error(err)
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
 // goroutine is one block of a numbered dump.
 type goroutine struct {
-	stack
+	scan.Stack
 	id        int64
 	parent    int64
 	minutes   int
@@ -35,7 +36,7 @@ type goroutine struct {
 type traceback struct {
 	out     *collector
 	source  string
-	builder *builder
+	builder *scan.Builder
 	seen    map[int64]uint64 // a bit for each id in the dump
 
 	current *goroutine // nil between goroutines
@@ -80,14 +81,14 @@ func (t *traceback) begin(h header, prefixWords int) {
 		g = &goroutine{}
 	}
 	*g = goroutine{
-		stack: stack{state: append(g.state[:0], h.state...), frames: g.frames[:0]},
-		id:    h.id, minutes: h.minutes, locked: h.locked, line: t.out.number,
+		Stack: scan.Stack{State: append(g.State[:0], h.state...), Frames: g.Frames[:0]},
+		id:    h.id, minutes: h.minutes, locked: h.locked, line: t.out.Number,
 		arguments: g.arguments[:0], cut: true, apart: t.foreign || t.spaced && !t.blank,
 	}
 	if t.crash != "" {
 		t.endDump()
 		t.startDump(g.line)
-		t.builder.dump.Crash, t.crash = t.crash, ""
+		t.builder.Dump.Crash, t.crash = t.crash, ""
 	}
 	t.current, t.prefixWords = g, prefixWords
 	t.spaced = t.spaced || t.blank && t.builder != nil
@@ -137,18 +138,18 @@ func (t *traceback) endFrame(p position) {
 	if !c.pending {
 		return
 	}
-	c.pending, g.cut = false, t.out.unterminated && !p.offset
-	n := t.out.table.number(c.function, p.file, p.line)
+	c.pending, g.cut = false, t.out.Unterminated && !p.offset
+	n := t.out.table.Number(c.function, p.file, p.line)
 	if c.creator {
-		g.creator, g.closed = n, true
+		g.Creator, g.closed = n, true
 		return
 	}
-	g.frames = append(g.frames, n)
+	g.Frames = append(g.Frames, n)
 	// Only some forms show generated and runtime frames, and a duration is no address.
-	if !starts(c.function, "runtime.") && !starts(p.file, "<") && string(c.function) != "time.Sleep" {
+	if !scan.Starts(c.function, "runtime.") && !scan.Starts(p.file, "<") && string(c.function) != "time.Sleep" {
 		g.arguments = append(g.arguments, c.arguments...)
 	}
-	if g.lock == 0 && ends(c.function, "Mutex).lockSlow") {
+	if g.lock == 0 && scan.Ends(c.function, "Mutex).lockSlow") {
 		// An address marked with "?" may be stale, and fails to parse.
 		g.lock, _ = strconv.ParseUint(string(c.arguments), 0, 64)
 	}
@@ -163,20 +164,20 @@ func (t *traceback) otherLine(line []byte) {
 	switch {
 	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending && !isRegister(line):
 		t.blank = true // but for its prefix
-	case (g != nil || t.doubt.open) && ends(line, "stack unavailable"):
+	case (g != nil || t.doubt.open) && scan.Ends(line, "stack unavailable"):
 		if t.doubt.open {
 			t.beginUnread()
 		}
 		t.current.unavailable, t.current.cut = true, false
-	case g != nil && has(line, "[originating from goroutine "):
+	case g != nil && scan.Has(line, "[originating from goroutine "):
 		g.closed, g.ancestors, t.doubt.open = true, true, false
-	case ends(line, "frames elided..."):
-	case ends(line, "runtime stack:"):
+	case scan.Ends(line, "frames elided..."):
+	case scan.Ends(line, "runtime stack:"):
 		t.endGoroutine()
 		t.sinceCrash = -maxSchedulerLines // the scheduler's frames come before the first goroutine
 	case isRegister(line):
 		t.registers = true
-	case t.registers && ends(line, "-----") && !ends(line, "------"):
+	case t.registers && scan.Ends(line, "-----") && !scan.Ends(line, "------"):
 		t.otherThreads, t.nextThread = true, true
 	default:
 		t.foreignLine(line)
@@ -202,16 +203,16 @@ func (t *traceback) foreignLine(line []byte) {
 	}
 	t.suspectHeader(line)
 	// An unterminated last line that is the start of a header was cut short.
-	if _, word := cutLastWord(line); t.out.unterminated && t.current != nil {
-		t.current.cut = t.current.cut || has(line, headerWord) || strings.HasPrefix(headerWord, string(word))
+	if _, word := scan.CutLastWord(line); t.out.Unterminated && t.current != nil {
+		t.current.cut = t.current.cut || scan.Has(line, headerWord) || strings.HasPrefix(headerWord, string(word))
 	}
 }
 
 // isRegister matches "rip    0x4859e1" and the like, which end a signal's output.
 func isRegister(line []byte) bool {
-	lead, value := cutLastWord(line)
-	_, name := cutLastWord(trimRight(lead))
-	return starts(value, "0x") && (string(name) == "rip" || string(name) == "eip" || string(name) == "pc")
+	lead, value := scan.CutLastWord(line)
+	_, name := scan.CutLastWord(scan.TrimRight(lead))
+	return scan.Starts(value, "0x") && (string(name) == "rip" || string(name) == "eip" || string(name) == "pc")
 }
 
 func (t *traceback) endGoroutine() {
@@ -226,7 +227,7 @@ func (t *traceback) endGoroutine() {
 		return
 	}
 	// Only the goroutine that writes a dump, which comes first, is running with its stack on show.
-	leads := string(g.state) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0 && !t.otherThreads
+	leads := string(g.State) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0 && !t.otherThreads
 	if repeated || leads && g.apart {
 		first := t.held
 		if t.held = nil; leads && first != nil {
@@ -269,18 +270,18 @@ func (t *traceback) add(g *goroutine) {
 	}
 	t.seen[g.id>>6] |= 1 << (g.id & 63)
 	if g.unread {
-		t.builder.dump.Unread++
-		if len(g.state) == 0 {
-			g.state = append(g.state, stateOf(t.out.table.resolve(g.frames))...)
+		t.builder.Dump.Unread++
+		if len(g.State) == 0 {
+			g.State = append(g.State, stateOf(t.out.table.Frames(g.Frames))...)
 		}
 	}
-	group := t.builder.add(&g.stack, 1, g.line)
+	group := t.builder.Add(&g.Stack, 1, g.line)
 	group.IDs = append(group.IDs, g.id)
 	group.Arguments = append(group.Arguments, checksum(g.arguments))
 	group.Parents = append(group.Parents, g.parent)
 	group.Minutes = max(group.Minutes, g.minutes)
-	if g.lock != 0 && len(group.Locks) < maxLocks && !slices.Contains(group.Locks, g.lock) {
-		group.Locks = append(group.Locks, g.lock)
+	if g.lock != 0 && len(group.Wants) < maxLocks && !slices.Contains(group.Wants, g.lock) {
+		group.Wants = append(group.Wants, g.lock)
 	}
 }
 
@@ -293,14 +294,14 @@ func (t *traceback) whole(g *goroutine) bool {
 	case g.closed || g.unavailable || g.locked || g.id == 0:
 		return true
 	}
-	return hasPrefix(t.outermost(g), "main.main", "main.init", "runtime.") || g.id == 1 && t.blank
+	return scan.HasPrefix(t.outermost(g), "main.main", "main.init", "runtime.") || g.id == 1 && t.blank
 }
 
 func (t *traceback) outermost(g *goroutine) string {
-	if len(g.frames) == 0 {
+	if len(g.Frames) == 0 {
 		return ""
 	}
-	return t.out.table.frames[g.frames[len(g.frames)-1]].Func
+	return t.out.table.Frame(g.Frames[len(g.Frames)-1]).Func
 }
 
 func (t *traceback) endDump() {
@@ -308,7 +309,7 @@ func (t *traceback) endDump() {
 	if t.builder == nil {
 		return
 	}
-	d := t.builder.dump
+	d := t.builder.Dump
 	d.Truncated = d.Truncated || d.Unread > 0 || !t.lastWhole || strings.HasPrefix(d.Crash, "SIG") && !t.registers
 	t.builder, t.seen = nil, nil
 }

@@ -22,7 +22,7 @@ func (t *traceback) suspectHeader(line []byte) {
 	g, d := t.current, &t.doubt
 	d.lines++
 	at := -1
-	if t.out.likeHeader {
+	if t.out.headerAt >= 0 {
 		at = findHeader(line)
 	}
 	switch {
@@ -58,7 +58,7 @@ func (t *traceback) unreadFrameLine(line []byte) bool {
 func (t *traceback) beginUnread() {
 	h := t.doubt.header
 	if h.id == 0 {
-		h.id = -int64(t.out.number) // no other goroutine has it
+		h.id = -int64(t.out.Number) // no other goroutine has it
 	}
 	t.foreign, t.blank = false, true // the header itself does not part it from the goroutine before
 	t.begin(h, t.doubt.prefixWords)

@@ -157,7 +157,7 @@ func (s *step) exchanges(alike evidence.Observations) (*evidence.Observation, st
 func resources(round evidence.Observations) string {
 	var parts []string
 	if o := round.Of(evidence.KindStacks).Last(); o != nil {
-		parts = append(parts, evidence.Plural(o.Stacks.Dump.Tasks.Count(), "goroutine"))
+		parts = append(parts, evidence.Counted(o.Stacks.Dump.Tasks))
 	}
 	if o := round.Of(evidence.KindDescriptors).Last(); o != nil {
 		parts = append(parts, evidence.Plural(len(o.Descriptors.List), "descriptor"))

@@ -1,4 +1,4 @@
-package golang
+package scan
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ const dockerChunk = 16 << 10
 // joinContainerRecord unwraps a line of Docker's json-file log or of a CRI
 // log, and passes any other through. Both split long lines into several
 // records, so a line may not be whole yet.
-func (l *logReader) joinContainerRecord(line []byte) (text []byte, whole bool) {
+func (l *Log) joinContainerRecord(line []byte) (text []byte, whole bool) {
 	var stream []byte
 	if rest, ok := bytes.CutPrefix(line, []byte(`{"log":"`)); ok {
 		text, rest = unescape(rest, true)
@@ -32,7 +32,7 @@ func (l *logReader) joinContainerRecord(line []byte) (text []byte, whole bool) {
 	stream = stream[:min(len(stream), len("stderr"))]
 	if before := l.partials[string(stream)]; !whole || len(before) > 0 {
 		if text = append(before, text...); len(text) > MaxLineBytes {
-			l.err = tooLarge(fmt.Sprintf("line %d", l.number), MaxLineBytes)
+			l.Err = TooLarge(fmt.Sprintf("line %d", l.Number), MaxLineBytes)
 		}
 		if l.partials == nil {
 			l.partials = map[string][]byte{}
@@ -46,64 +46,65 @@ func (l *logReader) joinContainerRecord(line []byte) (text []byte, whole bool) {
 
 // cutCRI reads "2026-01-02T03:04:05Z stderr F text", where P marks a part.
 func cutCRI(line []byte) (stream, text []byte, whole, ok bool) {
-	if len(line) == 0 || !isDigit(line[0]) {
+	if len(line) == 0 || !IsDigit(line[0]) {
 		return nil, nil, false, false
 	}
 	_, rest, _ := bytes.Cut(line, []byte(" "))
 	const tagged = len("stderr F")
-	if len(rest) < tagged || !starts(rest, "stderr ") && !starts(rest, "stdout ") || rest[tagged-1] != 'F' && rest[tagged-1] != 'P' {
+	if len(rest) < tagged || !Starts(rest, "stderr ") && !Starts(rest, "stdout ") || rest[tagged-1] != 'F' && rest[tagged-1] != 'P' {
 		return nil, nil, false, false
 	}
 	return rest, rest[min(len(rest), tagged+1):], rest[tagged-1] == 'F', true
 }
 
+// SeeksField reports whether no quoted field is known yet to carry a dump.
+func (l *Log) SeeksField() bool { return l.fields[l.depth] == nil }
+
 // unquote takes a line that carries one line of a dump, or all of them, as a
 // quoted or escaped string. A header in the line starts at the index, if that
 // is not -1, and shows which field to follow from then on.
-func (l *logReader) unquote(line []byte, at, depth int) bool {
-	if depth == maxQuoting {
+func (l *Log) unquote(line []byte, at int) bool {
+	if l.depth == maxQuoting {
 		return false
 	}
-	if at >= 0 && has(line[at:], "#012") { // syslog's spelling of a line break
-		l.lines(bytes.ReplaceAll(bytes.ReplaceAll(line, []byte("#015"), nil), []byte("#012"), []byte("\n")), depth)
+	if at >= 0 && Has(line[at:], "#012") { // This is syslog's spelling of a line break.
+		l.lines(bytes.ReplaceAll(bytes.ReplaceAll(line, []byte("#015"), nil), []byte("#012"), []byte("\n")))
 		return true
 	}
-	marker := at
-	if marker < 0 && l.fields[depth] == nil && bytes.IndexByte(line, '"') >= 0 {
-		marker = findCrash(line)
-	}
-	start := -1
-	if marker >= 0 {
-		if start = openingQuote(line[:marker]) + 1; start > 0 {
+	start, field := -1, &l.fields[l.depth]
+	if at >= 0 {
+		if start = openingQuote(line[:at]) + 1; start > 0 {
 			key := bytes.LastIndexAny(bytes.TrimRight(line[:start-1], ` :="`), ` ,{"`) + 1
-			l.fields[depth] = append(l.fields[depth][:0], line[key:start]...)
-		} else if at >= 0 && has(line[at:], `\n`) {
+			*field = append((*field)[:0], line[key:start]...)
+		} else if Has(line[at:], `\n`) {
 			text, _ := unescape(line, false)
-			l.lines(text, depth)
+			l.lines(text)
 			return true
 		}
-	} else if field := l.fields[depth]; field != nil {
-		if start = bytes.Index(line, field); start >= 0 && (len(field) > 1 || ends(line, `"`) || ends(line, `",`)) {
-			start += len(field)
-		} else {
-			start = -1
+	} else if *field != nil {
+		if i := bytes.Index(line, *field); i >= 0 && (len(*field) > 1 || Ends(line, `"`) || Ends(line, `",`)) {
+			start = i + len(*field)
 		}
 	}
 	if start <= 0 {
 		return false
 	}
-	if name, _ := cutSource(line[:start]); name != nil {
-		l.current = l.source(name)
+	outer := l.Writer
+	if name, _ := CutSource(line[:start]); name != nil {
+		l.Writer = name
 	}
 	text, _ := unescape(line[start:], true)
-	l.lines(text, depth)
+	l.lines(text)
+	l.Writer = outer
 	return true
 }
 
-func (l *logReader) lines(text []byte, depth int) {
+func (l *Log) lines(text []byte) {
+	l.depth++
 	for line := range bytes.SplitSeq(bytes.TrimSuffix(text, []byte("\n")), []byte("\n")) {
-		l.line(line, depth+1)
+		l.line(line)
 	}
+	l.depth--
 }
 
 // openingQuote returns the index of the quote that is still open at the end
@@ -146,29 +147,29 @@ func unescape(text []byte, quoted bool) (decoded, rest []byte) {
 	return decoded, nil
 }
 
-// cutSource splits off a prefix that names the writer of the line: syslog's
+// CutSource splits off a prefix that names the writer of the line: syslog's
 // "host app[42]:", kubectl's "[pod/name/container]" or Compose's "web-1 |".
 // The name is nil if there is none.
-func cutSource(line []byte) (name, rest []byte) {
+func CutSource(line []byte) (name, rest []byte) {
 	head := line[:min(len(line), 200)]
-	if starts(head, "[pod/") {
+	if Starts(head, "[pod/") {
 		if end := bytes.IndexByte(head, ']'); end > 0 {
 			return line[1:end], line[end+1:]
 		}
 	}
-	if end := index(head, "]:"); end > 0 && isDigit(head[end-1]) {
-		lead, program := cutLastWord(head[:end+1])
-		if open := bytes.IndexByte(program, '['); open > 0 && isDigit(program[open+1]) {
+	if end := Index(head, "]:"); end > 0 && IsDigit(head[end-1]) {
+		lead, program := CutLastWord(head[:end+1])
+		if open := bytes.IndexByte(program, '['); open > 0 && IsDigit(program[open+1]) {
 			start := len(lead)
-			if before, host := cutLastWord(trimRight(lead)); len(host) > 0 && !has(host, ":") && !ends(host, "]") {
+			if before, host := CutLastWord(TrimRight(lead)); len(host) > 0 && !Has(host, ":") && !Ends(host, "]") {
 				start = len(before)
 			}
 			return line[start : end+1], line[end+2:]
 		}
 	}
-	if end := index(head, " |"); end > 0 && !isDigit(head[0]) {
+	if end := Index(head, " |"); end > 0 && !IsDigit(head[0]) {
 		// A log level in this place is in capitals.
-		if name = trimRight(head[:end]); len(name) > 0 && !bytes.ContainsAny(name, " :") && bytes.ContainsFunc(name, isLower) {
+		if name = TrimRight(head[:end]); len(name) > 0 && !bytes.ContainsAny(name, " :") && bytes.ContainsFunc(name, isLower) {
 			return name, line[end+2:]
 		}
 	}

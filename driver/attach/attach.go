@@ -1,0 +1,30 @@
+// Package attach gets stacks out of a service that offers no endpoint for them.
+package attach
+
+import (
+	"context"
+	"slices"
+)
+
+// Service is a process tree whose stacks are wanted.
+type Service struct {
+	// PIDs lists its processes as they are now, the started one first.
+	PIDs func() []int
+	// Folder is the private folder that Prepare was given. Paths under Dir are made relative to it.
+	Folder, Dir string
+}
+
+// Source takes one dump of a service, with nothing in it that is the machine's or a user's.
+type Source func(context.Context) ([]byte, error)
+
+// Prepare returns the variables to add to a service's environment, so that it loads what Find then asks for stacks.
+func Prepare(folder string, env []string) ([]string, error) { return preloads(folder, env) }
+
+// Find returns the source for a service that is listening, or nil if its runtime gives no stacks while it lives.
+func Find(s Service) Source {
+	sources := []Source{findJVM(s), findPreloaded(s)}
+	if i := slices.IndexFunc(sources, func(s Source) bool { return s != nil }); i >= 0 {
+		return sources[i]
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+package attach
+
+func findJVM(Service) Source { return nil }
