@@ -13,9 +13,8 @@ import (
 // collector is what the readers of all sources in one input share.
 type collector struct {
 	*scan.Log
-	table     *scan.FrameTable
-	dumps     []*stacks.Dump
-	sawFrames bool
+	table *scan.FrameTable
+	dumps []*stacks.Dump
 	// headerAt is where the line in hand has the start of a header, or -1. It saves a second search.
 	headerAt int
 }
@@ -31,6 +30,9 @@ type source struct {
 	profile *counted
 	// prefix is what stood before the last header.
 	prefix []byte
+	// countLine is the last line, at countAt, that may be the start of a debug=1 record outside a profile.
+	countLine []byte
+	countAt   int
 }
 
 // logReader finds dumps among the lines of a log, and keeps apart those of
@@ -96,7 +98,7 @@ func (l *logReader) Line(line []byte) {
 		if findCrash(line) >= 0 {
 			s.otherLine(line)
 		}
-	case !s.frameLine(line):
+	case !s.frameLine(line) && !l.headless(s, line):
 		s.otherLine(line)
 	}
 	if l.unread == nil && len(l.dumps) == 0 && l.current.current == nil {
@@ -234,12 +236,11 @@ func (l *logReader) Finish() ([]*stacks.Dump, error) {
 	dumps := slices.DeleteFunc(l.dumps, func(d *stacks.Dump) bool { return len(d.Tasks) == 0 })
 	switch {
 	case len(dumps) > 0:
+		dumps = withoutStrays(dumps)
 		describe(dumps)
 		return dumps, nil
 	case started:
 		return nil, fmt.Errorf("%w: the dump is cut off before its first goroutine", scan.ErrNoDump)
-	case l.sawFrames && l.unread == nil:
-		return nil, fmt.Errorf(`%w: there are frames, but no line like "goroutine 1 [running]:" above them`, scan.ErrNoDump)
 	}
 	return nil, l.unread
 }

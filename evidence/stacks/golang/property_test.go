@@ -60,7 +60,7 @@ func TestACutInsideAGoroutineIsNoticed(t *testing.T) {
 			t.Fatalf("no notice of a cut at %q", text[last:end])
 		}
 	}
-	if d := parse(t, text[len("goroutine 1 [chan"):]); !d.Truncated || d.Tasks.Count() != 2 {
+	if d := parse(t, text[len("goroutine 1 [chan"):]); !d.Truncated || d.Tasks.Count() != 3 {
 		t.Errorf("without its start: %+v", d)
 	}
 }
@@ -72,6 +72,7 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(wrap(counted)))
 	}
 	f.Add(profile("goroutine", 0))
+	f.Add([]byte(sleeperBody + "...\nAnd:\n" + otherBlock + lockedGroup + "7 @\n" + lockedGroup))
 	f.Add([]byte(strings.Replace(counted, "goroutine", "goroutineleak", 1)))
 	f.Add([]byte(threeGoroutines(`goroutine 7 [sleep] {a: "b\"}", c: d}:`) + "goroutine 9 [sleep] <a>:" + sleeperBody + "task:" + sleeperBody))
 	f.Fuzz(func(t *testing.T, input []byte) {
@@ -96,7 +97,7 @@ func FuzzRead(f *testing.F) {
 func BenchmarkRead(b *testing.B) {
 	plain := generated(100_000, 1)
 	var distinct strings.Builder
-	if err := dumptest.WriteDistinct(&distinct, 100_000, 1<<30, 1); err != nil {
+	if err := dumptest.WriteDeep(&distinct, 100_000, 1); err != nil {
 		b.Fatal(err)
 	}
 	for _, c := range []struct {

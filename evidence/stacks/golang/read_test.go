@@ -312,7 +312,9 @@ func TestUnreadFormsAreNamed(t *testing.T) {
 		{"UTF-16 without", wrappings["PowerShell"](dump)[2:]},
 		{"base64", "Z29yb3V0aW5lIDEgW3J1bm5pbmddOgo="},
 		{"zip", "PK\x03\x04"},
-		{"there are frames", "main.main()\n\t/a.go:1 +0x1\n"},
+		{"no line like", "1: 64 [2: 128] @ 0x11 0x21\n#\t0x10\tmain.f+0x4\t/a.go:3\n"},
+		{"no line like", "81234 5 @ 0x11 0x21\n#\t0x10\tmain.f+0x4\t/a.go:3\n"},
+		{`"threadcreate" profile`, "threadcreate profile: total 5\n5 @ 0x11 0x21\n#\t0x10\tmain.f+0x4\t/a.go:3\n"},
 	} {
 		if _, err := dumpfile.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

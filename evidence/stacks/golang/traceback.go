@@ -30,6 +30,8 @@ type goroutine struct {
 	// apart is set when other text, or the lack of the usual blank line, parts
 	// it from the goroutine before.
 	apart bool
+	// afterProse is set when a reporter's words come before it, and excerpted when something was left out in or after it.
+	afterProse, excerpted bool
 }
 
 // traceback reads the numbered form: debug=2, runtime.Stack, panics and signals.
@@ -56,9 +58,11 @@ type traceback struct {
 	lastID       int64
 	lastWhole    bool
 	// What came since the last frame, and whether this dump has blank lines.
-	blank, foreign, spaced bool
-	orphans                bool // frames came before the first header
-	registers              bool
+	blank, foreign, prose, spaced bool
+	cutBefore                     bool // something was left out before the first header
+	led                           bool // the dump began as the runtime's own do, with a crash or with the goroutine that wrote it
+	aside                         bool // the frames in hand are the scheduler's or a race report's
+	registers                     bool
 }
 
 // call is a function line that awaits its position line.
@@ -75,6 +79,9 @@ const (
 )
 
 func (t *traceback) begin(h header, prefixWords int) {
+	if g := t.current; g != nil && g.id > 0 && t.foreign && !t.whole(g) {
+		t.prose = true // A log line would not have taken the place of its last frames.
+	}
 	t.endGoroutine()
 	g := t.spare
 	if t.spare = nil; g == nil {
@@ -83,16 +90,16 @@ func (t *traceback) begin(h header, prefixWords int) {
 	*g = goroutine{
 		Stack: scan.Stack{State: append(g.State[:0], h.state...), Frames: g.Frames[:0]},
 		id:    h.id, minutes: h.minutes, locked: h.locked, line: t.out.Number,
-		arguments: g.arguments[:0], cut: true, apart: t.foreign || t.spaced && !t.blank,
+		arguments: g.arguments[:0], cut: true, apart: t.foreign || t.spaced && !t.blank, afterProse: t.prose,
 	}
 	if t.crash != "" {
 		t.endDump()
 		t.startDump(g.line)
-		t.builder.Dump.Crash, t.crash = t.crash, ""
+		t.builder.Dump.Crash, t.crash, t.led = t.crash, "", true
 	}
 	t.current, t.prefixWords = g, prefixWords
 	t.spaced = t.spaced || t.blank && t.builder != nil
-	t.blank, t.foreign, t.doubt = false, false, doubt{}
+	t.blank, t.foreign, t.prose, t.aside, t.doubt = false, false, false, false, doubt{}
 }
 
 // frameLine takes the line if it is half of a frame.
@@ -101,15 +108,23 @@ func (t *traceback) frameLine(line []byte) bool {
 	if t.doubt.open && t.unreadFrameLine(line) {
 		return true
 	}
+	lead, function, arguments, isCall := parseCall(line)
+	if isCall && (g == nil || g.closed || t.foreign || t.blank) && t.startsStack(function) {
+		t.doubt = doubt{open: true, prefixWords: countWords(lead)}
+		return t.unreadFrameLine(line)
+	}
 	if g == nil {
 		return false
 	}
-	if lead, function, arguments, ok := parseCall(line); ok {
+	if isCall {
 		// Of two calls in a row, one is a foreign line that looks like a call.
 		if !g.closed && (!t.call.pending || t.fits(lead) || !t.fits(t.call.lead)) {
 			t.call.set(lead, function, arguments, false)
 		}
 	} else if p, ok := parsePosition(line); ok {
+		if !t.call.pending && scan.Has(line, "+0x") && !p.offset {
+			return false // It is a frame of the debug=1 form.
+		}
 		t.endFrame(p)
 	} else if function, parent, ok := parseCreator(line); !ok {
 		return false
@@ -117,7 +132,7 @@ func (t *traceback) frameLine(line []byte) bool {
 		t.call.set(nil, function, nil, true)
 		g.parent = parent
 	}
-	t.blank, t.foreign, t.doubt.open, t.doubt.lines = false, false, false, 0
+	t.blank, t.foreign, t.prose, t.doubt.open, t.doubt.lines = false, false, false, false, 0
 	return true
 }
 
@@ -162,6 +177,9 @@ func (t *traceback) otherLine(line []byte) {
 		t.crash = ""
 	}
 	switch {
+	case scan.Ends(line, "frames elided..."):
+	case isElision(line):
+		t.noteElision()
 	case len(line) == 0 || g != nil && countWords(line) == t.prefixWords && !t.call.pending && !isRegister(line):
 		t.blank = true // but for its prefix
 	case (g != nil || t.doubt.open) && scan.Ends(line, "stack unavailable"):
@@ -171,9 +189,11 @@ func (t *traceback) otherLine(line []byte) {
 		t.current.unavailable, t.current.cut = true, false
 	case g != nil && scan.Has(line, "[originating from goroutine "):
 		g.closed, g.ancestors, t.doubt.open = true, true, false
-	case scan.Ends(line, "frames elided..."):
+	case scan.Ends(line, "WARNING: DATA RACE"):
+		t.aside, t.foreign, t.doubt.open = true, true, false
 	case scan.Ends(line, "runtime stack:"):
 		t.endGoroutine()
+		t.aside = true
 		t.sinceCrash = -maxSchedulerLines // the scheduler's frames come before the first goroutine
 	case isRegister(line):
 		t.registers = true
@@ -185,7 +205,7 @@ func (t *traceback) otherLine(line []byte) {
 }
 
 func (t *traceback) foreignLine(line []byte) {
-	t.foreign = true
+	t.foreign, t.prose, t.cutBefore = true, t.prose || isProse(line), false
 	if i := findCrash(line); i >= 0 {
 		if t.nextThread {
 			t.nextThread = false
@@ -193,13 +213,6 @@ func (t *traceback) foreignLine(line []byte) {
 			t.crash, t.sinceCrash = string(line[i:min(len(line), i+200)]), 0
 		}
 		return
-	}
-	if t.builder == nil && t.current == nil && t.crash == "" {
-		if p, ok := parsePosition(line); ok && p.offset {
-			t.orphans, t.out.sawFrames = true, true
-		} else if _, _, _, ok := parseCall(line); !ok {
-			t.orphans = false
-		}
 	}
 	t.suspectHeader(line)
 	// An unterminated last line that is the start of a header was cut short.
@@ -228,7 +241,7 @@ func (t *traceback) endGoroutine() {
 	}
 	// Only the goroutine that writes a dump, which comes first, is running with its stack on show.
 	leads := string(g.State) == "running" && !g.unavailable && t.builder != nil && t.lastID != 0 && !t.otherThreads
-	if repeated || leads && g.apart {
+	if repeated || leads && g.apart && (t.led || !g.afterProse) {
 		first := t.held
 		if t.held = nil; leads && first != nil {
 			t.add(first)
@@ -253,9 +266,9 @@ func (t *traceback) release() {
 }
 
 func (t *traceback) startDump(line int) {
-	t.builder = t.out.start(&stacks.Dump{Line: line, Source: t.source, Truncated: t.orphans})
+	t.builder = t.out.start(&stacks.Dump{Line: line, Source: t.source, Truncated: t.cutBefore})
 	t.seen = map[int64]uint64{}
-	t.orphans, t.registers, t.otherThreads, t.spaced, t.lastID = false, false, false, false, 0
+	t.cutBefore, t.registers, t.otherThreads, t.spaced, t.lastID = false, false, false, false, 0
 }
 
 const maxLocks = 8
@@ -263,6 +276,10 @@ const maxLocks = 8
 func (t *traceback) add(g *goroutine) {
 	if t.builder == nil {
 		t.startDump(g.line)
+		t.led = string(g.State) == "running"
+	}
+	if g.excerpted || g.afterProse && len(t.seen) > 0 {
+		t.builder.Dump.Truncated = true
 	}
 	t.spare, t.lastID, t.lastWhole = g, g.id, t.whole(g)
 	if g.id == 0 {

@@ -30,7 +30,7 @@ func (t *traceback) suspectHeader(line []byte) {
 	case at >= 0:
 		*d = doubt{open: true, prefixWords: countWords(line[:at]), lines: 1}
 		d.header, _ = parseHeader(bytes.Clone(line[at:]))
-	case g != nil && !g.ancestors && d.lines == 1 && !t.registers:
+	case g != nil && !g.ancestors && d.lines == 1 && !t.registers && !t.aside:
 		*d = doubt{open: true, prefixWords: t.prefixWords, lines: 1}
 	case d.id == 0 || d.lines > 1+maxLinesAfterHeader:
 		d.open = false

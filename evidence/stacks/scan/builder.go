@@ -2,6 +2,7 @@ package scan
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
@@ -58,15 +59,17 @@ type Stack struct {
 
 // Builder gathers stacks into the groups of one dump.
 type Builder struct {
-	Dump   *stacks.Dump
-	table  *FrameTable
-	groups map[string]*stacks.Group
+	Dump  *stacks.Dump
+	table *FrameTable
+	// groups goes by two hashes of a stack, since the stacks themselves would double the memory of a varied dump.
+	groups map[[2]uint64]*stacks.Group
+	seeds  [2]maphash.Seed
 	key    []byte
 }
 
 // NewBuilder makes a builder that adds to the dump.
 func (t *FrameTable) NewBuilder(dump *stacks.Dump) *Builder {
-	return &Builder{Dump: dump, table: t, groups: map[string]*stacks.Group{}}
+	return &Builder{Dump: dump, table: t, groups: map[[2]uint64]*stacks.Group{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
 }
 
 // Add counts tasks, of which the first starts at the line, into the group of their stack, and returns the group.
@@ -76,10 +79,10 @@ func (b *Builder) Add(s *Stack, count, line int) *stacks.Group {
 	for _, n := range s.Frames {
 		b.key = binary.LittleEndian.AppendUint32(b.key, n)
 	}
-	g := b.groups[string(b.key)]
+	key := [2]uint64{maphash.Bytes(b.seeds[0], b.key), maphash.Bytes(b.seeds[1], b.key)}
+	g := b.groups[key]
 	if g == nil {
-		key := string(b.key)
-		g = &stacks.Group{State: key[:len(s.State)], Frames: b.table.Frames(s.Frames), CreatedBy: *b.table.frames[s.Creator], Line: line, Runtime: b.table.runtime}
+		g = &stacks.Group{State: string(s.State), Frames: b.table.Frames(s.Frames), CreatedBy: *b.table.frames[s.Creator], Line: line, Runtime: b.table.runtime}
 		b.groups[key] = g
 		b.Dump.Tasks = append(b.Dump.Tasks, g)
 	}

@@ -17,6 +17,16 @@ func Write(w io.Writer, goroutines int, seed uint64) error {
 
 // WriteDistinct is Write with up to the given number of distinct stacks.
 func WriteDistinct(w io.Writer, goroutines, distinct int, seed uint64) error {
+	// Some stacks are far commoner than others.
+	return write(w, goroutines, seed, func(random *rand.Rand) stack { return newStack(random.IntN(1+random.IntN(distinct)), seed, 2) })
+}
+
+// WriteDeep is Write with another stack for each goroutine, of about 16 frames.
+func WriteDeep(w io.Writer, goroutines int, seed uint64) error {
+	return write(w, goroutines, seed, func(random *rand.Rand) stack { return newStack(random.Int(), seed, 12) })
+}
+
+func write(w io.Writer, goroutines int, seed uint64, next func(*rand.Rand) stack) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	out := bufio.NewWriter(w)
 	if goroutines > 0 {
@@ -25,8 +35,7 @@ func WriteDistinct(w io.Writer, goroutines, distinct int, seed uint64) error {
 	id := 1
 	for range goroutines - 1 {
 		id += 1 + random.IntN(40)
-		// Some stacks are far commoner than others.
-		s := newStack(random.IntN(1+random.IntN(distinct)), seed)
+		s := next(random)
 		fmt.Fprintf(out, "\ngoroutine %d [%s", id, s.state)
 		if random.IntN(3) > 0 {
 			fmt.Fprintf(out, ", %d minutes", 1+random.IntN(90))
@@ -79,8 +88,8 @@ var (
 	methods  = []string{"Get", "List", "refresh", "flush", "Watch", "apply", "Submit"}
 )
 
-// newStack returns the same stack for the same number and seed.
-func newStack(number int, seed uint64) stack {
+// newStack returns the same stack for the same number and seed, with at least that many frames of the program.
+func newStack(number int, seed uint64, depth int) stack {
 	random := rand.New(rand.NewPCG(seed, uint64(number)+1))
 	own := func() frame {
 		pkg := packages[random.IntN(len(packages))]
@@ -91,7 +100,7 @@ func newStack(number int, seed uint64) stack {
 	}
 	wait := waits[random.IntN(len(waits))]
 	s := stack{state: wait.state, frames: append([]frame(nil), wait.frames...), creator: own()}
-	for range 2 + random.IntN(4) {
+	for range depth + random.IntN(4) {
 		s.frames = append(s.frames, own())
 	}
 	if random.IntN(2) == 0 {
