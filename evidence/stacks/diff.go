@@ -73,14 +73,21 @@ func Diff(earlier, later *Dump) (relation Relation, unmoved map[int64]bool) {
 	}
 	// A dump that is cut off may lack the end of its last task.
 	isCutCopy := func(d *Dump) bool { return d.Truncated && stayed >= d.Tasks.Count()-1 }
+	mayBeCopy := earlier.Stamp == later.Stamp || earlier.Stamp == "" || later.Stamp == ""
+	// A JVM's checksums change whenever a thread runs or the collector moves an object, but hardly agree by chance.
+	jvm := later.Tasks.Runtime() == JVM
 	switch {
+	case earlier.Tasks.Runtime() != later.Tasks.Runtime():
+		return OtherProcess, nil
 	case earlier.Source != later.Source && earlier.Source != "" && later.Source != "":
 		return OtherProcess, nil
-	case stayed > 0 && (minutesAgree && stayed == earlier.Tasks.Count() && stayed == later.Tasks.Count() || isCutCopy(earlier) || isCutCopy(later)):
+	case stayed > 0 && mayBeCopy && (minutesAgree && stayed == earlier.Tasks.Count() && stayed == later.Tasks.Count() || isCutCopy(earlier) || isCutCopy(later)):
 		return SameDump, nil
+	case jvm && agree == 0 && (earlier.Truncated || later.Truncated):
+		return Unproven, nil
 	case earlier.Crash != "" || agree == 0 && differ > 0:
 		return OtherProcess, nil
-	case agree > 0 && (agree >= differ || mainAgrees):
+	case agree > 0 && (agree >= differ || mainAgrees || jvm):
 		return SameProcess, unmoved
 	}
 	return Unproven, nil

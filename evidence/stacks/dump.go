@@ -30,6 +30,8 @@ type Dump struct {
 	NamesHolders bool
 	// Source is the process, pod or container that the log prefix names.
 	Source string
+	// Stamp is whatever the runtime printed of the time. Dumps with different stamps are no copies of each other.
+	Stamp string
 }
 
 // Group is the tasks of a dump that share a state and a stack.

@@ -1,17 +1,134 @@
-// Package jvm reads that runtime's dumps.
+// Package jvm reads the thread dumps of a Java virtual machine, in every form.
 package jvm
 
 import (
+	"bytes"
+	"fmt"
+
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
 
-type reader struct{}
+const (
+	banner    = "Full thread dump"
+	stateLead = "java.lang.Thread.State: "
+)
 
-// NewReader makes a reader that knows no form yet.
-func NewReader(*scan.Log) scan.Reader { return reader{} }
+// reader finds dumps among the lines of a log, and keeps apart those of the processes that share the log.
+type reader struct {
+	*scan.Log
+	frames  *frameTable
+	sources map[string]*source
+	current *source
+	dumps   []*stacks.Dump
+	// stamp and pid are from the lines that come before a dump.
+	stamp, pid []byte
+}
 
-func (reader) Header([]byte) (int, bool)       { return -1, false }
-func (reader) Line([]byte)                     {}
-func (reader) Frame([]byte) bool               { return false }
-func (reader) Finish() ([]*stacks.Dump, error) { return nil, nil }
+// NewReader makes the reader of the JVM's text and JSON forms.
+func NewReader(log *scan.Log) scan.Reader {
+	r := &reader{Log: log, frames: newFrameTable(), sources: map[string]*source{}}
+	r.current = r.source(nil)
+	return r
+}
+
+func (r *reader) source(name []byte) *source {
+	s := r.sources[string(name)]
+	if s == nil {
+		if len(r.sources) == scan.MaxSources {
+			r.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", scan.ErrTooLarge, scan.MaxSources)
+		}
+		s = &source{reader: r, name: string(name)}
+		r.sources[s.name] = s
+	}
+	return s
+}
+
+// enter turns to the process that a header's prefix names.
+func (r *reader) enter(prefix []byte) *source {
+	name, _ := scan.CutSource(prefix)
+	if name == nil {
+		name = r.Writer
+	}
+	if name != nil {
+		r.current = r.source(name)
+	}
+	return r.current
+}
+
+func (r *reader) Frame(line []byte) bool {
+	return (scan.Starts(line, "\tat ") || scan.Starts(line, "    at ")) && r.current.frameLine(line)
+}
+
+func (r *reader) Header(line []byte) (at int, taken bool) {
+	at, read := r.findHeader(line)
+	if at < 0 || read == nil || scan.Has(line[at:], `\n`) && !isJSON(line[at:]) || scan.Has(line[at:], "#012") {
+		return at, false
+	}
+	read(r.enter(line[:at]), line[at:])
+	return at, true
+}
+
+// findHeader returns where a dump, a section or a thread starts, and what reads it. That is nil if the text is quoted.
+func (r *reader) findHeader(line []byte) (at int, read func(*source, []byte)) {
+	if at = scan.Index(line, banner); at >= 0 {
+		if !scan.Ends(line, ":") && !scan.Ends(line, banner) {
+			return at, nil
+		}
+		return at, (*source).beginDump
+	}
+	if at = scan.Index(line, "Java-level deadlock:"); at >= 0 {
+		if !scan.Ends(line, ":") {
+			return at, nil
+		}
+		return at, (*source).beginDeadlocks
+	}
+	if bytes.IndexByte(line, '"') < 0 {
+		return -1, nil
+	}
+	read = (*source).beginJSON
+	if at = findJSON(line); at < 0 || r.current.json != nil && scan.Starts(line[at:], `"threads"`) {
+		at, read = findThread(line), (*source).threadHeader
+	}
+	if at > 0 && line[at-1] == '\\' {
+		return len(bytes.TrimRight(line[:at], `\`)), nil
+	}
+	return at, read
+}
+
+func (r *reader) Line(line []byte) {
+	s := r.current
+	name, rest := scan.CutSource(line)
+	if name == nil {
+		name = r.Writer
+	}
+	if name != nil && string(name) != s.name {
+		s = r.sources[string(name)]
+	}
+	r.notePreamble(rest)
+	if s != nil && s.dump != nil {
+		s.line(rest)
+	}
+}
+
+// notePreamble keeps the time and the process id, which stand on lines of their own before a dump.
+func (r *reader) notePreamble(line []byte) {
+	_, word := scan.CutLastWord(line)
+	if _, rest, ok := scan.CutNumber(word); ok && len(rest) == 0 && len(word) == len(line) {
+		r.pid = append(r.pid[:0], word...)
+	} else if ok && bytes.Count(word, []byte(":")) == 2 {
+		r.stamp = append(r.stamp[:0], word...)
+	}
+}
+
+func (r *reader) Finish() ([]*stacks.Dump, error) {
+	begun := false
+	for _, s := range r.sources {
+		begun = begun || s.dump != nil
+		s.finish()
+	}
+	if begun && len(r.dumps) == 0 {
+		return nil, fmt.Errorf("%w: no thread of the dump has a stack", scan.ErrNoDump)
+	}
+	return r.dumps, nil
+}
