@@ -18,8 +18,8 @@ type Starve struct {
 	// Views are the dumps taken since health was sent, the latest first. Later is the one after the window, if any.
 	Views []*View
 	Later *View
-	// load is what was busy just before health was sent, if there are stacks.
-	load      stacks.Tasks
+	// Underway is what was busy just before health was sent, if there are stacks.
+	Underway  stacks.Tasks
 	hasStacks bool
 }
 
@@ -66,11 +66,13 @@ func readStarve(all evidence.Observations) (*Starve, *Doubt) {
 func (s *Starve) crowdedOut() bool {
 	const brief evidence.Millis = 150
 	took, cpu := s.Health.Took(), s.CPU()
-	waits := func(v *View) bool { return len(v.Latecomers) > len(v.Latecomers.Doing(stacks.Computing)) }
+	waits := func(v *View) bool {
+		return slices.ContainsFunc(slices.Concat(v.Latecomers, v.saturated), func(g *stacks.Group) bool { return g.Activity != stacks.Computing })
+	}
 	if !s.hasStacks || !s.Starved() || !s.Health.Succeeded() || s.Timeout > 0 && took > s.Timeout || slices.ContainsFunc(s.Views, waits) {
 		return false
 	}
-	return took < min(brief, 0.9*s.Length) || len(s.load) > 0 && len(s.Views) < 2 || len(s.load.Doing(stacks.Computing)) > 0 && cpu.Used <= 0.75*cpu.Span
+	return took < min(brief, 0.9*s.Length) || len(s.Underway) > 0 && len(s.Views) < 2 || len(s.Underway.Doing(stacks.Computing)) > 0 && cpu.Used <= 0.75*cpu.Span
 }
 
 func (s *Starve) doubt(first Window, control *evidence.Observation) *Doubt {

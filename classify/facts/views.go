@@ -19,6 +19,8 @@ type View struct {
 	// Stalled is set if the load has no way forward.
 	Stalled           bool
 	WhileHealthWaited bool
+	// saturated is the part of the load that leaves health no thread, if health is on no stack.
+	saturated stacks.Tasks
 }
 
 func (s *Starve) readViews(all evidence.Observations) {
@@ -29,7 +31,7 @@ func (s *Starve) readViews(all evidence.Observations) {
 	}
 	history := []stacks.Tasks{stacks.Busy(rest.Stacks.Dump, before.Stacks.Dump)}
 	load := history[0]
-	s.load = load
+	s.Underway = load
 	view := func(o *evidence.Observation) *View {
 		busy := stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)
 		v := &View{
@@ -39,6 +41,9 @@ func (s *Starve) readViews(all evidence.Observations) {
 			WhileHealthWaited: o.End <= s.Health.End || !s.Health.Succeeded() && o.End <= s.Closer.End,
 		}
 		v.Stalled = !o.Stacks.Dump.Truncated && busy.Stalled(v.Load, history)
+		if len(v.Latecomers.With(stacks.Handler)) == 0 {
+			v.saturated = v.Load.Saturated(o.Stacks.Dump)
+		}
 		v.findWaits()
 		history, load = append(history, busy), v.Load
 		return v
@@ -80,10 +85,13 @@ func (v *View) findWaits() {
 			workers = workers.Lacking(stacks.Handler)
 		}
 	}
+	if loops := v.saturated.With(stacks.EventLoop).AtWork(); len(loops) > 0 {
+		workers = loops // The tasks that wait on a loop take no worker.
+	}
 	health := v.Latecomers.With(stacks.Handler)
 	switch {
 	case len(workers) == 0, len(v.Latecomers.Blocked()) > 0, len(health.AtWork()) > len(health.Doing(stacks.Computing)):
-	case len(v.Load.Blocked()) > 0 && (len(health) == 0 || len(v.Load.AtWork()) == 0):
+	case len(v.Load.Blocked()) > 0 && (len(health)+len(v.saturated) == 0 || len(v.Load.AtWork()) == 0):
 		// Health may not have arrived yet, and be about to join those that are blocked.
 	default:
 		v.Queues = []Queue{{Workers: workers, Queued: v.Latecomers.Parked(), Odds: Convincing}}

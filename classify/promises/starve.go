@@ -19,15 +19,21 @@ func healthAnswers(t *Test) {
 	switch {
 	case s.Starved():
 		b := t.broken(HealthLate, HealthStarved, "%s while the slow requests were under way.", s.Symptom())
-		b.From(s.Health, s.Closer, s.Baseline).Hence(true, "%s", s.Course()).Timed(true)
+		b.From(s.Health, s.Closer, s.Baseline).At(s.Underway).At(s.Underway.AtWork()).Hence(true, "%s", s.Course()).Timed(true)
 		if b.Next = t.seekStacks(); len(s.Views) > 0 {
 			v := s.Views[0]
-			b.Showing(v.Observation, v.Latecomers).Showing(v.Observation, v.Load.AtWork()).At(v.Load.AtWork())
+			load := v.Load.AtWork()
+			if len(load) == 0 {
+				load = v.Load
+			}
+			b.Showing(v.Observation, v.Latecomers).Showing(v.Observation, load).At(load)
 		}
 	case !s.After.Succeeded():
 		b := t.broken(HealthGone, HealthStarved, "Health failed after %s.", s.Load())
 		b.From(s.Baseline, s.After).Hence(s.Recovered == nil, "It did not come back.").Timed(true)
-		b.Next = t.seekStacks()
+		if b.Next = t.seekStacks(); s.Later != nil {
+			b.Showing(s.Later.Observation, s.Later.Load).At(s.Later.Load)
+		}
 	case len(s.Slow.Succeeded()) == 0 && !slices.ContainsFunc(s.Slow, func(o *evidence.Observation) bool { return o.HTTP.Status != 0 && timedOut(o) }) && stalled(s) == nil:
 		t.Doubt = facts.Doubtful("Declare a slow request that succeeds, or raise slow.timeout.", "Health was prompt, but no slow request succeeded (%s).", s.Slow[0].Describe())
 	}

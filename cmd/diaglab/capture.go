@@ -31,8 +31,13 @@ func captureCommand() *cobra.Command {
 		Short: "Take read-only snapshots of a running process, and classify them",
 		Long: `Take read-only snapshots of a running process, and classify them.
 
-It never signals, locks or writes. SQL literals are masked, and only you can read the bundle.`,
-		Example: `  diaglab capture --pid 4242 --pprof http://127.0.0.1:6060/debug/pprof
+Stacks come from --pprof for Go, from a JVM by itself, and from Python where py-spy is on PATH.
+On Linux it attaches to a JVM as jcmd does: one SIGQUIT starts a listener thread that stays, and
+each dump pauses the JVM briefly. It signals no other process, and py-spy does not pause Python.
+
+SQL literals and thread names are masked, and only you can read the bundle.`,
+		Example: `  diaglab capture --pid 4242
+  diaglab capture --pid 4242 --pprof http://127.0.0.1:6060/debug/pprof
   diaglab capture --pid 4242 --database-url postgres://shop@127.0.0.1/shop --every 10s`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -55,7 +60,7 @@ It never signals, locks or writes. SQL literals are masked, and only you can rea
 		},
 	}
 	cmd.Flags().IntVar(&options.PID, "pid", 0, "the process to look at, with its descendants")
-	cmd.Flags().StringVar(&options.Pprof, "pprof", "", "its net/http/pprof address, for stacks")
+	cmd.Flags().StringVar(&options.Pprof, "pprof", "", "its net/http/pprof address, for the stacks of Go")
 	cmd.Flags().StringVar(&options.DatabaseURL, "database-url", "", "its database, for pg_stat_activity")
 	cmd.Flags().IntVar(&options.Snapshots, "snapshots", 3, "how many to take")
 	cmd.Flags().DurationVar(&options.Every, "every", 2*time.Second, "the time between them")

@@ -1,5 +1,5 @@
 // Package capture takes read-only snapshots of a process that someone else
-// started. It never signals, locks or writes.
+// started. It signals nothing but a JVM, which it attaches to as jcmd does.
 package capture
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/diaglab/diaglab/driver/attach"
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/evidence"
@@ -36,6 +37,7 @@ type capturer struct {
 	began    time.Time
 	round    int
 	admin    *observe.Admin
+	stacks   attach.Source
 	db       *pgx.Conn
 	redactor *observe.Redactor
 }
@@ -65,7 +67,7 @@ func (c *capturer) take(ctx context.Context, progress func(snapshot int)) (err e
 		defer c.db.Close(context.WithoutCancel(ctx))
 		c.bundle.Features = append(c.bundle.Features, evidence.HasDatabase)
 	}
-	if c.Pprof != "" {
+	if c.findStacks(); c.stacks != nil {
 		c.bundle.Features = append(c.bundle.Features, evidence.HasStacks)
 	}
 	for c.round = 1; ; c.round++ {
@@ -81,6 +83,43 @@ func (c *capturer) take(ctx context.Context, progress func(snapshot int)) (err e
 	}
 }
 
+// findStacks attaches to nothing where the user has named a source.
+func (c *capturer) findStacks() {
+	if c.Pprof != "" {
+		c.stacks = func(ctx context.Context) ([]byte, error) { return c.admin.Stacks(ctx, c.Pprof, "") }
+		return
+	}
+	// The named process comes before its descendants, whatever their runtimes.
+	tree := proc.Descendants(c.PID)
+	if c.stacks = attach.PySpy([]int{c.PID}); c.stacks != nil {
+		return
+	}
+	switch source, err := attach.JVM(tree); {
+	case errors.Is(err, attach.ErrNoJVM):
+		c.stacks = attach.PySpy(tree)
+	case err != nil:
+		c.stacks = func(context.Context) ([]byte, error) { return nil, err }
+	default:
+		c.stacks = source
+	}
+}
+
+func (c *capturer) seeStacks(ctx context.Context, o *evidence.Observation) error {
+	text, err := c.stacks(ctx)
+	if err == nil {
+		o.Stacks, err = evidence.NewStacks(text)
+	}
+	return err
+}
+
+// seeStacksOrGap is for a source that the user did not ask for, whose failure must not end the capture.
+func (c *capturer) seeStacksOrGap(ctx context.Context, o *evidence.Observation) error {
+	if err := c.seeStacks(ctx, o); err != nil && ctx.Err() == nil {
+		o.Gap = &evidence.Gap{What: "stacks", Why: c.redactor.Text(err.Error())}
+	}
+	return ctx.Err()
+}
+
 func (c *capturer) snapshot(ctx context.Context) error {
 	tree := observe.Tree(proc.Descendants(c.PID))
 	if len(tree) == 0 {
@@ -92,13 +131,8 @@ func (c *capturer) snapshot(ctx context.Context) error {
 		wanted bool
 		see    func(context.Context, *evidence.Observation) error
 	}{
-		{"stacks from --pprof", c.Pprof != "", func(ctx context.Context, o *evidence.Observation) (err error) {
-			text, err := c.admin.Stacks(ctx, c.Pprof, "")
-			if err == nil {
-				o.Stacks, err = evidence.NewStacks(text)
-			}
-			return err
-		}},
+		{"stacks from --pprof", c.Pprof != "", c.seeStacks},
+		{"stacks", c.Pprof == "" && c.stacks != nil, c.seeStacksOrGap},
 		{"descriptors (run as the process's user)", true, func(ctx context.Context, o *evidence.Observation) (err error) {
 			o.Descriptors, err = tree.Descriptors(ctx, "")
 			return err

@@ -87,6 +87,7 @@ func (w *window) awaitUnderWay(idle *evidence.Observation) (dump *evidence.Obser
 		return nil
 	}
 	previous, began, steady := -1, time.Now(), false
+	changed := began
 	w.Until(w.bound, func() bool {
 		dump = w.in.StacksWithin(w.bound)
 		busy := w.busy(dump)
@@ -97,7 +98,12 @@ func (w *window) awaitUnderWay(idle *evidence.Observation) (dump *evidence.Obser
 		turnedAway := countEnded(w.slow, func(*harness.Pending) bool { return true })
 		// Beside computing workers a dump is slow, so one is enough if it shows the work handed over.
 		handedOver := min(busy.With(stacks.Handler).Parked().Count(), busy.Lacking(stacks.Handler).Doing(stacks.Computing).Count()) >= load
-		steady, previous = handedOver || busy.Count() == previous && arrived.Count()+turnedAway >= load, busy.Count()
+		if busy.Count() != previous {
+			changed = time.Now()
+		}
+		// The rest will not arrive while the server has no thread for them, unless it is still starting threads.
+		full := len(busy) > 0 && len(busy.Saturated(dump.Stacks.Dump)) > 0 && time.Since(changed) > reachHandler/2
+		steady, previous = handedOver || full || busy.Count() == previous && arrived.Count()+turnedAway >= load, busy.Count()
 		return steady || w.closed()
 	})
 	w.unseen = time.Since(began) > reachHandler && (!steady || w.closed())

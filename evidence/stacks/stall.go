@@ -39,6 +39,16 @@ func (t Tasks) Lasting(history []Tasks) Tasks {
 	return lasting
 }
 
+// Saturated keeps those of the busy tasks that leave the dump's server no thread for another request: an event
+// loop that is held up, or the handlers in a pool with no idle worker. A request that comes then is on no stack.
+func (t Tasks) Saturated(d *Dump) Tasks {
+	spare := map[string]bool{"": true}
+	for _, g := range d.Tasks.Doing(Housekeeping) {
+		spare[g.Pool] = true
+	}
+	return t.Where(func(g *Group) bool { return g.Is(EventLoop) || g.Is(Handler) && !spare[g.Pool] })
+}
+
 // Parents is the set of the ids of the tasks that started these.
 func (t Tasks) Parents() map[int64]bool {
 	parents := map[int64]bool{}
