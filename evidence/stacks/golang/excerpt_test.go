@@ -7,6 +7,7 @@ import (
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 const (
@@ -44,7 +45,7 @@ func TestExcerptsAreReadAndNeverWhole(t *testing.T) {
 	} {
 		for _, wrapping := range []string{"CRLF", "fenced", "indented", "quoted mail", "Markdown", "trimmed", "no-break spaces", "double spaced"} {
 			t.Run(name+"/"+wrapping, func(t *testing.T) {
-				d := parse(t, wrappings[wrapping](c.text))
+				d := parse(t, scantest.Wrappings[wrapping](c.text))
 				if locking := bySite(d.Tasks.Doing(stacks.Locking))["main.get"]; d.Tasks.Count() != c.total || locking != c.locking || !d.Truncated {
 					t.Errorf("%d goroutines, %d at the lock, in %+v", d.Tasks.Count(), locking, d)
 				}

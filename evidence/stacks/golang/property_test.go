@@ -12,16 +12,17 @@ import (
 
 	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 func TestAnyGeneratedDumpSurvivesAnyWrapping(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, name := range slices.Sorted(maps.Keys(wrappings)) {
+	for _, name := range slices.Sorted(maps.Keys(scantest.Wrappings)) {
 		for range 4 {
 			n, seed := 1+random.IntN(60), random.Uint64()
 			text := generated(n, seed)
 			want := parse(t, text)
-			if diff := cmp.Diff(want, parse(t, wrappings[name](text)), ignorePlace); diff != "" || want.Tasks.Count() != n {
+			if diff := cmp.Diff(want, parse(t, scantest.Wrappings[name](text)), ignorePlace); diff != "" || want.Tasks.Count() != n {
 				t.Fatalf("%s, %d goroutines, seed %d: read %d\n%.900s", name, n, seed, want.Tasks.Count(), diff)
 			}
 		}
@@ -32,7 +33,7 @@ func TestAPrefixOfADumpNeverOverCounts(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, form := range []string{"debug=1", "debug=2", "SIGQUIT"} {
 		for _, name := range []string{"CRLF", "journald", "docker", "zap", "gzip"} {
-			text := wrappings[name](realDumps()[form])
+			text := scantest.Wrappings[name](realDumps()[form])
 			whole := parse(t, text)
 			for range 60 {
 				cut := text[:random.IntN(len(text))]
@@ -67,7 +68,7 @@ func TestACutInsideAGoroutineIsNoticed(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	counted := "goroutine profile: total 3\n2 @ 0x10 0x21 0x50\n#\t0x20\ttime.Sleep+0x4\t/a.go:3\n\n1 @ 0x10 0x2 0x3 0x41 0x50\n#\t0x40\tmain.f+0x4\t/a.go:3\n"
-	for _, wrap := range wrappings {
+	for _, wrap := range scantest.Wrappings {
 		f.Add([]byte(wrap("SIGQUIT: quit\n" + generated(2, 1) + "rip    0x1\n")))
 		f.Add([]byte(wrap(counted)))
 	}
@@ -106,9 +107,9 @@ func BenchmarkRead(b *testing.B) {
 	}{
 		{"plain", func() string { return plain }},
 		{"distinct", distinct.String},
-		{"journald", func() string { return wrappings["journald"](plain) }},
-		{"timestamps", func() string { return wrappings["timestamps"](plain) }},
-		{"docker", func() string { return docker(plain) }},
+		{"journald", func() string { return scantest.Wrappings["journald"](plain) }},
+		{"timestamps", func() string { return scantest.Wrappings["timestamps"](plain) }},
+		{"docker", func() string { return scantest.Wrappings["docker"](plain) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			text := c.text()

@@ -25,6 +25,7 @@ import (
 	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
 	"github.com/diaglab/diaglab/evidence/stacks/golang/dumptest"
 	"github.com/diaglab/diaglab/evidence/stacks/scan"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 type box[T any] struct{ mu sync.RWMutex }
@@ -169,7 +170,7 @@ func TestWrappingChangesNothing(t *testing.T) {
 			continue
 		}
 		want := parse(t, text)
-		for name, wrap := range wrappings {
+		for name, wrap := range scantest.Wrappings {
 			t.Run(form+"/"+name, func(t *testing.T) {
 				if diff := cmp.Diff(want, parse(t, wrap(text)), ignorePlace); diff != "" {
 					t.Errorf("%.900s", diff)
@@ -210,7 +211,7 @@ func TestSeveralDumpsAreNeverSummed(t *testing.T) {
 		"recovered panic": {recovered + "later:\n" + dumps["debug=2"] + recovered, []int{1, 16, 1}},
 	} {
 		for _, wrapping := range []string{"CRLF", "journald", "timestamps", "docker"} {
-			if got := counts(t, wrappings[wrapping](c.text)); !slices.Equal(got, c.want) {
+			if got := counts(t, scantest.Wrappings[wrapping](c.text)); !slices.Equal(got, c.want) {
 				t.Errorf("%s, %s: got %v, want %v", name, wrapping, got, c.want)
 			}
 		}
@@ -236,8 +237,8 @@ func TestThreadsOfACrashAreOneDump(t *testing.T) {
 func TestInterleavedProcessesAreKeptApart(t *testing.T) {
 	a, b := generated(9, 1), generated(12, 2)
 	for _, format := range []string{"web-%d  | ", "[pod/web-%d/app] ", "Jan 02 03:04:05 host app[%d]: "} {
-		first := strings.SplitAfter(prefixed(fmt.Sprintf(format, 1))(a), "\n")
-		second := strings.SplitAfter(prefixed(fmt.Sprintf(format, 2))(b), "\n")
+		first := strings.SplitAfter(scantest.Prefixed(fmt.Sprintf(format, 1))(a), "\n")
+		second := strings.SplitAfter(scantest.Prefixed(fmt.Sprintf(format, 2))(b), "\n")
 		var log strings.Builder
 		for i := range max(len(first), len(second)) {
 			log.WriteString(first[min(i, len(first)-1)] + second[min(i, len(second)-1)])
@@ -309,7 +310,7 @@ func TestUnreadFormsAreNamed(t *testing.T) {
 		{"lost its line breaks", strings.ReplaceAll(dump, "\n", " ")},
 		{"HTML", strings.ReplaceAll(dump, "\n", "<br>")},
 		{"text after each", strings.ReplaceAll(dump, "\n", ",stderr\n")},
-		{"UTF-16 without", wrappings["PowerShell"](dump)[2:]},
+		{"UTF-16 without", scantest.Wrappings["PowerShell"](dump)[2:]},
 		{"base64", "Z29yb3V0aW5lIDEgW3J1bm5pbmddOgo="},
 		{"zip", "PK\x03\x04"},
 		{"no line like", "1: 64 [2: 128] @ 0x11 0x21\n#\t0x10\tmain.f+0x4\t/a.go:3\n"},
@@ -342,7 +343,7 @@ func TestLimits(t *testing.T) {
 	}
 	for want, r := range map[string]io.Reader{
 		"the input is over":    sparse,
-		"line 1 is over":       strings.NewReader(strings.Repeat(gzipped(strings.Repeat("x", 1<<20)), 100)),
+		"line 1 is over":       strings.NewReader(strings.Repeat(scantest.Wrappings["gzip"](strings.Repeat("x", 1<<20)), 100)),
 		"the protobuf profile": io.MultiReader(strings.NewReader("\x0a\x04\x08\x01\x10\x02"), endless(0)),
 	} {
 		if _, err := dumpfile.Read(r); !errors.Is(err, scan.ErrTooLarge) || !strings.Contains(err.Error(), want) {

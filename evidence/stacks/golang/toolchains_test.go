@@ -11,6 +11,7 @@ import (
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 // eachFixture runs the test on the dumps of testdata/parked with such a name, from every toolchain.
@@ -73,7 +74,7 @@ func TestLabelsSurviveEveryWrapping(t *testing.T) {
 		if numbered := strings.Count(text, "\n\ngoroutine "); numbered > 0 && want.Tasks.Count() != numbered+1 || want.Unread > 0 {
 			t.Errorf("read %d of %d goroutines, %d by guessing", want.Tasks.Count(), numbered+1, want.Unread)
 		}
-		for name, wrap := range wrappings {
+		for name, wrap := range scantest.Wrappings {
 			got := parse(t, wrap(text))
 			if name == "bare escapes" { // It makes a line break of the \n in a label, which spoils the header.
 				got.Unread, got.Truncated = 0, want.Truncated

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 const (
@@ -26,7 +27,7 @@ func TestAGoroutineWithAnUnreadableHeaderIsCounted(t *testing.T) {
 		}
 		for place, text := range places {
 			for wrapping, wrap := range map[string]func(string) string{
-				"plain": strings.Clone, "timestamps": wrappings["timestamps"], "journald": wrappings["journald"], "docker": docker, "zap": zap,
+				"plain": strings.Clone, "timestamps": scantest.Wrappings["timestamps"], "journald": scantest.Wrappings["journald"], "docker": scantest.Wrappings["docker"], "zap": scantest.Wrappings["zap"],
 			} {
 				d := parse(t, wrap(text))
 				if sleeping := bySite(d.Tasks.Doing(stacks.Sleeping)); d.Tasks.Count() != 3 || sleeping["main.nap"] != 1 || d.Unread != 1 || !d.Truncated {

@@ -21,8 +21,8 @@ type reader struct {
 	sources map[string]*source
 	current *source
 	dumps   []*stacks.Dump
-	// stamp and pid are from the lines that come before a dump.
-	stamp, pid []byte
+	// stamp and pid are from the lines that come before a dump, and lone is a line with nothing but a name in quotes.
+	stamp, pid, lone []byte
 }
 
 // NewReader makes the reader of the JVM's text and JSON forms.
@@ -84,6 +84,12 @@ func (r *reader) findHeader(line []byte) (at int, read func(*source, []byte)) {
 		return at, (*source).beginDeadlocks
 	}
 	if bytes.IndexByte(line, '"') < 0 {
+		if at = scan.Index(line, stateLead); at >= 0 && r.current.dump == nil {
+			return at, (*source).stateHeader
+		}
+		if scan.Ends(line, ")") && scan.Has(line, ": (state = ") {
+			return scan.Index(line, "Thread "), (*source).forcedHeader
+		}
 		return -1, nil
 	}
 	read = (*source).beginJSON
@@ -111,8 +117,11 @@ func (r *reader) Line(line []byte) {
 	}
 }
 
-// notePreamble keeps the time and the process id, which stand on lines of their own before a dump.
+// notePreamble keeps what stands on a line of its own before a dump or a thread.
 func (r *reader) notePreamble(line []byte) {
+	if r.lone = r.lone[:0]; scan.Ends(line, `"`) && scan.Starts(bytes.TrimLeft(line, " "), `"`) {
+		r.lone = append(r.lone, bytes.Trim(line, ` "`)...)
+	}
 	_, word := scan.CutLastWord(line)
 	if _, rest, ok := scan.CutNumber(word); ok && len(rest) == 0 && len(word) == len(line) {
 		r.pid = append(r.pid[:0], word...)

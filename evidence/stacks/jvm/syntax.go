@@ -28,14 +28,13 @@ func findThread(line []byte) int {
 }
 
 func isNumbered(word []byte) bool {
-	_, digits, found := bytes.Cut(word, []byte("#"))
-	_, rest, ok := scan.CutNumber(digits)
-	return found && ok && len(rest) == 0
+	lead := bytes.TrimRight(word, "0123456789")
+	return len(lead) < len(word) && scan.Ends(lead, "#")
 }
 
 // escapedNumbered finds `#12 \"name\"` in a quoted field.
 func escapedNumbered(line []byte) int {
-	if at := scan.Index(line, ` \"`); at > 0 && scan.IsDigit(line[at-1]) && scan.Ends(bytes.TrimRight(line[:at], "0123456789"), "#") {
+	if at := scan.Index(line, ` \"`); at > 0 && isNumbered(line[:at]) {
 		return at + 2
 	}
 	return -1

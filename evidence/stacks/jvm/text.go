@@ -72,6 +72,35 @@ func (s *source) threadHeader(text []byte) {
 	s.section, s.blank, s.closed, s.unmarked = inThreads, false, false, plain || scan.Has(tail, " t@")
 }
 
+// stateHeader starts a thread at its state, for a program that prints only the name above it, or a paste that lacks even that.
+func (s *source) stateHeader(text []byte) {
+	if s.dump == nil || s.json != nil || s.section >= afterThreads {
+		s.begin()
+	}
+	s.add(0, string(s.lone)).state = stateIn(text)
+	s.lone, s.section, s.blank = s.lone[:0], inThreads, false
+}
+
+// forcedHeader reads "Thread 7: (state = BLOCKED)" of jstack -F. That state is the VM's, in which every wait is blocked.
+func (s *source) forcedHeader(text []byte) {
+	id := number(text, "Thread ")
+	if s.dump == nil || s.json != nil || s.has(id, "") {
+		s.begin()
+	}
+	s.add(id, "")
+	s.section, s.blank = inThreads, false
+}
+
+// forcedFrame reads " - a.B.m(int) @bci=14, line=175 (Compiled frame)".
+func (s *source) forcedFrame(line []byte) bool {
+	call, place, found := bytes.Cut(line, []byte(") @bci="))
+	if found {
+		_, function := scan.CutLastWord(call[:max(0, scan.LastIndexByte(call, '('))])
+		s.stack, s.blank = append(s.stack, s.frames.number(function, []byte("Unknown Source"), number(place, "line="))), false
+	}
+	return found
+}
+
 func (s *source) frameLine(line []byte) bool {
 	if s.thread == nil || s.section == inOwnable {
 		return false
@@ -88,7 +117,7 @@ func (s *source) frameLine(line []byte) bool {
 	}
 	n := s.frames.parse(text)
 	if n != 0 {
-		s.stack, s.blank, s.closed = append(s.stack, n), false, false
+		s.stack, s.blank, s.closed = append(s.stack, n), false, s.plain && scan.Has(text, ".run(")
 	}
 	return n != 0
 }
@@ -103,7 +132,9 @@ func (s *source) line(line []byte) {
 	case scan.Has(line, "JNI global ref"):
 		s.section, s.thread, s.closed = afterThreads, nil, true
 	case s.section >= inDeadlocks && s.deadlockLine(line):
-	case t == nil:
+	case scan.Has(line, stateLead) && s.section < afterThreads && (t == nil || len(s.stack) > 0):
+		s.stateHeader(line)
+	case t == nil, s.forcedFrame(line):
 	case scan.Has(line, stateLead):
 		t.state, s.blank = stateIn(after(line, stateLead)), false
 	case scan.Has(line, "Locked ownable synchronizers"), scan.Has(line, "Number of locked synchronizers"), scan.Has(line, "Locked synchronizers"):

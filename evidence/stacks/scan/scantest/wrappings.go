@@ -1,4 +1,5 @@
-package golang_test
+// Package scantest wraps dumps as logs do, for the tests of every reader.
+package scantest
 
 import (
 	"bytes"
@@ -22,8 +23,8 @@ func eachLine(rewrite func(n int, line string) string) func(string) string {
 	}
 }
 
-// prefixed puts a format, in which %d is the line's number, before each line.
-func prefixed(format string) func(string) string {
+// Prefixed puts a format, in which %d is the line's number, before each line.
+func Prefixed(format string) func(string) string {
 	return eachLine(func(n int, line string) string {
 		return strings.ReplaceAll(format, "%d", strconv.Itoa(n)) + line + "\n"
 	})
@@ -84,8 +85,8 @@ var foreignLines = []string{
 	`{"level":"info","caller":"app/main.go:12","msg":"tick"}`, "started goroutine 12 of 20", "user created by admin",
 }
 
-// wrappings are the ways in which a text dump reaches us.
-var wrappings = map[string]func(string) string{
+// Wrappings are the ways in which a text dump reaches us.
+var Wrappings = map[string]func(string) string{
 	"CRLF": crlf,
 	"gzip": gzipped,
 	"BOM":  func(dump string) string { return "\ufeff" + dump },
@@ -98,16 +99,16 @@ var wrappings = map[string]func(string) string{
 	"trimmed":          eachLine(func(_ int, line string) string { return strings.TrimSpace(line) + "\n" }),
 	"trailing spaces":  eachLine(func(_ int, line string) string { return line + "  \n" }),
 	"double spaced":    eachLine(func(_ int, line string) string { return line + "\n\n" }),
-	"timestamps":       prefixed("2026-01-02T03:04:05.%dZ "),
-	"tabbed columns":   prefixed("1767323045%d\t2026-01-02T03:04:05Z\t"),
-	"klog":             prefixed("I0102 03:04:05.%d       1 debug.go:12] "),
-	"kubectl --prefix": prefixed("[pod/shop-7d9c/app] 2026-01-02T03:04:05.%dZ "),
-	"compose":          prefixed("\x1b[36mweb-1  | \x1b[0m"),
-	"heroku":           prefixed("2026-01-02T03:04:05.%d+00:00 app[web.1]: "),
-	"grep -n":          prefixed("%d:"),
-	"glued":            prefixed("[app]"),
-	"indented":         prefixed("    "),
-	"quoted mail":      prefixed("> "),
+	"timestamps":       Prefixed("2026-01-02T03:04:05.%dZ "),
+	"tabbed columns":   Prefixed("1767323045%d\t2026-01-02T03:04:05Z\t"),
+	"klog":             Prefixed("I0102 03:04:05.%d       1 debug.go:12] "),
+	"kubectl --prefix": Prefixed("[pod/shop-7d9c/app] 2026-01-02T03:04:05.%dZ "),
+	"compose":          Prefixed("\x1b[36mweb-1  | \x1b[0m"),
+	"heroku":           Prefixed("2026-01-02T03:04:05.%d+00:00 app[web.1]: "),
+	"grep -n":          Prefixed("%d:"),
+	"glued":            Prefixed("[app]"),
+	"indented":         Prefixed("    "),
+	"quoted mail":      Prefixed("> "),
 	"CRI":              cri,
 	"docker":           docker,
 	"fenced":           func(dump string) string { return "It hangs:\n```text\n" + dump + "```\nAny idea?\n" },
