@@ -17,7 +17,7 @@ func Capture(b *evidence.Bundle) diagnosis.Analysis {
 	}
 	a := analyze(sources, all.Of(evidence.KindSessions))
 	if len(sources) == 0 {
-		a.Summary, a.Next = "Without stacks these snapshots prove no cause, and no snapshot shows health.", "Capture again with --pprof, or run diaglab check."
+		a.Summary, a.Next = "Without stacks these snapshots prove no cause, and no snapshot shows health.", "Capture again with --pprof for Go, or with py-spy installed for Python, or run diaglab check."
 	}
 	a.Notices = append(a.Notices, trends(all)...)
 	if !b.Complete {

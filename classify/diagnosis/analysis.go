@@ -5,11 +5,15 @@ import "github.com/diaglab/diaglab/evidence/stacks"
 // Analysis is what dumps show with no probe behind them. Its verdict is never healthy.
 type Analysis struct {
 	Diagnosis
-	// Goroutines counts those of the last dump.
-	Goroutines int `json:"goroutines"`
+	// Runtime and Tasks are of the last dump. Goroutines is Tasks again, for Go alone.
+	Runtime    stacks.Runtime `json:"runtime"`
+	Tasks      int            `json:"tasks"`
+	Goroutines int            `json:"goroutines"`
+	// Totals has the number of tasks in each dump that was compared, oldest first.
+	Totals []int `json:"totals,omitempty"`
 	// Suspects is never nil, and has the likeliest first.
 	Suspects []Suspect `json:"suspects"`
-	// Groups has the tasks that are not set aside: those of each suspect in turn, holders first, and then the rest.
+	// Groups has every task: those of each suspect in turn, holders first, and then the rest by rank.
 	Groups   []Group  `json:"groups"`
 	SetAside SetAside `json:"set_aside"`
 	// Compared is the number of dumps that were compared, the last included.
@@ -44,8 +48,12 @@ const (
 // Group is the tasks that do one thing at one line of the program.
 type Group struct {
 	stacks.Frame
-	Activity stacks.Activity `json:"activity"`
-	Count    int             `json:"count"`
+	Activity string `json:"activity"`
+	Count    int    `json:"count"`
+	// Call is the library function that it waits in, CreatedBy the statement that started it, and TaskName its first task's.
+	Call      *stacks.Frame `json:"call,omitempty"`
+	CreatedBy *stacks.Frame `json:"created_by,omitempty"`
+	TaskName  string        `json:"task_name,omitempty"`
 	// Role is empty for a group that is part of no suspect.
 	Role Role `json:"role,omitempty"`
 	// Minutes is the longest wait that the runtime reported.
@@ -54,9 +62,30 @@ type Group struct {
 	Unmoved int `json:"unmoved,omitempty"`
 	// Grew has the count in each dump, oldest first, if it kept growing.
 	Grew []int `json:"grew,omitempty"`
+	// SetAside is "idle" or "housekeeping" for a group that is counted as such.
+	SetAside string `json:"set_aside,omitempty"`
+	// Tasks are its members, and Stacks what Analysis.AddStacks makes of them.
+	Tasks  stacks.Tasks `json:"-"`
+	Stacks []Stack      `json:"stacks,omitempty"`
 }
 
-// SetAside counts the tasks that Groups leaves out.
+// Stack is one whole stack, from the innermost call outwards.
+type Stack struct {
+	Count  int             `json:"count"`
+	State  string          `json:"state"`
+	Frames []*stacks.Frame `json:"frames"`
+}
+
+// AddStacks gives each group its whole stacks.
+func (a *Analysis) AddStacks() {
+	for i, group := range a.Groups {
+		for _, g := range group.Tasks {
+			a.Groups[i].Stacks = append(a.Groups[i].Stacks, Stack{g.Count, g.State, g.Frames})
+		}
+	}
+}
+
+// SetAside counts the tasks that look harmless, and are part of no suspect.
 type SetAside struct {
 	// Idle are workers and loops that await work.
 	Idle int `json:"idle"`

@@ -14,6 +14,8 @@ type Cycle struct {
 	// Members are the waiters that would hold a lock too.
 	Members stacks.Tasks
 	Why     string
+	// Named is set if the runtime names each member as the holder that the one before waits for.
+	Named bool
 	// firm is set where a type or addresses tie the waiters to their locks.
 	firm bool
 }
@@ -60,7 +62,7 @@ func findOppositeOrders(waiters stacks.Tasks) Cycle {
 	addressed := waiters.Where(func(g *stacks.Group) bool { return len(g.Wants) > 0 })
 	for _, g := range addressed {
 		if first := addressed[0]; len(g.Wants) > 1 {
-			return Cycle{Members: stacks.Tasks{g}, firm: true, Why: fmt.Sprintf(why, "another goroutine on the same line")}
+			return Cycle{Members: stacks.Tasks{g}, firm: true, Why: fmt.Sprintf(why, "another "+g.Runtime.Noun()+" on the same line")}
 		} else if g.Wants[0] != first.Wants[0] {
 			return Cycle{Members: stacks.Tasks{first, g}, firm: true, Why: fmt.Sprintf(why, LockFrame(g).Name())}
 		}

@@ -20,15 +20,15 @@ func (s *Stacks) compare(earlier []Source) {
 	for _, in := range slices.Backward(earlier) {
 		switch relation, unmoved := stacks.Diff(in.Dump, s.Dump); {
 		case relation == stacks.OtherProcess:
-			s.notice("%s is of another process, and was not compared.", in.name())
+			s.notice("%s is of another process, and was not compared.", in.Name())
 			continue
 		case relation == stacks.SameDump:
-			s.notice("%s cannot be told from a copy of the last dump, and was not compared.", in.name())
+			s.notice("%s cannot be told from a copy of the last dump, and was not compared.", in.Name())
 			continue
 		case relation == stacks.SameProcess && s.Previous == nil:
 			s.Previous, s.unmoved = &in, unmoved
 		case relation == stacks.Unproven && s.Previous == nil && s.sizes == nil:
-			s.notice("Nothing shows that %s is of the same process, so only counts were compared.", in.name())
+			s.notice("Nothing shows that %s is of the same process, so only counts were compared.", in.Name())
 		}
 		// The counts of a dump that is cut off are too low, and would feign growth.
 		if !in.Truncated {
@@ -42,6 +42,18 @@ func (s *Stacks) compare(earlier []Source) {
 
 // Compared is the number of dumps that were compared, the last included.
 func (s *Stacks) Compared() int { return max(1, len(s.sizes)) }
+
+// Totals gives the number of tasks in each dump that was compared, oldest first.
+func (s *Stacks) Totals() (totals []int) {
+	for _, sizes := range s.sizes {
+		total := 0
+		for _, n := range sizes {
+			total += n
+		}
+		totals = append(totals, total)
+	}
+	return totals
+}
 
 // Unmoved counts the tasks that the previous dump shows in the very same call.
 func (s *Stacks) Unmoved(tasks ...*stacks.Group) (n int) {

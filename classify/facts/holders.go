@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -8,16 +9,17 @@ import (
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
-// Nearness is how close a task is to the code that waits. Nothing in a dump
+// Nearness is how close a task is to the code that waits. Nothing in Go's dumps
 // marks the holder of a lock, so it is sought by this.
 type Nearness int
 
-// The degrees of nearness. PastTheLock is further on in the very function that waits.
+// The degrees of nearness. PastTheLock is further on in the very function that waits, and Named is the holder that the runtime prints.
 const (
 	Unrelated Nearness = iota
 	SamePackage
 	SameType
 	PastTheLock
+	Named
 )
 
 // Holder is a group that could be holding what another waits for.
@@ -159,6 +161,26 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 		}
 	}
 	return byMerit(slices.DeleteFunc(best[:], func(h Holder) bool { return h.Group == nil }))
+}
+
+// farHolder looks beyond the lock's own code, as for an exported lock, for a lone task that has been in a slow wait as long as the waiters.
+func (s *Stacks) farHolder(waiters stacks.Tasks) (Holder, Odds) {
+	minutes, stayed := waiters.Minutes(), s.Unmoved(waiters...) > 0
+	candidates := s.Tasks.Lacking(stacks.Main).Where(func(g *stacks.Group) bool {
+		awaitsReply := g.Activity == stacks.Receiving && !g.Is(stacks.Selects) && g.Depth() > 1
+		slow := isBrief(g) && g.Activity != stacks.Locking || awaitsReply
+		return slow && g.Count == 1 && g.Minutes >= minutes && (!stayed || s.Unmoved(g) > 0)
+	})
+	if len(candidates) == 0 || len(waiters.With(stacks.Leaked)) > 0 {
+		return Holder{}, NoHolder
+	}
+	// The waiters began to gather when the holder stopped, so its wait is hardly longer.
+	best := slices.MinFunc(candidates, func(a, b *stacks.Group) int { return cmp.Or(a.Minutes-b.Minutes, bits(Idle(a))-bits(Idle(b))) })
+	h := Holder{Group: best, Frame: best.Site()}
+	if minutes > 0 && best.Minutes <= minutes+1 || minutes == 0 && len(candidates.Where(Busy)) <= 1 && (Busy(best) || len(candidates) == 1) {
+		return h, Likely
+	}
+	return h, Possible
 }
 
 func byMerit(holders []Holder) []Holder {

@@ -34,7 +34,7 @@ type line struct {
 }
 
 func (s *Stacks) findLocks() {
-	waiters := s.Tasks.Doing(stacks.Locking).LargestFirst()
+	waiters := s.Unexplained.Doing(stacks.Locking).LargestFirst()
 	if len(waiters) == 0 {
 		return
 	}
@@ -56,6 +56,7 @@ func (s *Stacks) findLocks() {
 	for _, l := range s.Locks {
 		if explained = append(explained, l.Waiters...); l.Odds >= Possible {
 			explained = append(explained, l.Holder.Group)
+			s.link(l.Waiters, Mutex, l.Holder.Group)
 		}
 	}
 	s.explain(explained)
@@ -97,8 +98,15 @@ func (s *Stacks) followChains(held, unheld []line) (chained, left []line) {
 	return held, unheld
 }
 
-// convoy is the number of requests behind a running holder that is more than a moment's contention.
-const convoy = 100
+// isContention reports whether a lock's holder is running, and the wait behind it may be over in a moment.
+func (s *Stacks) isContention(l Lock) bool {
+	// A convoy is more than a moment's worth. Threads are dearer than goroutines, so fewer make one.
+	convoy, requests := 100, l.Waiters.With(stacks.Handler)
+	if l.Holder.Nearness == Named {
+		convoy, requests = 10, l.Waiters
+	}
+	return l.Holder.Activity == stacks.Computing && l.Waiters.Minutes() == 0 && requests.Count() < convoy && s.Unmoved(requests...) == 0
+}
 
 // addHeld makes one Lock of all the lines that have the same convincing holder.
 func (s *Stacks) addHeld(lines []line) {
@@ -110,8 +118,8 @@ func (s *Stacks) addHeld(lines []line) {
 		}
 	}
 	for _, behind := range stacks.Partition(waiters, func(g *stacks.Group) *stacks.Group { return holderOf[g].Group }) {
-		lock, requests := Lock{Waiters: behind, Holder: holderOf[behind[0]], Odds: Convincing}, behind.With(stacks.Handler)
-		if lock.Holder.Activity == stacks.Computing && behind.Minutes() == 0 && requests.Count() < convoy && s.Unmoved(requests...) == 0 {
+		lock := Lock{Waiters: behind, Holder: holderOf[behind[0]], Odds: Convincing}
+		if s.isContention(lock) {
 			continue
 		}
 		if lock.Holder.Nearness < PastTheLock {
@@ -142,6 +150,11 @@ func (s *Stacks) addUnheld(lines []line) {
 	}
 	if len(holders) > 0 {
 		lock.Holder, lock.Odds = holders[0], oddsOf(holders[0], lock.Cycle)
+	}
+	if lock.Odds <= Unlikely && !lock.Cycle.Found() {
+		if h, odds := s.farHolder(lock.Waiters); odds > lock.Odds {
+			lock.Holder, lock.Odds = h, odds
+		}
 	}
 	s.Locks = append(s.Locks, lock)
 }

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
@@ -17,8 +18,8 @@ type Pool struct {
 	Holders stacks.Tasks
 	Sign    string
 	Odds    Odds
-	// AllHeld is set if every open transaction is known to be a waiter's.
-	AllHeld bool
+	// Owned counts the open transactions and result sets that are known to be the holders'.
+	Owned int
 }
 
 // backlog is the number of waiters for each user that is more than a moment's wait.
@@ -38,13 +39,25 @@ func (s *Stacks) findPool() {
 			}
 		}
 	}
-	users := s.Tasks.With(stacks.UsesConnection)
-	switch nested := owners.Doing(stacks.Acquiring); {
+	users := slices.Concat(s.Tasks.With(stacks.UsesConnection), s.Tasks.With(stacks.InTransaction).Where(func(g *stacks.Group) bool { return Busy(g) && g.Activity != stacks.Acquiring }))
+	// These have a connection, and wait for a task that has none.
+	behindWaiter := func(g *stacks.Group) bool {
+		return g.Activity != stacks.Acquiring && s.Root(g).Activity == stacks.Acquiring
+	}
+	switch nested, all := owners.Doing(stacks.Acquiring), slices.Concat(owners, users).Distinct().LargestFirst(); {
 	case len(nested) > 0:
 		p.Holders, p.Odds, p.Sign = nested.Distinct(), Convincing, "database/sql shows that it has a transaction or rows open"
-		p.AllHeld = len(users) == 0 && len(nested) == p.Watchers.Count()
-	case len(owners)+len(users) > 0:
-		if p.Users = append(owners, users...).Distinct(); p.Waiters.Minutes() == 0 && p.Waiters.Count() < backlog*p.Users.Count() {
+		p.Owned = len(nested)
+	case len(all) > 0 && len(all.Where(behindWaiter)) == len(all):
+		p.Holders, p.Odds = stacks.Tasks{s.Root(all[0])}, Convincing
+		p.Sign = fmt.Sprintf("those that have the connections wait for it in turn, in %s", all[0].Site().Name())
+		s.explain(all)
+	case len(all) > 0:
+		p.Users = all
+		s.link(p.Waiters, Connection, all[0])
+		// Requests that wait behind a transaction which is not even querying are more than a moment's wait.
+		idling := len(all.With(stacks.UsesConnection)) == 0 && p.Waiters.Count() > all.Count()
+		if !idling && p.Waiters.Minutes() == 0 && p.Waiters.Count() < backlog*all.Count() {
 			return
 		}
 	default:
@@ -75,10 +88,10 @@ func (s *Stacks) guessHolders(p *Pool) {
 		p.Holders, p.Odds, p.Sign = inside, Convincing, "runs inside a transaction's callback"
 		return
 	}
-	if second.Count() == 1 {
-		return // It could hold the whole pool only if that had one connection.
+	if _, gain := s.Growth(second...); second.Count() == 1 || gain > 0 && len(second.BySite()) == 1 {
+		return // One could hold the whole pool only if that had one connection, and newcomers cannot have got any.
 	}
 	// With nothing else to go by, the deepest call is the likeliest second one.
 	deepest := slices.MaxFunc(second, func(a, b *stacks.Group) int { return a.Depth() - b.Depth() })
-	p.Holders, p.Odds, p.Sign = stacks.Tasks{deepest}, Likely, "may hold one already, since nobody is using any"
+	p.Holders, p.Odds, p.Sign = stacks.Tasks{deepest}, Possible, "may hold one already, since nobody is using any"
 }

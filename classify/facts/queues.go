@@ -1,16 +1,22 @@
 package facts
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
-// Queue is requests that wait for a set of workers, or for the places behind a gate, of which none is free.
+// Queue is requests that wait for a set of workers, of which none is free.
 type Queue struct {
 	Workers, Queued stacks.Tasks
 	Odds            Odds
+	// Pool and Size are set for a named executor, whose queue a dump does not show.
+	Pool string
+	Size int
 }
+
+// crew names the set of workers that a task belongs to.
+func crew(g *stacks.Group) string { return cmp.Or(g.Pool, g.Root()) }
 
 func (s *Stacks) findQueues() {
 	queued := s.Unexplained.With(stacks.Handler).Parked()
@@ -18,15 +24,13 @@ func (s *Stacks) findQueues() {
 		return
 	}
 	free := map[string]bool{}
-	for _, g := range s.Tasks.Where(Idle) {
-		free[g.Root()] = true
+	for _, g := range s.Tasks.Where(func(g *stacks.Group) bool { return Idle(g) || g.Pool != "" && !Busy(g) }) {
+		free[crew(g)] = true
 	}
-	workers := s.Unexplained.AtWork().Lacking(stacks.Main).Where(func(g *stacks.Group) bool { return Busy(g) && (g.Is(stacks.Handler) || !free[g.Root()]) })
-	// A handler that is past a gate may be waiting on a timer, which looks like any other channel.
-	workers = append(workers, queued.Doing(stacks.Receiving)...)
+	workers := s.Unexplained.AtWork().Lacking(stacks.Main).Where(func(g *stacks.Group) bool { return Busy(g) && (g.Is(stacks.Handler) || !free[crew(g)]) })
 	crews := map[string]stacks.Tasks{}
 	for _, g := range workers {
-		crews[g.Root()] = append(crews[g.Root()], g)
+		crews[crew(g)] = append(crews[crew(g)], g)
 	}
 	index, nearest := s.indexNeighbours(workers), map[*stacks.Group]Holder{}
 	var behindSome stacks.Tasks
@@ -38,9 +42,9 @@ func (s *Stacks) findQueues() {
 		}
 	}
 	var explained stacks.Tasks
-	for _, behind := range stacks.Partition(behindSome, func(g *stacks.Group) string { return nearest[g].Root() }) {
+	for _, behind := range stacks.Partition(behindSome, func(g *stacks.Group) string { return crew(nearest[g].Group) }) {
 		worker := nearest[behind[0]]
-		q := Queue{crews[worker.Root()].Where(func(g *stacks.Group) bool { return !slices.Contains(behind, g) }), behind, Convincing}
+		q := Queue{Workers: crews[crew(worker.Group)], Queued: behind, Odds: Convincing}
 		switch {
 		case len(q.Workers) == 0 || !s.isFull(q, worker):
 			continue
@@ -53,25 +57,23 @@ func (s *Stacks) findQueues() {
 			explained = append(append(explained, q.Workers...), q.Queued...)
 		}
 		s.Queues = append(s.Queues, q)
+		s.link(behind, Worker, q.Workers.Largest())
 	}
 	s.explain(explained)
 }
 
-// workerFor picks a worker among the groups near a queued handler. Another handler counts if it
-// has passed the same gate, or if there are several and the queued one is blocked on a send.
-// A task that is merely in the same package counts only if it has fellows.
+// workerFor picks a worker among the groups near a queued handler. Other handlers count if there are several and the
+// queued one is blocked on a send. A task that is merely in the same package counts only if it has fellows and a job.
 func workerFor(queued *stacks.Group, index neighbours, crews map[string]stacks.Tasks) Holder {
-	sending := queued.Activity == stacks.Sending
 	for h := range index.near(queued.Site()) {
-		fellows := crews[h.Root()].Count() > 1
+		fellows := crews[crew(h.Group)].Count() > 1
 		switch {
-		case h.Activity == stacks.Receiving:
-			// Two lines of one stream's loop are no gate.
-			if h.Nearness == PastTheLock && (sending || h.Frame != h.Site()) {
+		case h.Is(stacks.Handler):
+			if queued.Activity == stacks.Sending && h.Count > 1 {
 				return h
 			}
-		case h.Nearness == PastTheLock, h.Is(stacks.Handler) && sending && h.Count > 1,
-			!h.Is(stacks.Handler) && (fellows || h.Nearness == SameType && h.Depth() > 1):
+		case h.Nearness == SamePackage && (IsStream(queued) || isTimerLoop(h.Group) && queued.Activity != stacks.Sending):
+		case fellows, h.Nearness == PastTheLock, h.Nearness == SameType && h.Depth() > 1:
 			return h
 		}
 	}

@@ -21,7 +21,8 @@ func SourceOf(o *evidence.Observation) Source { return Source{o.ID, o.Stacks.Fil
 // Cited stands for the dump where a finding rules out a rival, which takes only its id.
 func (s Source) Cited() *evidence.Observation { return &evidence.Observation{ID: s.ID} }
 
-func (s Source) name() string {
+// Name is how a message refers to the dump.
+func (s Source) Name() string {
 	name := cmp.Or(s.File, s.ID, "The dump")
 	if s.Line > 1 {
 		return fmt.Sprintf("%s (from line %d)", name, s.Line)
@@ -35,15 +36,22 @@ type Stacks struct {
 	Locks  []Lock
 	Pool   *Pool
 	Queues []Queue
+	Gates  []Gate
+	// Starved are the executors whose threads all wait for other tasks.
+	Starved []Executor
 	// Draining waits for the Open requests to end.
 	Draining, Open stacks.Tasks
 	// Unexplained is the tasks that are part of none of the above.
 	Unexplained stacks.Tasks
+	// Crowds has every task, the highest rank first.
+	Crowds []Crowd
 
 	// Whole is set when no task is known to be missing.
 	Whole bool
 	// Previous is the latest earlier dump that is surely of the same process.
 	Previous *Source
+	// Earlier has all the dumps before this one.
+	Earlier []Source
 	// Sessions are those of the database, as seen beside the dumps.
 	Sessions evidence.Observations
 	Notices  []string
@@ -52,37 +60,28 @@ type Stacks struct {
 	sizes   []map[stacks.Place]int
 	unmoved map[int64]bool
 	parents map[int64]*stacks.Group
+	// edges is the wait-for graph.
+	edges map[*stacks.Group]edge
 }
 
 // OfDumps reads dumps that no probe stands behind, given in time order. The last is
 // the one that is judged; earlier ones of the same process show what grew and what stayed.
 func OfDumps(sources []Source) *Stacks {
-	s := &Stacks{}
+	s := &Stacks{edges: map[*stacks.Group]edge{}}
 	sources = s.withoutLoneTraces(sources)
-	s.Source = sources[len(sources)-1]
+	s.Source, s.Earlier = sources[len(sources)-1], sources[:len(sources)-1]
 	s.Whole = !s.Truncated && (len(s.Tasks.With(stacks.Main)) > 0 || !s.Numbered())
 	s.noteLimits(sources)
-	s.compare(sources[:len(sources)-1])
+	s.compare(s.Earlier)
+	s.rankCrowds()
 	if s.Deadlocked {
 		return s
 	}
 	s.Unexplained = s.Tasks
-	s.findLocks()
-	s.findPool()
-	if draining, open := s.Tasks.Doing(stacks.Draining), s.Tasks.With(stacks.Handler); len(draining) > 0 {
-		s.Draining, s.Open = draining, open.Where(func(g *stacks.Group) bool { return g.Activity != stacks.Draining })
-		s.explain(s.Open)
+	for _, find := range finders {
+		find(s)
 	}
-	s.findQueues()
 	return s
-}
-
-func (s *Stacks) explain(tasks ...stacks.Tasks) {
-	explained := map[*stacks.Group]bool{}
-	for _, g := range slices.Concat(tasks...) {
-		explained[g] = true
-	}
-	s.Unexplained = s.Unexplained.Where(func(g *stacks.Group) bool { return !explained[g] })
 }
 
 // withoutLoneTraces drops the traces of one task that recovered panics leave in a log, unless there is nothing else.
@@ -92,7 +91,7 @@ func (s *Stacks) withoutLoneTraces(sources []Source) []Source {
 		return sources[len(sources)-1:]
 	}
 	if lone := len(sources) - len(full); lone > 0 {
-		s.notice("Left out: %s of a single goroutine.", evidence.Plural(lone, "trace"))
+		s.notice("Left out: %s of a single %s.", evidence.Plural(lone, "trace"), full[0].Tasks.Runtime().Noun())
 	}
 	return full
 }
@@ -104,15 +103,15 @@ func (s *Stacks) noteLimits(sources []Source) {
 	for _, in := range sources {
 		switch {
 		case in.OnlyLeaked:
-			s.notice("%s lists only leaked goroutines.", in.name())
+			s.notice("%s lists only leaked goroutines.", in.Name())
 		case in.Unread > 0:
-			s.notice("In %s, %s could not be read, so those states are guessed.", in.name(), evidence.Plural(in.Unread, "header"))
+			s.notice("In %s, %s could not be read, so those states are guessed.", in.Name(), evidence.Plural(in.Unread, "header"))
 		case in.Truncated:
-			s.notice("%s is cut off: %s could be read, and more may be missing.", in.name(), evidence.Plural(in.Tasks.Count(), "goroutine"))
+			s.notice("%s is cut off: %s could be read, and more may be missing.", in.Name(), evidence.Counted(in.Tasks))
 		}
 	}
 	if !s.Whole && !s.Truncated && s.Tasks.Count() > 1 {
-		s.notice("%s lacks the main goroutine, so it is only part of a dump.", s.name())
+		s.notice("%s lacks the main %s, so it is only part of a dump.", s.Name(), s.Tasks.Runtime().Noun())
 	}
 }
 
@@ -128,9 +127,9 @@ func Idle(g *stacks.Group) bool {
 	const loopDepth = 2 // A loop, and the function that the go statement names.
 	switch g.Activity {
 	case stacks.Receiving, stacks.Unknown, stacks.Joining:
-		return !g.Is(stacks.Handler) && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition))
+		return !g.Is(stacks.Handler|stacks.WantsSlot|stacks.EventLoop) && len(g.Holds) == 0 && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition))
 	case stacks.Sleeping, stacks.InputOutput:
-		return !g.Is(stacks.Handler) && g.Depth() == 0
+		return !g.Is(stacks.Handler|stacks.EventLoop) && len(g.Holds) == 0 && g.Depth() == 0
 	}
 	return false
 }
@@ -171,4 +170,10 @@ func (s *Stacks) Orphans(tasks stacks.Tasks) (n int) {
 // Producers keeps the tasks that are blocked handing something to a consumer.
 func Producers(t stacks.Tasks) stacks.Tasks {
 	return t.With(stacks.Produces).Lacking(stacks.Handler | stacks.Main)
+}
+
+// HasSibling reports whether the function that started some tasks also started one that is alive elsewhere, such as their consumer.
+func (s *Stacks) HasSibling(tasks stacks.Tasks) bool {
+	creator, site := tasks[0].CreatedBy, tasks[0].Site()
+	return creator.Func != "" && slices.ContainsFunc(s.Tasks, func(g *stacks.Group) bool { return g.CreatedBy.Func == creator.Func && g.Site() != site })
 }

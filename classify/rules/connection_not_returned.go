@@ -65,7 +65,7 @@ func suspectLostConnections(s *facts.Stacks) (suspects []Suspect) {
 		suspect := Suspect{
 			At: pool.Waiters[0].Site(), Role: diagnosis.Waiter, Waiters: pool.Waiters, Weight: likely, Check: checkSessions,
 			Why: fmt.Sprintf("Nobody is using a connection, yet the pool has none for %s%s: a Rollback, Close or Release may be missing.",
-				goroutines(pool.Waiters), s.Lasting(pool.Waiters...)),
+				evidence.Counted(pool.Waiters), s.Lasting(pool.Waiters...)),
 		}
 		if len(pool.Holders) == 0 {
 			suspect.Holders, suspect.Weight = pool.Watchers, strong

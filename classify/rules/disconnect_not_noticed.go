@@ -37,7 +37,7 @@ var disconnectNotNoticed = &Rule{
 }
 
 func suspectDeafHandlers(s *facts.Stacks) (suspects []Suspect) {
-	handlers := s.Unexplained.With(stacks.Handler).Doing(stacks.Receiving, stacks.Sending, stacks.Unknown, stacks.Sleeping)
+	handlers := s.Unexplained.With(stacks.Handler).Doing(stacks.Receiving, stacks.Sending, stacks.Unknown, stacks.Sleeping, stacks.Joining)
 	if len(handlers) == 0 {
 		return nil
 	}
@@ -46,15 +46,11 @@ func suspectDeafHandlers(s *facts.Stacks) (suspects []Suspect) {
 		n, gone := same.Count(), min(same.Count(), same.Sum(unwatched))
 		suspect := Suspect{
 			At: same[0].Site(), Role: diagnosis.Leaked, Waiters: same, Weight: likely,
-			Why:   fmt.Sprintf("It has %s %s%s", requests(same), same[0].Activity, s.Lasting(same...)),
+			Why: fmt.Sprintf("It has %s %s%s; for %d the server no longer watches the connection, as when the client has left.",
+				requests(same), same[0].Doing(), s.Lasting(same...), gone),
 			Check: "Count the process's sockets in CLOSE_WAIT, and see whether that line waits on the request's context.",
 		}
-		switch {
-		case gone >= several || gone > 0 && (s.Stuck(same...) || gone > 1 && gone == n):
-			suspect.Why += fmt.Sprintf("; for %d the server no longer watches the connection, as when the client has left.", gone)
-		case same.Minutes() > 0 && (!same[0].Is(stacks.Selects) || !same[0].Is(stacks.Connection)):
-			suspect.Why, suspect.Weight = suspect.Why+".", broad
-		default:
+		if gone < several && (gone == 0 || !s.Stuck(same...) && (gone == 1 || gone < n)) {
 			continue
 		}
 		suspects = append(suspects, suspect)

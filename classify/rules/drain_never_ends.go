@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
@@ -23,11 +22,11 @@ var drainNeverEnds = &Rule{
 		if len(s.Open) == 0 {
 			return nil
 		}
-		oldest := slices.MaxFunc(s.Open, func(a, b *stacks.Group) int { return a.Minutes - b.Minutes })
+		oldest := s.Open.Oldest()
 		return []Suspect{{
 			At: oldest.Site(), Role: diagnosis.Holder, Holders: s.Open, Waiters: s.Draining, Weight: strong + 10,
 			Why: fmt.Sprintf("Shutdown, called from %s, waits for %s; this one is %s%s.",
-				s.Draining[0].Site().Name(), evidence.Plural(s.Open.Count(), "open request"), oldest.Activity, s.Lasting(oldest)),
+				s.Draining[0].Site().Name(), evidence.Plural(s.Open.Count(), "open request"), oldest.Doing(), s.Lasting(oldest)),
 			Check: "See whether Shutdown's context has a deadline, and whether anything tells this handler to end.",
 		}}
 	},

@@ -19,8 +19,13 @@ func workersDoing(activities ...stacks.Activity) func(*facts.Stacks) []Suspect {
 			}
 			suspect := Suspect{
 				At: most.Largest().Site(), Role: diagnosis.Holder, Holders: most, Waiters: q.Queued, Weight: weightOf[q.Odds],
-				Why:   fmt.Sprintf("No worker is free: %d of %d are %s.", most.Count(), q.Workers.Count(), most.Largest().Activity),
+				Why:   fmt.Sprintf("No worker is free: %d of %d are %s.", most.Count(), q.Workers.Count(), most.Largest().Doing()),
 				Check: "Time a cheap request meanwhile, and note the process's CPU use.",
+			}
+			if q.Pool != "" {
+				g := most.Largest()
+				suspect.Waiters, suspect.Why = most, fmt.Sprintf("Of the %s of %s, %d are %s%s", evidence.Plural(q.Size, g.Runtime.Noun()), q.Pool, most.Count(), g.Doing(), inCall(g))
+				suspect.Why += map[bool]string{true: ". Other work shares those threads, so they must never wait.", false: ", and none is idle."}[g.Is(stacks.EventLoop)]
 			}
 			if len(q.Queued) > 0 {
 				suspect.Why += fmt.Sprintf(" Behind them: %s in %s%s.", requests(q.Queued), q.Queued[0].Site().Name(), s.Lasting(q.Queued...))

@@ -22,7 +22,7 @@ var httpConnectionLeak = &Rule{
 		loops := s.Unexplained.Doing(stacks.HoldingBody).LargestFirst()
 		unread := loops.Count() - s.Tasks.With(stacks.ReadsBody).Where(facts.Busy).Count()
 		if unread < 1 || unread < several && !s.Stuck(loops...) {
-			return nil
+			return suspectIdleConnections(s)
 		}
 		return []Suspect{{
 			At: loops[0].Site(), Role: diagnosis.Leaked, Waiters: loops, Weight: likely, Check: checkGrowth,
@@ -41,4 +41,21 @@ var httpConnectionLeak = &Rule{
 			Not(DisconnectNotNoticed, "the goroutines left are the HTTP client's read loops, not handlers", u.Bodies.Last).
 			Hence(!u.TurnedAway() && p.ties(promises.Refuses), "Later %ss are refused.", u.Taker)
 	},
+}
+
+// suspectIdleConnections is for pooled connections that only ever grow in number, or that are nearly all there is.
+func suspectIdleConnections(s *facts.Stacks) []Suspect {
+	const tasksEach, manyIdle = 2, 50
+	loops := s.Unexplained.With(stacks.KeepsConnection).LargestFirst()
+	idle := loops.Count()/tasksEach - s.Tasks.Doing(stacks.RoundTrip).Count()
+	counts, gain := s.Growth(loops...)
+	grows := gain >= tasksEach*many && idle >= 2*many && s.Accumulates(loops, counts)
+	if !grows && (idle < manyIdle || 4*tasksEach*idle < 3*s.Tasks.Count()) {
+		return nil
+	}
+	return []Suspect{{
+		At: loops[0].Site(), Role: diagnosis.Leaked, Waiters: loops, Weight: possible, Check: checkGrowth,
+		Why: fmt.Sprintf("HTTP clients keep %s%s. Stacks do not show whose: look for a Transport that is made for each call, or has no IdleConnTimeout.",
+			evidence.Plural(idle, "idle connection"), s.Lasting(loops...)),
+	}}
 }

@@ -15,7 +15,7 @@ const LockDeadlock diagnosis.Cause = "lock-deadlock"
 
 var lockDeadlock = &Rule{
 	Cause:    LockDeadlock,
-	Doc:      "Goroutines wait for each other's locks, for good.",
+	Doc:      "Tasks wait for each other's locks, for good.",
 	Repair:   "Take locks in one order everywhere, and never take a read lock twice.",
 	Explains: starved,
 	Suspect:  suspectDeadlock,
@@ -46,40 +46,44 @@ func suspectDeadlock(s *facts.Stacks) (suspects []Suspect) {
 		waiters, lasting := lock.Waiters, s.Lasting(lock.Waiters...)
 		suspect := Suspect{
 			At: waiters[0].Site(), Role: diagnosis.Waiter, Waiters: waiters, Weight: likely,
-			Why:   fmt.Sprintf("Nobody is at work under the lock for which %s wait%s: it was taken twice, or never released.", goroutines(waiters), lasting),
+			Why:   fmt.Sprintf("Nobody is at work under the lock for which %s wait%s: it was taken twice, or never released.", evidence.Counted(waiters), lasting),
 			Check: "See which locks that function and its callers already hold.",
 		}
 		if c := lock.Cycle; c.Found() {
 			suspect.At, suspect.Role, suspect.Holders, suspect.Weight = c.Members[0].Site(), diagnosis.Holder, c.Members, specific
-			suspect.Why = fmt.Sprintf("%s Blocked: %s%s.", c.Why, goroutines(waiters), lasting)
+			suspect.Why = fmt.Sprintf("%s Blocked: %s%s.", c.Why, evidence.Counted(waiters), lasting)
 		}
 		switch {
+		case lock.Cycle.Named && len(lock.Cycle.Members.With(stacks.TimesOut)) == 0:
+			suspect.Proof = diagnosis.Found(LockDeadlock, "The runtime names the holders: each of %s waits for a lock that the next one holds.", evidence.Counted(lock.Cycle.Members)).
+				Not(LockHeldAcrossWait, "every holder waits for a lock itself, with no time limit", s.Cited())
 		case lock.Odds == facts.Convincing && !lock.Cycle.Found():
 			continue
 		case lock.Odds == facts.Convincing:
 			suspect.Weight = likely
 		case lock.Odds == facts.Likely:
 			suspect.Weight = possible
-		case lock.Odds == facts.NoHolder && nobodyCanRelease(s, lock):
-			suspect.Proof = diagnosis.Found(LockDeadlock, "Nobody is at work who could release the lock that blocks %s%s.", goroutines(waiters), lasting).
-				Not(LockHeldAcrossWait, "no goroutine is sleeping, computing or doing I/O in the code that uses the lock", s.Cited())
+		case lock.Odds == facts.NoHolder && !lock.Cycle.Named && nobodyCanRelease(s, lock):
+			suspect.Proof = diagnosis.Found(LockDeadlock, "Nobody is at work who could release the lock that blocks %s%s.", evidence.Counted(waiters), lasting).
+				Not(LockHeldAcrossWait, "no other task is in code that could have taken the lock", s.Cited())
 		}
 		suspects = append(suspects, suspect)
 	}
 	return suspects
 }
 
-// nobodyCanRelease holds if the waiters have stayed, and the dump is whole and
-// shows nobody, even far from them, who has been stuck as long.
+// nobodyCanRelease holds if the waiters have stayed, and a whole dump shows no other task that could hold the lock, however idle
+// it looks. Tasks with one stack hold the same locks, so a crowd of them is outside one that is exclusive.
 func nobodyCanRelease(s *facts.Stacks, lock facts.Lock) bool {
 	if len(lock.Waiters.Lacking(stacks.Leaked)) == 0 {
 		return true
 	}
-	// A library's lock may be held by one of its own tasks, which are set aside.
-	own, waited := lock.Waiters.Where(func(g *stacks.Group) bool { return !facts.LockFrame(g).Library() }), lock.Waiters.Minutes()
-	return s.Whole && s.Stuck(own...) && (lock.Cycle.Found() || !slices.ContainsFunc(s.Tasks, func(g *stacks.Group) bool {
-		return facts.Busy(g) && g.Activity != stacks.Locking && s.Stuck(g) && g.Minutes >= waited
-	}))
+	// A library's lock may be held by one of its own tasks, and only Go's waits are known to have no time limit.
+	own := lock.Waiters.Where(func(g *stacks.Group) bool { return !facts.LockFrame(g).Library() && g.Runtime == stacks.Go })
+	waiting := lock.Waiters.Set()
+	return s.Whole && len(own) == len(lock.Waiters) && s.Stuck(own...) && !slices.ContainsFunc(s.Tasks.Active(), func(g *stacks.Group) bool {
+		return !waiting[g] && (!facts.Idle(g) || g.Count == 1 && !g.Is(stacks.Main))
+	})
 }
 
 // allAsleep takes the runtime at its word.

@@ -6,6 +6,7 @@ import (
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
@@ -24,7 +25,7 @@ var lockHeldAcrossWait = &Rule{
 		if !v.WhileHealthWaited || !after.Succeeded() && (later == nil || later.Stalled) {
 			return nil
 		}
-		return p.found("%s for a lock whose likely holder is itself %s.", p.Starve.Symptom(), s.Holders[0].Activity).
+		return p.found("%s for a lock whose likely holder is itself %s.", p.Starve.Symptom(), s.Holders[0].Doing()).
 			From(p.Starve.Health).Showing(v.Observation, s.Waiters).Showing(v.Observation, s.Holders).At(s.Holders).
 			Not(LockDeadlock, "a holder is at work, and health recovers once it is done", after.If(after.Succeeded())).
 			Not(BlockingOnExecutor, "health got a worker, and waits on a mutex", v.Observation).
@@ -43,15 +44,20 @@ func suspectHolders(s *facts.Stacks) (suspects []Suspect) {
 			at = h.Site()
 		}
 		where := map[facts.Nearness]string{
+			facts.Named:       ", and holds the lock",
+			facts.Unrelated:   ", and has been as long as the lock has had waiters",
 			facts.PastTheLock: ", further on in a function that takes the lock",
 			facts.SameType:    ", in a method of the type whose lock is wanted",
 			facts.SamePackage: ", in the package whose lock is wanted",
 		}[h.Nearness]
+		check := "See whether that line runs between a Lock and its Unlock; /debug/pprof/mutex names holders, where it is switched on."
+		if h.Runtime != stacks.Go {
+			check = "See whether that call needs to be made under the lock."
+		}
 		suspects = append(suspects, Suspect{
-			At: at, Role: diagnosis.Holder, Holders: stacks.Tasks{h.Group}, Waiters: lock.Waiters, Weight: weight,
-			Why: fmt.Sprintf("It is %s%s%s. Behind it: %s in %s%s.", h.Activity, s.Lasting(h.Group), where,
-				goroutines(lock.Waiters), facts.LockFrame(lock.Waiters[0]).Name(), s.Lasting(lock.Waiters...)),
-			Check: "See whether that line runs between a Lock and its Unlock; /debug/pprof/mutex names holders, where it is switched on.",
+			Check: check, At: at, Role: diagnosis.Holder, Holders: stacks.Tasks{h.Group}, Waiters: lock.Waiters, Weight: weight,
+			Why: fmt.Sprintf("It is %s%s%s%s. Behind it: %s in %s%s.", h.Doing(), inCall(h.Group), s.Lasting(h.Group), where,
+				evidence.Counted(lock.Waiters), facts.LockFrame(lock.Waiters[0]).Name(), s.Lasting(lock.Waiters...)),
 		})
 	}
 	return suspects

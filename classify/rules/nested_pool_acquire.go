@@ -42,24 +42,19 @@ func suspectNesting(s *facts.Stacks) []Suspect {
 		return nil
 	}
 	suspect := Suspect{
-		At: pool.Holders[0].Site(), Role: diagnosis.Holder, Holders: pool.Holders, Waiters: pool.Waiters, Weight: strong, Check: checkSessions,
-		Why:   fmt.Sprintf("It asks the pool for a connection, and %s. Waiting for the pool: %s%s.", pool.Sign, goroutines(pool.Waiters), s.Lasting(pool.Waiters...)),
+		At: pool.Holders[0].Site(), Role: diagnosis.Holder, Holders: pool.Holders, Waiters: pool.Waiters, Weight: possible, Check: checkSessions,
+		Why:   fmt.Sprintf("It asks the pool for a connection, and %s. Waiting for the pool: %s%s.", pool.Sign, evidence.Counted(pool.Waiters), s.Lasting(pool.Waiters...)),
 		Proof: heldThroughout(s),
 	}
 	if pool.Odds == facts.Convincing {
 		suspect.Weight = specific
 	}
-	if s.Whole && pool.AllHeld && s.Stuck(pool.Holders...) {
-		suspect.Proof = diagnosis.Found(NestedPoolAcquire, "Every open transaction or result set (%d) belongs to a goroutine that waits for another connection%s.",
-			pool.Watchers.Count(), s.Lasting(pool.Holders...)).Not(ConnectionNotReturned, stillThere, s.Cited())
-	}
 	return []Suspect{suspect}
 }
 
-const stillThere = "the goroutines that opened the transactions are still there"
-
-// heldThroughout proves from a capture what stacks can only suggest: every session has been idle in its transaction
+// heldThroughout proves it from a capture: every session has been idle in its transaction
 // since before the first snapshot, and as many tasks have been asking for another connection from inside one.
+// Stacks alone never do: a result set whose context cannot be cancelled keeps a connection, and leaves no trace in them.
 func heldThroughout(s *facts.Stacks) *Finding {
 	if len(s.Sessions) < 2 {
 		return nil
@@ -68,9 +63,9 @@ func heldThroughout(s *facts.Stacks) *Finding {
 	held, span := last.Sessions, last.At-first.End
 	if held.Unattributed || len(held.List) == 0 || held.InTransaction() < len(held.List) ||
 		slices.ContainsFunc(held.List, func(s evidence.Session) bool { return s.Age < span }) ||
-		s.Unmoved(s.Pool.Waiters.With(stacks.InTransaction)...) < len(held.List) {
+		max(s.Unmoved(s.Pool.Waiters.With(stacks.InTransaction)...), min(s.Pool.Owned, s.Unmoved(s.Pool.Holders...))) < len(held.List) {
 		return nil
 	}
 	return diagnosis.Found(NestedPoolAcquire, "For %s every connection of the pool (%d) has been idle in a transaction whose holder waits for another.", span, len(held.List)).
-		From(first, last).Not(UpstreamOnExecutor, "no session has run a statement", last).Not(ConnectionNotReturned, stillThere, s.Cited())
+		From(first, last).Not(UpstreamOnExecutor, "no session has run a statement", last).Not(ConnectionNotReturned, "the tasks that opened the transactions are still there", s.Cited())
 }

@@ -23,6 +23,7 @@ var All = []*Rule{
 	readyBeforeInitialised, listenerClosedEarly, livenessTiedToUpstream, rolloutDropsRequests,
 	ambiguousCommitRetried, noDeadline, retryStorm, databaseDeadlock, lostUpdate, writeSkew, notSerializable,
 	configPrecedence, serviceCrashed, secretInLog,
+	slotsExhausted, pileUp, stuck,
 }
 
 // Rule is all that is known of one cause.
@@ -30,6 +31,8 @@ type Rule struct {
 	Cause diagnosis.Cause
 	// Doc says in a short sentence what the cause means, and Repair how it is mended.
 	Doc, Repair string
+	// Signs says what makes a suspect of a cause that is never more.
+	Signs string
 
 	// Explains lists the symptoms that the cause has. Prove runs if one of them is not
 	// explained yet. It returns nil unless the facts prove the cause, which then explains them all.
@@ -41,6 +44,8 @@ type Rule struct {
 
 	// Suspect finds the cause's pattern in a dump. Prove uses it too, where a probe has taken dumps.
 	Suspect func(*facts.Stacks) []Suspect
+	// Fallback drops a suspect whose tasks are part of a likelier one, or of any other rule's.
+	Fallback bool
 
 	Absent Absence
 }

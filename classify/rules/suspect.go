@@ -22,6 +22,9 @@ type Suspect struct {
 	Proof *Finding
 }
 
+// MaxSuspects is how many are reported.
+const MaxSuspects = 20
+
 // Weight says how specific a pattern is.
 type Weight float64
 
@@ -64,6 +67,12 @@ func proveSuspect(prove func(*Pass, *facts.View, Suspect) *Finding) func(*Pass) 
 	}
 }
 
-func goroutines(t stacks.Tasks) string { return evidence.Plural(t.Count(), "goroutine") }
+// inCall names the library call that a group waits in, in words that follow a verb.
+func inCall(g *stacks.Group) string {
+	if call := g.Call(); call != nil {
+		return " in " + call.Name()
+	}
+	return ""
+}
 
 func requests(t stacks.Tasks) string { return evidence.Plural(t.Count(), "request") }

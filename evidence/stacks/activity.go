@@ -64,6 +64,12 @@ const (
 	Leaked
 	// WantsSlot waits at a semaphore, or at another limit on how many may be inside.
 	WantsSlot
+	// HoldsSlot runs in a slot of a limited group.
+	HoldsSlot
+	// Streams is in a library call that serves a stream or a WebSocket.
+	Streams
+	// KeepsConnection is one of the tasks behind a connection of an HTTP client's pool.
+	KeepsConnection
 	// EventLoop is a thread that other work is multiplexed on, and that must therefore never wait.
 	EventLoop
 	// TimesOut is in a wait that has a time limit.

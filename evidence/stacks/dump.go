@@ -5,6 +5,7 @@ package stacks
 import (
 	"hash/maphash"
 	"slices"
+	"strings"
 )
 
 // Dump is every task of a process at one instant.
@@ -95,6 +96,21 @@ func (g *Group) Site() Frame {
 		return *g.Frames[0]
 	}
 	return g.CreatedBy
+}
+
+// Call is the library function that the site has called, or nil if it waits in a statement of its own.
+func (g *Group) Call() *Frame {
+	site := g.Site()
+	i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return *f == site })
+	if i <= 0 || strings.HasPrefix(g.Frames[i-1].Func, "runtime.") {
+		return nil
+	}
+	return g.Frames[i-1]
+}
+
+// AtWork reports whether the group will move on without any other task's help.
+func (g *Group) AtWork() bool {
+	return slices.Contains([]Activity{Computing, Sleeping, Querying, RoundTrip, InputOutput}, g.Activity)
 }
 
 // Depth counts the frames of the program's own code.

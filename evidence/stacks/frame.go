@@ -71,6 +71,11 @@ func (f Frame) Source() string {
 	return f.Func
 }
 
+// Enclosing names the Go function in which a closure is written, and is "" for any other function.
+func Enclosing(function string) string {
+	return function[:max(0, strings.LastIndex(function, ".func"))]
+}
+
 // Name is the function without the folders of its import path.
 func (f Frame) Name() string {
 	path, _, _ := strings.Cut(f.Func, "(")
@@ -79,12 +84,16 @@ func (f Frame) Name() string {
 
 // String gives the function's name, and the file from its repository's root.
 func (f Frame) String() string {
-	file := f.File
-	if parts := strings.SplitN(file, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(file, "@") {
-		file = parts[3]
+	if parts := strings.SplitN(f.File, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(f.File, "@") {
+		f.File = parts[3]
 	}
+	return fmt.Sprintf("%s (%s)", f.Name(), f.Position())
+}
+
+// Position gives the file, and the line if the dump has it.
+func (f Frame) Position() string {
 	if f.Line == 0 {
-		return fmt.Sprintf("%s (%s)", f.Name(), file)
+		return f.File
 	}
-	return fmt.Sprintf("%s (%s:%d)", f.Name(), file, f.Line)
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
 }

@@ -1,5 +1,10 @@
 package stacks
 
+import (
+	"fmt"
+	"slices"
+)
+
 // Runtime is what runs the tasks of a process.
 type Runtime uint8
 
@@ -11,7 +16,22 @@ const (
 	Node
 )
 
-func (r Runtime) String() string { return [...]string{"go", "jvm", "python", "node"}[r] }
+var runtimeNames = [...]string{"go", "jvm", "python", "node"}
+
+func (r Runtime) String() string { return runtimeNames[r] }
+
+// MarshalText gives the name.
+func (r Runtime) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads the name.
+func (r *Runtime) UnmarshalText(name []byte) error {
+	i := slices.Index(runtimeNames[:], string(name))
+	if i < 0 {
+		return fmt.Errorf("%q is no runtime", name)
+	}
+	*r = Runtime(i)
+	return nil
+}
 
 // Noun is the runtime's own word for a task. Python has threads and asyncio tasks, and Node timers and handles.
 func (r Runtime) Noun() string { return [...]string{"goroutine", "thread", "task", "task"}[r] }

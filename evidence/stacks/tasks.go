@@ -41,7 +41,7 @@ func (t Tasks) Blocked() Tasks { return t.Doing(Locking, Acquiring) }
 func (t Tasks) Parked() Tasks { return t.Doing(Sending, Receiving, Joining, Unknown) }
 
 // AtWork keeps those that will move on without any other task's help.
-func (t Tasks) AtWork() Tasks { return t.Doing(Computing, Sleeping, Querying, RoundTrip, InputOutput) }
+func (t Tasks) AtWork() Tasks { return t.Where((*Group).AtWork) }
 
 // Sum adds up something over the groups.
 func (t Tasks) Sum(of func(*Group) int) (n int) {
@@ -72,6 +72,20 @@ func (t Tasks) Largest() *Group {
 	return slices.MaxFunc(t, func(a, b *Group) int { return a.Count - b.Count })
 }
 
+// Oldest is the first of the groups that have waited longest. There must be one.
+func (t Tasks) Oldest() *Group {
+	return slices.MaxFunc(t, func(a, b *Group) int { return a.Minutes - b.Minutes })
+}
+
+// Set is the set of the groups.
+func (t Tasks) Set() map[*Group]bool {
+	set := make(map[*Group]bool, len(t))
+	for _, g := range t {
+		set[g] = true
+	}
+	return set
+}
+
 // Partition splits tasks by a key, in order of first appearance.
 func Partition[K comparable](t Tasks, key func(*Group) K) (parts []Tasks) {
 	index := map[K]int{}
@@ -98,6 +112,15 @@ func (t Tasks) Distinct() Tasks {
 
 // BySite splits tasks by the line at which they stand, the largest group's first.
 func (t Tasks) BySite() []Tasks { return Partition(t.LargestFirst(), (*Group).Site) }
+
+// ByLine splits tasks as BySite does, and also by what they are doing there.
+func (t Tasks) ByLine() []Tasks {
+	type line struct {
+		Frame
+		Activity
+	}
+	return Partition(t.LargestFirst(), func(g *Group) line { return line{g.Site(), g.Activity} })
+}
 
 // IDs is the set of the tasks' ids.
 func (t Tasks) IDs() map[int64]bool {

@@ -15,7 +15,7 @@ const (
 	maxFrames = 24
 )
 
-// Group is the goroutines of a dump that share a state and a stack.
+// Group is the tasks of a dump that share a state and a stack.
 type Group struct {
 	Count int
 	// Change is the difference from the first dump, such as "+2".
@@ -39,7 +39,7 @@ type changedGroup struct {
 // that differ from it. A capture's first dump is not one at rest, so there what stayed matters too.
 func (v *BundleView) groups(entry *Entry, o, first *evidence.Observation) (lines int) {
 	var changed []changedGroup
-	same := 0
+	same, noun := 0, o.Stacks.Dump.Tasks.Runtime().Noun()
 	for _, g := range compareDumps(o, first) {
 		if anchor := lineAnchor(entry.Anchor, g.Line); g.now > 0 && v.anchors[anchor] {
 			g.anchor = anchor
@@ -60,11 +60,11 @@ func (v *BundleView) groups(entry *Entry, o, first *evidence.Observation) (lines
 	}
 	switch {
 	case first != nil && len(changed) == 0:
-		entry.Note = fmt.Sprintf("Every goroutine stands as in %s. ", first.ID)
+		entry.Note = fmt.Sprintf("Every %s stands as in %s. ", noun, first.ID)
 	case first != nil && same == 0:
 		entry.Note = fmt.Sprintf("Compared with %s. ", first.ID)
 	case first != nil:
-		entry.Note = fmt.Sprintf("Compared with %s. Not listed: %s standing as they did there. ", first.ID, evidence.Plural(same, "goroutine"))
+		entry.Note = fmt.Sprintf("Compared with %s. Not listed: %s standing as they did there. ", first.ID, evidence.Plural(same, noun))
 	}
 	if more := len(changed) - len(shown); more > 0 {
 		entry.Note += fmt.Sprintf("See %s for %s more.", o.Stacks.File, evidence.Plural(more, "group"))
@@ -103,8 +103,8 @@ func (g changedGroup) view(compared bool) Group {
 		v.Change = fmt.Sprintf("%+d", g.now-g.before)
 	}
 	// The call that the service made says more than the runtime's frames beneath it.
-	if site := slices.IndexFunc(g.Frames, func(f *stacks.Frame) bool { return *f == g.Site() }); site > 0 {
-		v.Inside = clip(g.Frames[site-1].Func)
+	if call := g.Call(); call != nil {
+		v.Inside = clip(call.Func)
 	}
 	var frames strings.Builder
 	for i, f := range g.Frames {
@@ -119,7 +119,7 @@ func (g changedGroup) view(compared bool) Group {
 	}
 	if len(g.IDs) > 0 && g.now > 0 {
 		const most = 8
-		fmt.Fprint(&frames, "goroutine ids ", g.IDs[:min(len(g.IDs), most)], strings.Repeat(" …", min(max(len(g.IDs)-most, 0), 1)))
+		fmt.Fprint(&frames, g.Runtime.Noun(), " ids ", g.IDs[:min(len(g.IDs), most)], strings.Repeat(" …", min(max(len(g.IDs)-most, 0), 1)))
 	}
 	v.Frames = frames.String()
 	return v

@@ -18,6 +18,9 @@ func describe(dumps []*stacks.Dump) {
 			s := markedStack{Group: g, creator: marksOf(g.CreatedBy.Func)}
 			s.state, _, s.leaked = strings.Cut(g.State, leakedState)
 			for _, f := range g.Frames {
+				if s.waitsIn == nil && f.Origin != stacks.Internal {
+					s.waitsIn = new(marksOf(f.Func))
+				}
 				s.foreign = s.foreign || !f.Library()
 				if s.all |= marksOf(f.Func); !s.foreign {
 					s.inner = s.all
@@ -70,6 +73,8 @@ type markedStack struct {
 	// inner leaves out the frames beneath the first that is no library's: a
 	// callback that a library runs is not waiting in that library.
 	all, inner, creator mark
+	// waitsIn has the marks of the innermost frame outside the runtime, if there is one.
+	waitsIn *mark
 	// foreign is set if some frame is no library's.
 	foreign bool
 	// standsIn is set for the goroutine that only waits for a handler under http.TimeoutHandler.
@@ -127,7 +132,7 @@ func (s markedStack) isHousekeeping() bool {
 		return strings.HasPrefix(s.CreatedBy.Func, "runtime.")
 	}
 	started := s.CreatedBy.Func != "" && !s.CreatedBy.Library()
-	return !s.foreign && !started && s.all&mark(stacks.InRequest) == 0
+	return !s.foreign && !started && s.all&mark(stacks.InRequest|stacks.WantsSlot) == 0
 }
 
 // traits needs the activity.
@@ -146,7 +151,8 @@ func (s markedStack) traits() stacks.Trait {
 	set(stacks.BeginsTransaction, marked(s.inner, stacks.BeginsTransaction))
 	set(stacks.UsesConnection, s.Activity == stacks.Querying && s.all&listening == 0 || s.all&connecting != 0 ||
 		s.Activity == stacks.Computing && s.all&databaseCall != 0)
-	set(stacks.Produces, s.Activity == stacks.Sending || marked(s.all, stacks.Produces))
+	set(stacks.WantsSlot, s.waitsIn != nil && marked(*s.waitsIn, stacks.WantsSlot) && len(stacks.Tasks{s.Group}.Parked()) > 0)
+	set(stacks.Produces, s.Activity == stacks.Sending && traits&stacks.WantsSlot == 0 || marked(s.all, stacks.Produces))
 	set(stacks.Selects, s.state == "select")
 	set(stacks.OnCondition, s.state == "sync.Cond.Wait")
 	set(stacks.Leaked, s.leaked)

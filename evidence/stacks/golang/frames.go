@@ -31,7 +31,7 @@ var marks = scan.Marks{
 		"net/http.(*Transport).roundTrip", "net/http.(*Client).do", "net/http.(*bodyEOFSignal).Read",
 		"net/http.http2transportResponseBody.Read", "net/http/internal/http2.transportResponseBody.Read",
 		"golang.org/x/net/http2.transportResponseBody.Read", "net/http/internal/http3.(*transportResponseBody).Read",
-		"google.golang.org/grpc.(*ClientConn).Invoke",
+		"google.golang.org/grpc.(*ClientConn).Invoke", "net/rpc.(*Client).Call",
 	},
 	housekeeping: {
 		"runtime/pprof.write", "runtime/pprof.profileWriter", "runtime/pprof.(*Profile).", "net/http/pprof.",
@@ -60,7 +60,17 @@ var marks = scan.Marks{
 	mark(stacks.BeginsTransaction):  {"database/sql.(*DB).begin", "*).BeginTx"},
 	mark(stacks.InTransaction):      {"*.BeginFunc", "*.BeginTxFunc", "*.AcquireFunc", "*.Transaction"},
 	mark(stacks.ReadsBody):          {"net/http.(*bodyEOFSignal).Read", "net/http/httputil.(*ReverseProxy).", "io.copyBuffer"},
-	mark(stacks.Produces):           {"io.(*pipe).write"},
+	mark(stacks.KeepsConnection):    {"net/http.(*persistConn).readLoop", "net/http.(*persistConn).writeLoop"},
+	mark(stacks.HoldsSlot):          {"*errgroup.(*Group).Go.func1", "*ants/v2.(*goWorker).run.func1", "*conc/pool.(*Pool).worker"},
+	mark(stacks.WantsSlot): {
+		"*errgroup.(*Group).Go", "*semaphore.(*Weighted).Acquire", "*netutil.(*limitListener).acquire", "*conc/pool.(*Pool).Go",
+		"*).retrieveWorker", "*pool.(*ConnPool).waitTurn", "*redis.(*Pool).waitVacantConn", "*topology.(*pool).checkOut",
+	},
+	mark(stacks.Streams): {
+		"*grpc.(*Server).processStreamingRPC", "*gin.(*Context).Stream", "*websocket.(*Conn).NextReader", "*websocket.(*Conn).reader",
+		"*websocket.Server.serveWebSocket", "*httputil.(*ReverseProxy).handleUpgradeResponse",
+	},
+	mark(stacks.Produces): {"io.(*pipe).write"},
 }
 
 var (

@@ -3,50 +3,44 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report/story"
 )
 
-// What fits on about one screen. The JSON form has the rest.
+// What fits on about one screen.
 const (
 	shownSuspects = 3
-	shownGroups   = 8
-	shownChanges  = 3
+	shownGroups   = 6
 	shownNotices  = 5
 	longestText   = 600
 )
 
-// Analysis writes the suspects in some dumps, and then what they prove.
+// Analysis writes the suspects in some dumps, and then what they prove. It leaves nothing out if the groups have their stacks.
 func (p *Printer) Analysis(a diagnosis.Analysis) {
-	compared := ""
-	if a.Compared > 1 {
-		compared = fmt.Sprintf(" in the last of %d dumps", a.Compared)
+	whole := len(a.Groups) > 0 && a.Groups[0].Stacks != nil
+	upTo := func(shown, of int) int {
+		if whole {
+			return of
+		}
+		return min(shown, of)
 	}
-	p.Line("%s%s", evidence.Plural(a.Goroutines, "goroutine"), compared)
-	for _, notice := range a.Notices[:min(len(a.Notices), shownNotices)] {
+	p.Line("%s", story.Total(a))
+	for _, notice := range a.Notices[:upTo(shownNotices, len(a.Notices))] {
 		p.Wrap("Note: ", Plain, clip(notice))
 	}
-	p.more(len(a.Notices) - shownNotices)
-	p.suspects(a.Suspects)
-	p.groups("Goroutines, likely holders before their waiters", a.Groups, shownGroups, func(g diagnosis.Group) []string {
-		doing := string(g.Activity)
-		if g.Minutes > 0 {
-			doing += fmt.Sprintf(", %d min", g.Minutes)
-		}
-		return []string{fmt.Sprint(g.Count), string(cmp.Or(g.Role, "-")), doing}
-	})
-	grew := slices.DeleteFunc(slices.Clone(a.Groups), func(g diagnosis.Group) bool { return g.Grew == nil })
-	p.groups("Grew", grew, shownChanges, func(g diagnosis.Group) []string { return []string{evidence.Series(g.Grew)} })
-	stayed := slices.DeleteFunc(slices.Clone(a.Groups), func(g diagnosis.Group) bool { return g.Unmoved == 0 })
-	p.groups("Never moved since the dump before", stayed, shownChanges, func(g diagnosis.Group) []string {
-		return []string{fmt.Sprintf("%d of %d", g.Unmoved, g.Count)}
-	})
-	p.Line("\nSet aside: %d idle, %d of the runtime, listeners and idle connections.", a.SetAside.Idle, a.SetAside.Housekeeping)
+	p.more(len(a.Notices) - upTo(shownNotices, len(a.Notices)))
+	p.suspects(a.Suspects[:upTo(shownSuspects, len(a.Suspects))])
+	p.more(len(a.Suspects) - upTo(shownSuspects, len(a.Suspects)))
+	if len(a.Groups) > 0 {
+		p.Heading("Groups: holders before their waiters, then by rank")
+		p.groups(a, story.Groups(a, upTo(shownGroups, len(a.Groups))))
+	}
 	if a.Next != "" {
+		p.Line("")
 		p.Wrap("Next: ", Plain, a.Next)
 	}
 	a.Next = ""
@@ -59,31 +53,38 @@ func (p *Printer) suspects(all []diagnosis.Suspect) {
 		return
 	}
 	p.Heading("Suspects, likeliest first")
-	for i, s := range all[:min(len(all), shownSuspects)] {
-		p.Line("  %d. %s in %s\n     %s:%d", i+1, s.Cause, p.In(Plain, clip(s.Name())), p.In(Plain, clip(s.File)), s.Line)
+	for i, s := range all {
+		p.Line("  %d. %s in %s\n     %s", i+1, s.Cause, p.In(Plain, clip(s.Name())), p.In(Plain, clip(s.Position())))
 		p.Wrap("     ", Plain, clip(s.Why))
 	}
-	p.more(len(all) - shownSuspects)
 }
 
-// groups writes a table of the first few, each with its own cells and then its place.
-func (p *Printer) groups(title string, all []diagnosis.Group, shown int, cells func(diagnosis.Group) []string) {
-	if len(all) == 0 {
-		return
+func (p *Printer) groups(a diagnosis.Analysis, shown []story.Group) {
+	width, left := 0, a.Tasks
+	for _, g := range shown {
+		width, left = max(width, len(fmt.Sprint(g.Count))), left-g.Count
 	}
-	var rows [][]string
-	for _, g := range all[:min(len(all), shown)] {
-		file := g.File[strings.LastIndexAny(g.File, `/\`)+1:]
-		rows = append(rows, append(cells(g), p.In(Plain, clip(g.Name())), fmt.Sprintf("%s:%d", p.In(Plain, clip(file)), g.Line)))
+	indent := strings.Repeat(" ", width+4)
+	for _, g := range shown {
+		place := g.Position()
+		place = place[strings.LastIndexAny(place, `/\`)+1:]
+		p.Line("  %*d  %s  %s  %s", width, g.Count, p.In(Plain, clip(g.Name())), p.In(Faint, clip(place)), p.In(Strong, strings.Join(g.Tags, ", ")))
+		p.Wrap(indent, Plain, clip(g.Says))
+		for _, stack := range g.Stacks {
+			p.Line("%s%d × %s", indent, stack.Count, p.In(Plain, cmp.Or(stack.State, "no state shown")))
+			for _, frame := range stack.Frames {
+				p.Line("%s  %s", indent, p.In(Faint, frame.String()))
+			}
+		}
 	}
-	p.Heading(title)
-	p.Table("  ", rows)
-	p.more(len(all) - shown)
+	if more := len(a.Groups) - len(shown); more > 0 {
+		p.Line("  and %s in %s, which --all lists with whole stacks", evidence.Plural(left, a.Runtime.Noun()), evidence.Plural(more, "more group"))
+	}
 }
 
 func (p *Printer) more(n int) {
 	if n > 0 {
-		p.Line("  and %d more, which --json lists", n)
+		p.Line("  and %d more, which --all lists", n)
 	}
 }
 
