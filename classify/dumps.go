@@ -111,6 +111,9 @@ func group(s *facts.Stacks, same stacks.Tasks, role diagnosis.Role) diagnosis.Gr
 	if g.Grew, _ = s.Growth(same...); first.Is(stacks.WatchesTransaction) {
 		g.Activity = "watching an open transaction or rows"
 	}
+	if g.Func == "" {
+		g.Func = "(no stack)"
+	}
 	if first.CreatedBy.Func != "" {
 		g.CreatedBy = &first.CreatedBy
 	}

@@ -77,7 +77,7 @@ func parked(state string, n int) []byte {
 
 func TestGrowth(t *testing.T) {
 	a := analyze(t, parked("select", 10), parked("select", 20), parked("select", 35))
-	if !leadsWith(a, rules.LeakAfterDisconnect, "main.watch", 35) || a.Verdict != diagnosis.Inconclusive ||
+	if !leadsWith(a, rules.PileUp, "main.watch", 35) || a.Verdict != diagnosis.Inconclusive ||
 		!slices.Equal(a.Groups[0].Grew, []int{10, 20, 35}) || a.Groups[0].Unmoved != 20 || !strings.Contains(text(t, a), "10 -> 20 -> 35") {
 		t.Errorf("a leak:\n%s", text(t, a))
 	}
@@ -112,12 +112,12 @@ func TestNoInputIsInconclusive(t *testing.T) {
 // checkInvariants holds for any dumps at all.
 func checkInvariants(t *testing.T, a diagnosis.Analysis) {
 	t.Helper()
-	listed := a.SetAside.Idle + a.SetAside.Housekeeping
+	listed := 0
 	for _, g := range a.Groups {
 		listed += g.Count
 	}
-	if listed != a.Goroutines || a.Verdict == diagnosis.Healthy || (a.Verdict == diagnosis.Fault) != (len(a.Findings) > 0) {
-		t.Fatalf("%d of %d goroutines accounted for; verdict %s with %d findings", listed, a.Goroutines, a.Verdict, len(a.Findings))
+	if listed != a.Tasks || a.Verdict == diagnosis.Healthy || (a.Verdict == diagnosis.Fault) != (len(a.Findings) > 0) {
+		t.Fatalf("%d of %d goroutines accounted for; verdict %s with %d findings", listed, a.Tasks, a.Verdict, len(a.Findings))
 	}
 	if out := text(t, a); strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 		t.Fatalf("a control character in %q", out)

@@ -15,8 +15,6 @@ func TestIncidents(t *testing.T) {
 		cause    diagnosis.Cause // of the first suspect; empty for a near miss
 		function string
 		count    int
-		// provable is set if time turns the suspect into a finding.
-		provable bool
 		// blind lists the forms that do not show enough.
 		blind string
 	}{
@@ -25,16 +23,16 @@ func TestIncidents(t *testing.T) {
 		{name: "slow-reader", cause: rules.LockHeldAcrossWait, function: "(*catalog).export", count: 26},
 		{name: "slow-once", cause: rules.LockHeldAcrossWait, function: "slowOnce", count: 5},
 		{name: "one-handler", cause: rules.LockHeldAcrossWait, function: "main.nap", count: 4},
-		{name: "read-lock-twice", cause: rules.LockDeadlock, function: "(*catalog).size", count: 27, provable: true},
-		{name: "opposite-orders", cause: rules.LockDeadlock, function: "(*ledger).post (*ledger).review", count: 42, provable: true},
-		{name: "never-unlocked", cause: rules.LockDeadlock, function: "(*catalog).get", count: 10, provable: true},
-		{name: "nested-sql", cause: rules.NestedPoolAcquire, function: "lookUpPrice", count: 23, provable: true},
+		{name: "read-lock-twice", cause: rules.LockDeadlock, function: "(*catalog).size", count: 27},
+		{name: "opposite-orders", cause: rules.LockDeadlock, function: "(*ledger).post (*ledger).review", count: 42},
+		{name: "never-unlocked", cause: rules.LockDeadlock, function: "(*catalog).get", count: 10},
+		{name: "nested-sql", cause: rules.NestedPoolAcquire, function: "lookUpPrice", count: 23},
 		{name: "nested-pgx", cause: rules.NestedPoolAcquire, function: "lookUpStock", count: 23},
 		{name: "no-rollback", cause: rules.ConnectionNotReturned, function: "noRollback", count: 5},
 		{name: "sleeping-workers", cause: rules.BlockingOnExecutor, function: "main.nap", count: 5},
 		{name: "computing-workers", cause: rules.CPUOnExecutor, function: "main.crunch", count: 5},
 		{name: "calling-workers", cause: rules.UpstreamOnExecutor, function: "main.fetch", count: 5},
-		{name: "semaphore", cause: rules.BlockingOnExecutor, function: "main.nap", count: 6},
+		{name: "semaphore", cause: rules.SlotsExhausted, function: "main.nap", count: 6},
 		{name: "producers", cause: rules.ProducerLeftBlocked, function: "main.produce", count: 12},
 		{name: "unclosed-bodies", cause: rules.HTTPConnectionLeak, function: "readLoop", count: 8},
 		{name: "parked-handlers", cause: rules.DisconnectNotNoticed, function: "main.deafStream", count: 9},
@@ -52,25 +50,21 @@ func TestIncidents(t *testing.T) {
 			for _, form := range []struct {
 				name  string
 				files [][]byte
-				timed bool
 			}{
-				{"debug=2", [][]byte{in.first}, false},
-				{"debug=1", [][]byte{in.counted}, false},
-				{"protobuf", [][]byte{in.protobuf}, false},
-				{"sigquit", [][]byte{in.sigquit}, false},
-				{"copy", [][]byte{in.first, in.first}, false},
-				{"aged", [][]byte{aged(in.first)}, true},
-				{"two", [][]byte{in.first, in.second}, true},
-				{"two in one file", [][]byte{slices.Concat(in.first, in.second)}, true},
-				{"then sigquit", [][]byte{in.first, in.sigquit}, true},
+				{"debug=2", [][]byte{in.first}},
+				{"debug=1", [][]byte{in.counted}},
+				{"protobuf", [][]byte{in.protobuf}},
+				{"sigquit", [][]byte{in.sigquit}},
+				{"copy", [][]byte{in.first, in.first}},
+				{"aged", [][]byte{aged(in.first)}},
+				{"two", [][]byte{in.first, in.second}},
+				{"two in one file", [][]byte{slices.Concat(in.first, in.second)}},
+				{"then sigquit", [][]byte{in.first, in.sigquit}},
 			} {
 				a := analyze(t, form.files...)
-				var want []diagnosis.Cause
-				if c.provable && form.timed {
-					want = append(want, c.cause)
-				}
-				if !slices.Equal(a.Causes(), want) || (a.Verdict == diagnosis.Fault) != (want != nil) || a.Verdict == diagnosis.Healthy || a.Truncated {
-					t.Errorf("%s: verdict %s with %v, want %v\n%s", form.name, a.Verdict, a.Causes(), want, text(t, a))
+				// Any bystander could hold a lock, so nothing is proved.
+				if a.Verdict != diagnosis.Inconclusive || a.Truncated {
+					t.Errorf("%s: verdict %s with %v\n%s", form.name, a.Verdict, a.Causes(), text(t, a))
 				}
 				if form.name != c.blind && !leadsWith(a, c.cause, c.function, c.count) {
 					t.Errorf("%s: want first %q in %s, holding up %d\n%s", form.name, c.cause, c.function, c.count, text(t, a))
@@ -103,8 +97,19 @@ func TestRuntimeDeadlockIsAFinding(t *testing.T) {
 	}
 }
 
+func TestWaitersThatStayProveADeadlockIfNobodyElseIsThere(t *testing.T) {
+	for _, name := range []string{"read-lock-twice", "opposite-orders", "never-unlocked"} {
+		in := stage(t, name, "alone")
+		for form, files := range map[string][][]byte{"aged": {aged(in.first)}, "two": {in.first, in.second}, "then sigquit": {in.first, in.sigquit}} {
+			if a := analyze(t, files...); !slices.Equal(a.Causes(), []diagnosis.Cause{rules.LockDeadlock}) {
+				t.Errorf("%s, %s:\n%s", name, form, text(t, a))
+			}
+		}
+	}
+}
+
 func TestOnlyAWholeSecondDumpOfTheSameProcessIsProof(t *testing.T) {
-	one, other := stage(t, "read-lock-twice"), stage(t, "read-lock-twice")
+	one, other := stage(t, "read-lock-twice", "alone"), stage(t, "read-lock-twice", "alone")
 	for name, files := range map[string][][]byte{
 		"another process":      {one.first, other.first},
 		"after a crash":        {one.sigquit, one.second},

@@ -38,12 +38,12 @@ var build = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", programs, "./testdata/incidents", "./testdata/asleep").CombinedOutput()
 })
 
-func command(t *testing.T, program, argument string) *exec.Cmd {
+func command(t *testing.T, program string, arguments ...string) *exec.Cmd {
 	t.Helper()
 	if out, err := build(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(programs, program), argument)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(programs, program), arguments...)
 	cmd.Env = []string{"GOMAXPROCS=2"}
 	return cmd
 }
@@ -51,9 +51,9 @@ func command(t *testing.T, program, argument string) *exec.Cmd {
 // incident is one real process's dumps, in the order in which they were taken.
 type incident struct{ first, second, counted, protobuf, sigquit []byte }
 
-func stage(t *testing.T, name string) incident {
+func stage(t *testing.T, arguments ...string) incident {
 	t.Helper()
-	cmd := command(t, "incidents", name)
+	cmd := command(t, "incidents", arguments...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
@@ -61,7 +61,7 @@ func stage(t *testing.T, name string) incident {
 	check(t, cmd.Start())
 	address, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		t.Fatalf("%s: %v\n%s", name, cmd.Wait(), &stderr)
+		t.Fatalf("%s: %v\n%s", arguments, cmd.Wait(), &stderr)
 	}
 	fetch := func(debug int) []byte {
 		client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}

@@ -75,17 +75,22 @@ func sortByScore(all []ranked) {
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.score, a.score) })
 }
 
-// withoutRepeats drops the fallback suspects whose tasks another suspect has.
+// withoutRepeats drops a second suspect of one cause at one line, and the fallback suspects whose tasks another has.
 func withoutRepeats(all []ranked) []ranked {
-	taken := map[*stacks.Group]bool{}
+	type title struct {
+		*rules.Rule
+		stacks.Frame
+	}
+	seen, taken := map[title]bool{}, map[*stacks.Group]bool{}
 	for _, r := range all {
 		if !r.rule.Fallback {
 			maps.Copy(taken, r.tasks().Set())
 		}
 	}
 	return slices.DeleteFunc(all, func(r ranked) bool {
-		if !r.rule.Fallback {
-			return false
+		again := seen[title{r.rule, r.At}]
+		if seen[title{r.rule, r.At}] = true; again || !r.rule.Fallback {
+			return again
 		}
 		tasks := r.tasks()
 		repeats := taken[tasks[0]] || taken[r.Waiters[0]]

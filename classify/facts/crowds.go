@@ -45,7 +45,9 @@ func (s *Stacks) rank(same stacks.Tasks, total, oldest, sockets int) float64 {
 		{gain >= 5 && s.Accumulates(same, counts), 25},
 		{s.Abandoned(same), 20},
 		{brief && aged, 40},
-		{brief && !aged && s.Unmoved(same...) > 0, 20},
+		{brief && !aged && g.Activity != stacks.Locking && s.Unmoved(same...) > 0, 20},
+		// Somebody has picked these few out of a dump.
+		{brief && !s.Whole && len(s.Tasks) < 10, 25},
 		{brief && !g.AtWork(), 15},
 
 		{Idle(g), -15},
@@ -53,7 +55,7 @@ func (s *Stacks) rank(same stacks.Tasks, total, oldest, sockets int) float64 {
 		{IsStream(g) || g.Is(stacks.WatchesClient), -45},
 		// A server has a task or two for each connection.
 		{!brief && n <= 2*sockets, -15},
-		{n >= 3 && n <= largestPool && startedTogether(same), -15},
+		{n >= 3 && gain == 0 && n <= largestPool && startedTogether(same), -15},
 		// What has waited since the process began is most likely meant to.
 		{aged && same.Minutes() == oldest && !g.Is(stacks.Handler) && g.Depth() <= 1 && n < 3, -20},
 	} {
@@ -90,23 +92,26 @@ func isClosing(g *stacks.Group) bool {
 	})
 }
 
-// streamWords are in the names of most functions that wait for a stream's next event.
-var streamWords = []string{"stream", "watch", "subscri", "event", "poll", "listen", "recv", "receive", "next", "follow", "tail", "socket", "pump", "loop", "serve", "read", "sse"}
+// waitingWords are in the names of most functions whose job is to wait for the next event.
+var waitingWords = []string{"stream", "watch", "subscri", "event", "poll", "listen", "recv", "receive", "next", "follow", "tail", "socket", "pump", "loop", "serve", "run", "work", "sse"}
+
+func namedForWaiting(f stacks.Frame) bool {
+	name := strings.ToLower(strings.TrimPrefix(f.Func, f.Package()))
+	return slices.ContainsFunc(waitingWords, func(word string) bool { return strings.Contains(name, word) })
+}
 
 // IsStream reports whether a handler looks to be waiting, rightly, for its client's next event. The wait is then in a
 // streaming library, in the handler's own body, or in a helper that is named for it. That lowers a rank, and proves nothing.
 func IsStream(g *stacks.Group) bool {
-	if !g.Is(stacks.Handler) || g.Activity != stacks.InputOutput && g.Activity != stacks.Unknown && !g.Is(stacks.Selects) {
+	if !g.Is(stacks.Handler) || g.Activity != stacks.InputOutput && !g.Is(stacks.Selects) {
 		return false
 	}
 	site := slices.IndexFunc(g.Frames, func(f *stacks.Frame) bool { return !f.Library() })
 	if g.Is(stacks.Streams) || site < 0 || site == len(g.Frames)-1 {
 		return true
 	}
-	f, name := g.Frames[site], g.Frames[site].Name()
-	name = strings.ToLower(name[strings.IndexByte(name, '.')+1:])
-	return g.Runtime == stacks.Go && g.Frames[site+1].Origin != f.Origin && !g.Is(stacks.WantsSlot) ||
-		slices.ContainsFunc(streamWords, func(word string) bool { return strings.Contains(name, word) })
+	inBody := g.Runtime == stacks.Go && g.Frames[site+1].Origin != g.Frames[site].Origin
+	return !g.Is(stacks.WantsSlot) && (inBody || namedForWaiting(*g.Frames[site]))
 }
 
 // Accumulates reports whether growth from these counts is more than load: those that were there before still are.
@@ -118,7 +123,7 @@ func (s *Stacks) Accumulates(tasks stacks.Tasks, counts []int) bool {
 // Abandoned reports whether most of the tasks have outlived the requests, tasks or executors that they were started for.
 func (s *Stacks) Abandoned(tasks stacks.Tasks) bool {
 	const several, executors = 3, 50
-	if tasks.Count() < several {
+	if tasks.Count() < several || tasks[0].Is(stacks.Handler) {
 		return false
 	}
 	if tasks[0].Pool != "" {

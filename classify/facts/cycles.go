@@ -28,7 +28,7 @@ func (c Cycle) isReentry() bool { return c.firm && c.Members[0].Is(stacks.WantsR
 func findCycle(waiters stacks.Tasks) Cycle {
 	// Those in a cycle are few; their victims are many, and came later.
 	waiters = slices.SortedStableFunc(slices.Values(waiters), func(a, b *stacks.Group) int { return cmp.Or(b.Minutes-a.Minutes, a.Count-b.Count) })
-	if c := findReentry(waiters); c.Found() {
+	if c := findReentry(waiters); c.Found() || waiters.Runtime() == stacks.JVM {
 		return c
 	}
 	return findOppositeOrders(waiters)

@@ -20,7 +20,7 @@ func (s *Stacks) findExecutors() {
 	for _, pool := range stacks.Partition(named, func(g *stacks.Group) string { return g.Pool }) {
 		full, open := len(pool.Active()) == len(pool), pool.Where(func(g *stacks.Group) bool { return unexplained[g] && Busy(g) })
 		q := Queue{Workers: open, Odds: Convincing, Pool: pool[0].Pool, Size: pool.Count()}
-		switch waiting := open.With(stacks.EventLoop).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Computing }); {
+		switch waiting := open.With(stacks.EventLoop).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Computing && !g.Site().Library() }); {
 		case 2*open.Count() < pool.Count() && len(waiting) == 0:
 			continue
 		case full && pool.Count() > 1 && len(pool.Doing(stacks.Joining)) == len(pool) && len(pool.With(stacks.Handler)) == 0:

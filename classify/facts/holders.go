@@ -34,6 +34,26 @@ type Holder struct {
 	stranger bool
 }
 
+// Place is the code to read first: the program's that took the lock or runs under it, or else the dependency's that took it.
+func (h Holder) Place() stacks.Frame {
+	site, taken := h.Site(), h.index(h.Frame)
+	if h.Nearness > SamePackage && h.Frame.Own() {
+		return h.Frame
+	}
+	if h.Nearness > SamePackage && (!site.Own() || h.index(site) > taken) {
+		for _, f := range h.Frames[max(0, taken):] {
+			if !f.Library() {
+				return *f
+			}
+		}
+	}
+	return site
+}
+
+func (h Holder) index(frame stacks.Frame) int {
+	return slices.IndexFunc(h.Frames, func(f *stacks.Frame) bool { return *f == frame })
+}
+
 // neighbours indexes groups by the functions, types and packages on their stacks.
 type neighbours struct {
 	byFunction, byType, byPackage map[string][]Holder
@@ -177,7 +197,7 @@ func (s *Stacks) farHolder(waiters stacks.Tasks) (Holder, Odds) {
 	// The waiters began to gather when the holder stopped, so its wait is hardly longer.
 	best := slices.MinFunc(candidates, func(a, b *stacks.Group) int { return cmp.Or(a.Minutes-b.Minutes, bits(Idle(a))-bits(Idle(b))) })
 	h := Holder{Group: best, Frame: best.Site()}
-	if minutes > 0 && best.Minutes <= minutes+1 || minutes == 0 && len(candidates.Where(Busy)) <= 1 && (Busy(best) || len(candidates) == 1) {
+	if minutes > 0 && best.Minutes <= minutes+1 || minutes == 0 && Busy(best) && len(candidates.Where(Busy)) == 1 {
 		return h, Likely
 	}
 	return h, Possible

@@ -119,6 +119,12 @@ func (s *Stacks) addHeld(lines []line) {
 	}
 	for _, behind := range stacks.Partition(waiters, func(g *stacks.Group) *stacks.Group { return holderOf[g].Group }) {
 		lock := Lock{Waiters: behind, Holder: holderOf[behind[0]], Odds: Convincing}
+		// Where the waiters form a chain, the lock at its end was taken last.
+		for _, g := range behind {
+			if h := holderOf[g]; h.Nearness == lock.Holder.Nearness && h.index(h.Frame) < h.index(lock.Holder.Frame) {
+				lock.Holder = h
+			}
+		}
 		if s.isContention(lock) {
 			continue
 		}
@@ -136,7 +142,8 @@ func (s *Stacks) addUnheld(lines []line) {
 	for _, l := range lines {
 		lock.Waiters, holders = append(lock.Waiters, l.waiters...), append(holders, l.holders...)
 	}
-	if len(lock.Waiters) == 0 {
+	// The JVM names the holders in a deadlock, so a few background threads with none are in a moment's contention.
+	if len(lock.Waiters) == 0 || s.Tasks.Runtime() == stacks.JVM && lock.Waiters.Count() < 3 && lock.Waiters.Sum((*stacks.Group).Depth) == 0 && !s.Stuck(lock.Waiters...) {
 		return
 	}
 	lock.Cycle = findCycle(lock.Waiters)
@@ -161,7 +168,8 @@ func (s *Stacks) addUnheld(lines []line) {
 
 func oddsOf(h Holder, c Cycle) Odds {
 	atWork := Busy(h.Group) && (!h.Is(stacks.Main) || h.Depth() > 1)
-	awaitsReply := h.Activity == stacks.Receiving && !h.Is(stacks.Selects) && h.Frame.Receiver() != ""
+	inHelper := h.Depth() > 1 && h.Site().Receiver() == h.Frame.Receiver() && !namedForWaiting(h.Site())
+	awaitsReply := h.Activity == stacks.Receiving && (!h.Is(stacks.Selects) || inHelper) && h.Frame.Receiver() != ""
 	switch {
 	case h.doubtful || !atWork && !awaitsReply:
 		return Unlikely

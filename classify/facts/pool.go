@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
@@ -18,6 +17,8 @@ type Pool struct {
 	Holders stacks.Tasks
 	Sign    string
 	Odds    Odds
+	// Through is set if the holders do not wait for the pool themselves, but for this waiter.
+	Through *stacks.Group
 	// Owned counts the open transactions and result sets that are known to be the holders'.
 	Owned int
 }
@@ -49,8 +50,7 @@ func (s *Stacks) findPool() {
 		p.Holders, p.Odds, p.Sign = nested.Distinct(), Convincing, "database/sql shows that it has a transaction or rows open"
 		p.Owned = len(nested)
 	case len(all) > 0 && len(all.Where(behindWaiter)) == len(all):
-		p.Holders, p.Odds = stacks.Tasks{s.Root(all[0])}, Convincing
-		p.Sign = fmt.Sprintf("those that have the connections wait for it in turn, in %s", all[0].Site().Name())
+		p.Holders, p.Odds, p.Through = all, Convincing, s.Root(all[0])
 		s.explain(all)
 	case len(all) > 0:
 		p.Users = all
@@ -77,10 +77,15 @@ func (s *Stacks) guessHolders(p *Pool) {
 	}
 	// Holders are as many as the pool has connections; their victims pile up.
 	slices.Reverse(second)
-	index := s.indexNeighbours(second)
+	index := passingsOf(second)
 	for _, same := range p.Waiters.BySite() {
-		if near := index.nearest(same[0].Site()); near.Nearness == PastTheLock {
-			p.Holders, p.Odds, p.Sign = stacks.Tasks{near.Group}, Convincing, "is past a line at which others wait for their first"
+		// The caller of a function that begins a transaction goes on inside it.
+		calls := waitingCalls(same[0])
+		if !same[0].Is(stacks.BeginsTransaction) {
+			calls = calls[:min(1, len(calls))]
+		}
+		if further := index.past(calls); len(further) > 0 {
+			p.Holders, p.Odds, p.Sign = further[len(further)-1:], Convincing, "is past a line at which others wait for their first"
 			return
 		}
 	}

@@ -72,17 +72,19 @@ func suspectDeadlock(s *facts.Stacks) (suspects []Suspect) {
 	return suspects
 }
 
-// nobodyCanRelease holds if the waiters have stayed, and a whole dump shows no other task that could hold the lock, however idle
-// it looks. Tasks with one stack hold the same locks, so a crowd of them is outside one that is exclusive.
+// nobodyCanRelease holds if the waiters have stayed, and a whole dump shows no other task of the program's.
+// Any could hold the lock, however idle it looks. If main.main itself does while it is parked, it will never let go.
 func nobodyCanRelease(s *facts.Stacks, lock facts.Lock) bool {
 	if len(lock.Waiters.Lacking(stacks.Leaked)) == 0 {
 		return true
 	}
-	// A library's lock may be held by one of its own tasks, and only Go's waits are known to have no time limit.
-	own := lock.Waiters.Where(func(g *stacks.Group) bool { return !facts.LockFrame(g).Library() && g.Runtime == stacks.Go })
 	waiting := lock.Waiters.Set()
-	return s.Whole && len(own) == len(lock.Waiters) && s.Stuck(own...) && !slices.ContainsFunc(s.Tasks.Active(), func(g *stacks.Group) bool {
-		return !waiting[g] && (!facts.Idle(g) || g.Count == 1 && !g.Is(stacks.Main))
+	return s.Whole && s.Stuck(lock.Waiters...) && !slices.ContainsFunc(s.Tasks, func(g *stacks.Group) bool {
+		if waiting[g] {
+			// A library's lock may be held by one of its own tasks, and only Go's waits are known to have no time limit.
+			return facts.LockFrame(g).Library() || g.Runtime != stacks.Go
+		}
+		return (g.Activity != stacks.Housekeeping || g.Depth() > 0) && (!g.Is(stacks.Main) || g.Depth() > 1 || !facts.Idle(g))
 	})
 }
 

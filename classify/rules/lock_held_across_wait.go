@@ -39,9 +39,9 @@ func suspectHolders(s *facts.Stacks) (suspects []Suspect) {
 		if !named {
 			continue
 		}
-		h, at := lock.Holder, lock.Holder.Frame
-		if h.Nearness <= facts.SamePackage || !at.Own() {
-			at = h.Site()
+		h := lock.Holder
+		if h.Nearness == facts.Named {
+			weight = specific
 		}
 		where := map[facts.Nearness]string{
 			facts.Named:       ", and holds the lock",
@@ -55,7 +55,7 @@ func suspectHolders(s *facts.Stacks) (suspects []Suspect) {
 			check = "See whether that call needs to be made under the lock."
 		}
 		suspects = append(suspects, Suspect{
-			Check: check, At: at, Role: diagnosis.Holder, Holders: stacks.Tasks{h.Group}, Waiters: lock.Waiters, Weight: weight,
+			Check: check, At: h.Place(), Role: diagnosis.Holder, Holders: stacks.Tasks{h.Group}, Waiters: lock.Waiters, Weight: weight,
 			Why: fmt.Sprintf("It is %s%s%s%s. Behind it: %s in %s%s.", h.Doing(), inCall(h.Group), s.Lasting(h.Group), where,
 				evidence.Counted(lock.Waiters), facts.LockFrame(lock.Waiters[0]).Name(), s.Lasting(lock.Waiters...)),
 		})

@@ -49,6 +49,14 @@ func suspectNesting(s *facts.Stacks) []Suspect {
 	if pool.Odds == facts.Convincing {
 		suspect.Weight = specific
 	}
+	if h, through := pool.Holders[0], pool.Through; through != nil {
+		// What sets the holder apart from the task that it waits for is the code that took the connection.
+		if i := slices.IndexFunc(h.Frames, func(f *stacks.Frame) bool { return f.Own() && !slices.Contains(through.Frames, f) }); i >= 0 {
+			suspect.At = *h.Frames[i]
+		}
+		suspect.Why = fmt.Sprintf("It has a connection, and waits for %s, and so for %s, which waits for the pool. Waiting for the pool: %s%s.",
+			s.Awaited(h), through.Site(), evidence.Counted(pool.Waiters), s.Lasting(pool.Waiters...))
+	}
 	return []Suspect{suspect}
 }
 

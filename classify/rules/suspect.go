@@ -70,7 +70,7 @@ func proveSuspect(prove func(*Pass, *facts.View, Suspect) *Finding) func(*Pass) 
 // inCall names the library call that a group waits in, in words that follow a verb.
 func inCall(g *stacks.Group) string {
 	if call := g.Call(); call != nil {
-		return " in " + call.Name()
+		return " in " + call.Qualified()
 	}
 	return ""
 }

@@ -24,6 +24,7 @@ type causeLesson struct {
 	Cause   diagnosis.Cause `json:"cause"`
 	Means   string          `json:"means"`
 	Symptom string          `json:"symptom,omitempty"`
+	Signs   string          `json:"signs,omitempty"`
 	Repair  string          `json:"repair"`
 	// Narrower says what decides each cause that it may turn out to be.
 	Narrower map[diagnosis.Cause]string `json:"narrower,omitempty"`
@@ -58,13 +59,17 @@ func explainCommand() *cobra.Command {
 
 func explainCause(cmd *cobra.Command, rule *rules.Rule) error {
 	family := cmp.Or(broader[rule.Cause], &fault.Family{})
-	lesson := causeLesson{rule.Cause, rule.Doc, family.Symptom, rule.Repair, map[diagnosis.Cause]string{}}
+	lesson := causeLesson{rule.Cause, rule.Doc, family.Symptom, rule.Signs, rule.Repair, map[diagnosis.Cause]string{}}
 	for _, f := range family.Faults {
 		lesson.Narrower[f.Cause] = f.Lesson.Decides
 	}
 	return show(cmd, lesson, func(p *text.Printer) {
 		p.Line("%s", p.In(text.Strong, string(rule.Cause)))
 		p.Wrap("  ", text.Plain, rule.Doc)
+		if rule.Signs != "" {
+			p.Heading("What makes it a suspect in a dump")
+			p.Wrap("  ", text.Plain, rule.Signs)
+		}
 		p.Heading("The repair")
 		p.Wrap("  ", text.Plain, rule.Repair)
 		if len(family.Faults) > 0 {

@@ -92,7 +92,7 @@ func rootCommand() *cobra.Command {
   diaglab verify                            hold every fault and repair to its expectations
   diaglab exercise play                     practise diagnosis blind
   diaglab check --init                      point it at your own service
-  diaglab classify goroutines.txt           read a dump from an incident`,
+  diaglab classify dump.txt                 read a dump from an incident`,
 		Version:           buildVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,

@@ -31,23 +31,7 @@ evidence is classified afresh: no stored verdict is taken on trust.`,
 			if out == "" {
 				return errors.New("name the page to write with --out, such as --out twins.html")
 			}
-			file := outputFile{"--out", out, "a report", isReport}
-			if err := file.check(); err != nil {
-				return err
-			}
-			var subjects []report.Subject
-			for _, dir := range dirs {
-				subject, err := rejudge(dir)
-				if err != nil {
-					return err
-				}
-				subjects = append(subjects, subject)
-			}
-			page, err := report.Page(subjects...)
-			if err != nil {
-				return err
-			}
-			if err := file.write(page, pageMode(dirs)); err != nil {
+			if err := writeReport(out, dirs...); err != nil {
 				return err
 			}
 			return show(cmd, map[string]string{"report": out}, func(p *text.Printer) { p.Line("Wrote %s", p.In(text.Code, out)) })
@@ -56,6 +40,33 @@ evidence is classified afresh: no stored verdict is taken on trust.`,
 	cmd.Flags().StringVar(&out, "out", "", "the HTML file to write")
 	_ = cmd.MarkFlagFilename("out", "html")
 	return cmd
+}
+
+func writeReport(out string, dirs ...string) error {
+	return writePage(out, dirs, func() ([]byte, error) {
+		var subjects []report.Subject
+		for _, dir := range dirs {
+			subject, err := rejudge(dir)
+			if err != nil {
+				return nil, err
+			}
+			subjects = append(subjects, subject)
+		}
+		return report.Page(subjects...)
+	})
+}
+
+// writePage writes the page that shows the sources.
+func writePage(out string, sources []string, render func() ([]byte, error)) error {
+	file := outputFile{"--out", out, "a report", isReport}
+	if err := file.check(); err != nil {
+		return err
+	}
+	page, err := render()
+	if err != nil {
+		return err
+	}
+	return file.write(page, pageMode(sources))
 }
 
 // rejudge loads a run and replaces all that run.json concluded, which no checksum covers.

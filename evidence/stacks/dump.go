@@ -87,10 +87,18 @@ func (g *Group) Site() Frame {
 	if g.CreatedBy.Own() {
 		return g.CreatedBy
 	}
-	for _, origin := range []Origin{Dependency, Library} {
-		if i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return f.Origin == origin }); i >= 0 {
-			return *g.Frames[i]
+	if i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return f.Origin == Dependency }); i >= 0 {
+		return *g.Frames[i]
+	}
+	var library *Frame
+	for _, f := range g.Frames {
+		// The function that a go statement names says what a library's goroutine is for.
+		if f.Origin == Library && (library == nil || g.Runtime == Go && g.Activity == Housekeeping) {
+			library = f
 		}
+	}
+	if library != nil {
+		return *library
 	}
 	if len(g.Frames) > 0 {
 		return *g.Frames[0]

@@ -82,6 +82,14 @@ func (f Frame) Name() string {
 	return f.Func[strings.LastIndexByte(path, '/')+1:]
 }
 
+// Qualified is Name, with the file where a function's name does not say whose it is.
+func (f Frame) Qualified() string {
+	if f.Runtime == Python || f.Runtime == Node {
+		return f.File + "'s " + f.Func
+	}
+	return f.Name()
+}
+
 // String gives the function's name, and the file from its repository's root.
 func (f Frame) String() string {
 	if parts := strings.SplitN(f.File, "/", 4); len(parts) == 4 && parts[0] == "github.com" && !strings.Contains(f.File, "@") {

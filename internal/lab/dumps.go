@@ -19,7 +19,7 @@ type dumpFile struct {
 	dumps []*stacks.Dump
 }
 
-// AnalyzeDumps reads goroutine dumps from files, in time order, or from folders; "-" is stdin.
+// AnalyzeDumps reads dumps from files, in time order, or from folders; "-" is stdin.
 func AnalyzeDumps(ctx context.Context, paths []string, stdin io.Reader) (diagnosis.Analysis, error) {
 	var inputs []facts.Source
 	var notices []string

@@ -43,7 +43,7 @@ func readDumpFolder(dir string) (files []dumpFile, notices []string, err error) 
 		}
 	}
 	if len(found) == 0 {
-		return nil, nil, fmt.Errorf("%s is neither a bundle nor a run's folder, and has no goroutine dump directly in it", dir)
+		return nil, nil, fmt.Errorf("%s is neither a bundle nor a run's folder, and has no dump directly in it", dir)
 	}
 	found, rule := oldestFirst(found)
 	for _, file := range found {

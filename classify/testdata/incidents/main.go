@@ -1,5 +1,5 @@
 // Incidents gets itself into the named trouble, or into something that only
-// looks like it, and then prints the address of its pprof listener.
+// looks like it, and then prints the address of its pprof listener. A second argument keeps bystanders away.
 package main
 
 import (
@@ -29,7 +29,9 @@ var incidents = map[string]func(){
 func main() {
 	admin := listen()
 	go http.Serve(admin, nil)
-	bystanders()
+	if len(os.Args) < 3 {
+		bystanders()
+	}
 	incidents[os.Args[1]]()
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt)

@@ -128,6 +128,8 @@ func (s markedStack) isHousekeeping() bool {
 	switch {
 	case s.all&housekeeping != 0, s.standsIn:
 		return true
+	case s.Minutes > 0 && s.parkedOn() == stacks.Locking:
+		return false
 	case len(s.Frames) == 0: // It is running on another thread, or cut off.
 		return strings.HasPrefix(s.CreatedBy.Func, "runtime.")
 	}

@@ -59,7 +59,7 @@ func says(g diagnosis.Group) string {
 		words = "idle, " + words
 	}
 	if g.Call != nil {
-		words += " in " + g.Call.Name()
+		words += " in " + g.Call.Qualified()
 	}
 	if g.Minutes > 0 {
 		words += ", for up to " + evidence.Plural(g.Minutes, "minute")

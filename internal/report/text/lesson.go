@@ -18,7 +18,7 @@ func (p *Printer) Catalogue() {
 		}
 		p.Line("")
 	}
-	p.Line("%s %s", p.In(Strong, "Further causes that check can find"), p.In(Faint, "(the lab has no twins for them)"))
+	p.Line("%s %s", p.In(Strong, "Further causes that check can find, or that dumps suggest"), p.In(Faint, "(the lab has no twins for them)"))
 	for _, rule := range rules.All {
 		if _, err := faults.Find(string(rule.Cause)); err != nil {
 			p.Wrap(fmt.Sprintf("      %-33s ", rule.Cause), Faint, rule.Doc)
