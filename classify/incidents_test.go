@@ -37,8 +37,19 @@ func TestIncidents(t *testing.T) {
 		{name: "unclosed-bodies", cause: rules.HTTPConnectionLeak, function: "readLoop", count: 8},
 		{name: "parked-handlers", cause: rules.DisconnectNotNoticed, function: "main.deafStream", count: 9},
 		{name: "shutdown", cause: rules.DrainNeverEnds, function: "main.stream", count: 1},
+		{name: "far-holder", cause: rules.LockHeldAcrossWait, function: "main.publish", count: 15},
+		{name: "nested-group", cause: rules.SlotsExhausted, function: "main.visit", count: 4},
+		{name: "leaked-slots", cause: rules.SlotsExhausted, function: "main.admit", count: 5},
+		{name: "shared-call", cause: rules.PileUp, function: "main.fetch", count: 149},
+		{name: "hung-helpers", cause: rules.PileUp, function: "main.fetch", count: 200},
+		{name: "abandoned-crews", cause: rules.PileUp, function: "main.crewMember", count: 1200, blind: "debug=1 protobuf"},
+		{name: "abandoned-transports", cause: rules.HTTPConnectionLeak, function: "persistConn", count: 1200},
+		{name: "unwatched-rows", cause: rules.NestedPoolAcquire, function: "lookUpPrice", count: 1, blind: "debug=1 protobuf"},
 
 		{name: "quiet"},
+		{name: "full-batch", blind: "aged"},
+		{name: "paced-pipeline", blind: "aged debug=1 protobuf"},
+		{name: "streams-and-pollers"},
 		{name: "open-streams"},
 		{name: "spare-workers", blind: "aged"},
 		{name: "busy-pool", blind: "aged"},
@@ -66,7 +77,7 @@ func TestIncidents(t *testing.T) {
 				if a.Verdict != diagnosis.Inconclusive || a.Truncated {
 					t.Errorf("%s: verdict %s with %v\n%s", form.name, a.Verdict, a.Causes(), text(t, a))
 				}
-				if form.name != c.blind && !leadsWith(a, c.cause, c.function, c.count) {
+				if !strings.Contains(c.blind, form.name) && !leadsWith(a, c.cause, c.function, c.count) {
 					t.Errorf("%s: want first %q in %s, holding up %d\n%s", form.name, c.cause, c.function, c.count, text(t, a))
 				}
 				if a.SetAside.Idle < 300 {

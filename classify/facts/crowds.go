@@ -88,7 +88,8 @@ func onSocket(g *stacks.Group) bool {
 // isClosing goes by the names that every language gives to the call that ends something.
 func isClosing(g *stacks.Group) bool {
 	return slices.ContainsFunc(waitingCalls(g), func(f *stacks.Frame) bool {
-		return slices.Contains([]string{"close", "stop", "shutdown"}, strings.ToLower(f.Func[strings.LastIndexByte(f.Func, '.')+1:]))
+		name := f.Func[strings.LastIndexByte(f.Func, '.')+1:]
+		return strings.EqualFold(name, "close") || strings.EqualFold(name, "stop") || strings.EqualFold(name, "shutdown")
 	})
 }
 

@@ -98,7 +98,7 @@ func (s *Stacks) findGates() {
 			s.link(same, Slot, gate.Holders[0])
 		}
 		if s.isExhausted(gate) {
-			s.Gates, explained = append(s.Gates, gate), slices.Concat(explained, same, gate.Holders)
+			s.Gates, explained = append(s.Gates, gate), append(append(explained, same...), gate.Holders...)
 		}
 	}
 	s.explain(explained)

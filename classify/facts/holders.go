@@ -187,7 +187,7 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 func (s *Stacks) farHolder(waiters stacks.Tasks) (Holder, Odds) {
 	minutes, stayed := waiters.Minutes(), s.Unmoved(waiters...) > 0
 	candidates := s.Tasks.Lacking(stacks.Main).Where(func(g *stacks.Group) bool {
-		awaitsReply := g.Activity == stacks.Receiving && !g.Is(stacks.Selects) && g.Depth() > 1
+		awaitsReply := g.Activity == stacks.Receiving && !g.Is(stacks.Selects) && g.Depth() > 1 && g.Call() == nil
 		slow := isBrief(g) && g.Activity != stacks.Locking || awaitsReply
 		return slow && g.Count == 1 && g.Minutes >= minutes && (!stayed || s.Unmoved(g) > 0)
 	})

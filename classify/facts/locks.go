@@ -56,6 +56,8 @@ func (s *Stacks) findLocks() {
 	for _, l := range s.Locks {
 		if explained = append(explained, l.Waiters...); l.Odds >= Possible {
 			explained = append(explained, l.Holder.Group)
+		}
+		if l.Odds == Convincing || l.Odds == Likely && !l.Cycle.Found() {
 			s.link(l.Waiters, Mutex, l.Holder.Group)
 		}
 	}

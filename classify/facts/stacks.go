@@ -64,6 +64,9 @@ type Stacks struct {
 	edges map[*stacks.Group]edge
 }
 
+// maxExamined bounds the work on a dump with very many stacks. Any task can still be found as a holder.
+const maxExamined = 2000
+
 // OfDumps reads dumps that no probe stands behind, given in time order. The last is
 // the one that is judged; earlier ones of the same process show what grew and what stayed.
 func OfDumps(sources []Source) *Stacks {
@@ -77,7 +80,13 @@ func OfDumps(sources []Source) *Stacks {
 	if s.Deadlocked {
 		return s
 	}
-	s.Unexplained = s.Tasks
+	if s.Unexplained = s.Tasks; len(s.Crowds) > maxExamined {
+		s.notice("Only the %d groups of highest rank were examined for what they wait for.", maxExamined)
+		s.Unexplained = nil
+		for _, c := range s.Crowds[:maxExamined] {
+			s.Unexplained = append(s.Unexplained, c.Tasks...)
+		}
+	}
 	for _, find := range finders {
 		find(s)
 	}
@@ -127,7 +136,7 @@ func Idle(g *stacks.Group) bool {
 	const loopDepth = 2 // A loop, and the function that the go statement names.
 	switch g.Activity {
 	case stacks.Receiving, stacks.Unknown, stacks.Joining:
-		return !g.Is(stacks.Handler|stacks.WantsSlot|stacks.EventLoop) && len(g.Holds) == 0 && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition))
+		return !g.Is(stacks.Handler|stacks.WantsSlot|stacks.EventLoop) && len(g.Holds) == 0 && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition)) && !isClosing(g)
 	case stacks.Sleeping, stacks.InputOutput:
 		return !g.Is(stacks.Handler|stacks.EventLoop) && len(g.Holds) == 0 && g.Depth() == 0
 	}

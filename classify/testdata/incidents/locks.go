@@ -2,8 +2,11 @@ package main
 
 import (
 	"net/http"
+	"net/rpc"
 	"sync"
 	"time"
+
+	"github.com/diaglab/diaglab/classify/testdata/incidents/table"
 )
 
 type catalog struct {
@@ -180,4 +183,18 @@ func oneHandler() {
 	await("[sleep", 1)
 	request(address, "/", 4)
 	await("[sync.Mutex.Lock", 4)
+}
+
+func publish(t *table.Table) {
+	t.Lock()
+	defer t.Unlock()
+	must(rpc.Dial("tcp", upstream.Addr().String())).Call("Catalog.Put", 1, new(int))
+}
+
+func farHolder() {
+	t := &table.Table{}
+	go publish(t)
+	await("(*Client).Call(", 1)
+	request(serve(func(http.ResponseWriter, *http.Request) { t.Len() }), "/", 15)
+	await("[sync.RWMutex.RLock", 15)
 }

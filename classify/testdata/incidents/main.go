@@ -23,6 +23,9 @@ var incidents = map[string]func(){
 	"semaphore": semaphore, "spare-workers": spareWorkers,
 	"producers": producers, "back-pressure": backPressure, "unclosed-bodies": unclosedBodies,
 	"parked-handlers": parkedHandlers, "open-streams": openStreams, "shutdown": shutdown,
+	"far-holder": farHolder, "nested-group": nestedGroup, "leaked-slots": leakedSlots, "full-batch": fullBatch,
+	"abandoned-crews": abandonedCrews, "hung-helpers": hungHelpers, "shared-call": sharedCall, "abandoned-transports": abandonedTransports,
+	"paced-pipeline": pacedPipeline, "streams-and-pollers": streamsAndPollers, "unwatched-rows": unwatchedRows,
 	"quiet": quiet,
 }
 

@@ -103,3 +103,16 @@ func busyPool() {
 	await("stdlib.(*Conn).ExecContext", poolSize)
 	await("sql.(*DB).conn(", 2)
 }
+
+// unwatchedRows takes all but one connection in a way that, like rows without a context to cancel, leaves no goroutine.
+func unwatchedRows() {
+	db := openSQL()
+	for range poolSize - 1 {
+		sessions.Store(must(db.Conn(context.Background())), true)
+	}
+	request(serve(func(http.ResponseWriter, *http.Request) {
+		must(db.Begin())
+		lookUpPrice(db)
+	}), "/", 1)
+	await("sql.(*DB).conn(", 1)
+}
