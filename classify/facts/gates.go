@@ -3,6 +3,7 @@ package facts
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
@@ -178,5 +179,9 @@ func starter(g *stacks.Group) string {
 	if g.CreatedBy.Func != "" && !g.CreatedBy.Library() {
 		return g.CreatedBy.Func
 	}
-	return stacks.Enclosing(g.Root())
+	root := g.Root()
+	if !strings.Contains(root, ".func") {
+		return ""
+	}
+	return root[:strings.LastIndexByte(root, '.')]
 }

@@ -71,11 +71,6 @@ func (f Frame) Source() string {
 	return f.Func
 }
 
-// Enclosing names the Go function in which a closure is written, and is "" for any other function.
-func Enclosing(function string) string {
-	return function[:max(0, strings.LastIndex(function, ".func"))]
-}
-
 // Name is the function without the folders of its import path.
 func (f Frame) Name() string {
 	path, _, _ := strings.Cut(f.Func, "(")
