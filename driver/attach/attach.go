@@ -1,10 +1,7 @@
 // Package attach gets stacks out of a service that offers no endpoint for them.
 package attach
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // Service is a process tree whose stacks are wanted.
 type Service struct {
@@ -22,9 +19,9 @@ func Prepare(folder string, env []string) ([]string, error) { return preloads(fo
 
 // Find returns the source for a service that is listening, or nil if its runtime gives no stacks while it lives.
 func Find(s Service) Source {
-	sources := []Source{findJVM(s), findPreloaded(s)}
-	if i := slices.IndexFunc(sources, func(s Source) bool { return s != nil }); i >= 0 {
-		return sources[i]
+	// A Python or Node service may have a JVM as its child.
+	if source := findPreloaded(s); source != nil {
+		return source
 	}
-	return nil
+	return findJVM(s)
 }

@@ -18,7 +18,7 @@ func TestCheckOnExpress(t *testing.T) {
 	testneed.Program(t, "node")
 	t.Setenv("NODE_PATH", filepath.Join(installedPackages(t, "frameworks/express", "package-lock.json"), "node_modules"))
 	checkFramework(t, []planted{
-		{"express", "blocks-the-loop", evidence.Starve, promises.HealthStarved, "", nil},
+		{"express", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "", nil},
 		{"express", "forgets-to-reply", evidence.Starve, inconclusive, "", func(t *target.Target) { t.Slow.Timeout = time.Second }},
 		{"express", "remembers-key-before-commit", evidence.Retry, promises.AcknowledgedWriteLost, "", nil},
 		{"express", "repeat-gets-500", evidence.Retry, promises.RetryRefused, "", nil},
@@ -33,31 +33,35 @@ func TestCheckOnExpress(t *testing.T) {
 			t.Schema, t.Write.Table = t.Schema+"create view all_orders as table orders;", "all_orders"
 		}},
 		{"express", "sound-upsert", evidence.Retry, healthy, "", nil},
-		{"express", "leaks-one-in-five", evidence.Cancel, promises.LeakAfterDisconnect, "", nil},
-		{"express", "socket-keeps-file", evidence.Cancel, promises.LeakAfterDisconnect, "", overWebSocket},
+		{"express", "leaks-one-in-five", evidence.Cancel, rules.LeaseNotReleased, "", nil},
+		{"express", "socket-keeps-file", evidence.Cancel, rules.LeaseNotReleased, "", overWebSocket},
 		{"express", "sound-socket", evidence.Cancel, healthy, "", overWebSocket},
 		{"express", "sound", evidence.Repeat, healthy, "", repeatingTheWrite},
-		{"express", "keeps-a-client-in-twenty", evidence.Repeat, promises.LeakPerRequest, "", repeatingTheWrite},
+		{"express", "keeps-a-client-in-twenty", evidence.Repeat, rules.LeaseNotReleased, "", repeatingTheWrite},
 		{"express", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", withGraceAlone},
 		{"express", "sound", evidence.Stop, healthy, "", nil},
 	})
 }
 
 func TestCheckOnFastAPI(t *testing.T) {
-	bin := filepath.Join(installedPackages(t, "frameworks/fastapi", "requirements.txt"), "bin")
-	testneed.Program(t, filepath.Join(bin, "python3"))
-	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	useFastAPI(t)
 	checkFramework(t, []planted{
 		{"fastapi", "four-threads", evidence.Starve, promises.HealthStarved, "", nil},
 		{"fastapi", "sound-lazy-import", evidence.Starve, healthy, "", nil},
 		{"fastapi", "sound", evidence.Cancel, healthy, "", nil},
 		{"fastapi", "connection-kept", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
 		{"fastapi", "sound-background-task", evidence.Repeat, healthy, "", repeatingTheWrite},
-		{"fastapi", "keeps-a-file-in-twenty", evidence.Repeat, promises.LeakPerRequest, "", repeatingTheWrite},
+		{"fastapi", "keeps-a-file-in-twenty", evidence.Repeat, rules.LeaseNotReleased, "", repeatingTheWrite},
 		{"fastapi", "detached-task", evidence.Stop, rules.AcceptedWorkLost, "", withNoStream},
 		{"fastapi", "sound-background-task", evidence.Stop, healthy, "", withNoStream},
 		{"fastapi", "sound", evidence.Rollout, healthy, "", nil},
 	})
+}
+
+func useFastAPI(t *testing.T) {
+	bin := filepath.Join(installedPackages(t, "frameworks/fastapi", "requirements.txt"), "bin")
+	testneed.Program(t, filepath.Join(bin, "python3"))
+	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
 func checkFramework(t *testing.T, cases []planted) {

@@ -31,7 +31,7 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"feed", "rlock-twice", evidence.Starve, rules.LockDeadlock, "main.(*cache).", nil},
 		{"feed", "opposite-orders", evidence.Starve, rules.LockDeadlock, "main.(*cache).", nil},
 		{"feed", "nested-acquire", evidence.Starve, rules.NestedPoolAcquire, "(*server).recount", nil},
-		{"notes", "one-thread", evidence.Starve, rules.HealthStarved, "", nil},
+		{"notes", "one-thread", evidence.Starve, rules.BlockingOnExecutor, "do_GET", nil},
 
 		{"ledger", "no-dedup", evidence.Retry, rules.DuplicateWrite, "", nil},
 		{"ledger", "select-then-insert", evidence.Retry, rules.CheckThenInsert, "", nil},
@@ -54,7 +54,7 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"feed", "no-rollback", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
 		{"feed", "body-not-closed", evidence.Cancel, rules.HTTPConnectionLeak, "", nil},
 		{"feed", "body-not-closed", evidence.Cancel, rules.LeakAfterDisconnect, "", withoutPprof},
-		{"notes", "file-left-open", evidence.Cancel, rules.LeakAfterDisconnect, "", nil},
+		{"notes", "file-left-open", evidence.Cancel, rules.LeaseNotReleased, "", nil},
 
 		{"ledger", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", nil},
 		{"ledger", "shutdown-with-spent-context", evidence.Stop, rules.AcceptedWorkLost, "", nil},

@@ -25,7 +25,7 @@ var everyShopFinding = []string{
 	"lost-update in restock",
 	"write-skew in leave",
 	"database-deadlock in transfer",
-	"leak-per-request in terms",
+	"lease-not-released in terms",
 }
 
 func TestCheckOnShops(t *testing.T) {

@@ -106,6 +106,8 @@ func (s markedStack) isHousekeeping() bool {
 	switch {
 	case s.inner&standsIn != 0 && s.inner&mark(stacks.WantsSlot) == 0 && s.State == awaiting:
 		return true
+	case s.all&afterReply != 0 && s.top&sleep != 0: // A job that is put off ends by itself.
+		return true
 	case s.inRequest():
 		return false
 	}

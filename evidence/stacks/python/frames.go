@@ -50,7 +50,7 @@ var marks = scan.Marks{
 	roundTrip: {"http/client.py:getresponse", "http/client.py:request", "urllib/request.py", "urllib3/", "requests/", "httpx/", "httpcore/", "aiohttp/client"},
 	inputOutput: {
 		"socket.py", "ssl.py", "selectors.py", "subprocess.py", "socketserver.py:write", "asyncio/streams.py", "asyncio/subprocess.py", "multiprocessing/connection.py",
-		"uvicorn/protocols/", "gunicorn/util.py:write", "<built-in>:recv", "<built-in>:send", "<built-in>:read", "<built-in>:write", "<built-in>:select",
+		"uvicorn/protocols/http/flow_control.py", "gunicorn/util.py:write", "<built-in>:recv", "<built-in>:send", "<built-in>:read", "<built-in>:write", "<built-in>:select",
 		"<built-in>:poll", "<built-in>:connect",
 	},
 	sleep: {"asyncio/tasks.py:sleep", "<built-in>:sleep", "<native>:time_sleep", "<native>:pysleep", "<native>:clock_nanosleep"},
@@ -75,7 +75,7 @@ var marks = scan.Marks{
 		"psycopg_pool/pool.py:worker", "psycopg_pool/pool_async.py:worker", "gevent/threadpool.py",
 	},
 	requestWorker: {"*anyio/_backends/_asyncio.py:run", "asgiref/sync.py:thread_handler"},
-	standsIn:      {"anyio/to_thread.py:run_sync", "asgiref/sync.py:SyncToAsync.__call__", "starlette/middleware/base.py:call_next", "*:listen_for_disconnect"},
+	standsIn:      {"anyio/to_thread.py:run_sync", "asgiref/sync.py:SyncToAsync.__call__", "starlette/middleware/base.py", "*:listen_for_disconnect"},
 	afterReply:    {"starlette/background.py"},
 	runsLoop:      {"asyncio/base_events.py:run_forever", "asyncio/runners.py:run", "uvloop/__init__.py:run"},
 	callback:      {"asyncio/events.py:_run"},

@@ -1,0 +1,26 @@
+package lab_test
+
+import (
+	"testing"
+
+	"github.com/diaglab/diaglab/classify/promises"
+	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/testneed"
+)
+
+func TestCheckSaysWhereInNodeAndPython(t *testing.T) {
+	testneed.Program(t, "node")
+	useFastAPI(t)
+	sideBySide(t, []planted{
+		{"http", "blocks-the-loop", evidence.Starve, rules.CPUOnExecutor, "render", nil},
+		{"http", "interval-kept", evidence.Cancel, promises.LeakAfterDisconnect, "events", nil},
+		{"http", "polls-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "poll", nil},
+		{"http", "sound", evidence.Starve, healthy, "", nil},
+		{"http", "sound", evidence.Cancel, healthy, "", nil},
+		{"asgi", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "report", nil},
+		{"asgi", "task-kept", evidence.Cancel, promises.LeakAfterDisconnect, "pump", nil},
+		{"asgi", "sound", evidence.Starve, healthy, "", nil},
+		{"asgi", "sound", evidence.Cancel, healthy, "", nil},
+	}, testServices(copyOfFolder(t, "testdata/scripts")).diagnose)
+}

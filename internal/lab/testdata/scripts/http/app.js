@@ -1,0 +1,31 @@
+// A service on node:http. BUG selects a fault, or a sound design that resembles one.
+const http = require('node:http')
+const { setTimeout: sleep } = require('node:timers/promises')
+
+const { BUG, PORT } = process.env
+
+function render() {
+  for (const end = Date.now() + 300; Date.now() < end;);
+}
+
+async function report(res) {
+  if (BUG === 'blocks-the-loop') render()
+  else await sleep(300)
+  res.end('done')
+}
+
+function poll(res) {
+  res.write('data: news\n\n')
+  if (BUG === 'polls-for-ever' || !res.destroyed) setTimeout(poll, 10, res)
+}
+
+function events(res) {
+  const heartbeat = setInterval(() => res.write(': alive\n\n'), 1000)
+  if (BUG !== 'interval-kept') res.on('close', () => clearInterval(heartbeat))
+  // A deadline that is never cleared ends by itself.
+  setTimeout(() => res.end(), 60_000)
+  poll(res)
+}
+
+const routes = { '/report': report, '/events': events, '/health': (res) => res.end('ok') }
+http.createServer((req, res) => routes[req.url](res)).listen(PORT, '127.0.0.1')

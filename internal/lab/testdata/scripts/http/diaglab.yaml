@@ -1,0 +1,4 @@
+start: [node, app.js]
+health: GET /health
+slow: {request: GET /report, concurrency: 4}
+stream: {request: GET /events, settle: 500ms}
