@@ -12,8 +12,8 @@ type markedStack struct {
 	*stacks.Group
 	// inner stops at the program's first frame, since a callback is not waiting in the library that runs it. near stops at a framework's too.
 	all, inner, near mark
-	// own is set if some frame is the program's.
-	own bool
+	// own is set if some frame is the program's, and foreign if some frame is no library's.
+	own, foreign bool
 	// wantsLock is set if the dump says that the thread waits for a lock.
 	wantsLock bool
 }
@@ -21,9 +21,9 @@ type markedStack struct {
 // describe says what the threads of a group are doing.
 func describe(g *stacks.Group, wantsLock bool, marksOf func(string) mark) {
 	s := markedStack{Group: g, wantsLock: wantsLock, all: mark(g.Traits)}
-	var foreign, opening bool
+	opening := false
 	for _, f := range g.Frames {
-		s.own, foreign = s.own || f.Own(), foreign || !f.Library()
+		s.own, s.foreign = s.own || f.Own(), s.foreign || !f.Library()
 		m := marksOf(f.Func)
 		if s.inner&mark(stacks.BeginsTransaction) != 0 && !opening && m&mark(stacks.InTransaction) != 0 {
 			m, opening = m&^mark(stacks.InTransaction), true // This transaction has yet to begin.
@@ -31,7 +31,7 @@ func describe(g *stacks.Group, wantsLock bool, marksOf func(string) mark) {
 		if s.all |= m; !s.own {
 			s.inner |= m
 		}
-		if !foreign {
+		if !s.foreign {
 			s.near |= m
 		}
 	}
@@ -46,7 +46,7 @@ func (s markedStack) activity() stacks.Activity {
 	switch {
 	case len(s.Frames) == 0, s.inner&idle != 0, s.Frames[0].Func == carrying:
 		return stacks.Housekeeping
-	case wait == stacks.Locking, wait == stacks.Computing:
+	case wait == stacks.Locking, wait == stacks.Computing && !s.restsInNativeCode():
 		return wait
 	case s.inner&poolWait != 0 && wait != stacks.InputOutput:
 		return stacks.Acquiring
@@ -60,10 +60,21 @@ func (s markedStack) activity() stacks.Activity {
 		return stacks.Draining
 	case s.has(stacks.InRequest):
 		return wait
-	case s.inner&selector != 0, !s.own && wait != stacks.Sending && (wait != stacks.Joining || s.Pool == "") && !s.has(stacks.EventLoop):
-		return stacks.Housekeeping // A library's own thread is between its chores.
+	case s.inner&selector != 0, s.betweenChores(wait):
+		return stacks.Housekeeping
 	}
 	return wait
+}
+
+// restsInNativeCode holds for a library's own thread in a native call, which the JVM calls runnable however long it waits.
+func (s markedStack) restsInNativeCode() bool {
+	return !s.own && s.Pool == "" && !s.has(stacks.InRequest) && s.Frames[0].File == "Native Method"
+}
+
+// betweenChores holds for a library's own thread, unless it is held up handing over, or in a task that an executor or a loop gave it.
+func (s markedStack) betweenChores(wait stacks.Activity) bool {
+	inTask := wait == stacks.Joining && s.Pool != "" || s.foreign && s.has(stacks.EventLoop)
+	return !s.own && !inTask && wait != stacks.Sending
 }
 
 // wait reads the innermost frames, and so also serves the forms that give no state.

@@ -37,11 +37,13 @@ const (
 
 var marks = scan.Marks{
 	idle: {
-		"*ThreadPoolExecutor.getTask", "*ForkJoinPool.awaitWork", "*forkjoin.ForkJoinPool.scan", "*QueuedThreadPool.idleJobPoll", "*Runner.idleJobPoll",
+		"*ThreadPoolExecutor.getTask", "*ForkJoinPool.awaitWork", "*forkjoin.ForkJoinPool.scan", "*ForkJoinPool.idleAwaitWork",
+		"*QueuedThreadPool.idleJobPoll", "*Runner.idleJobPoll",
 		"*ReservedThread.reservedWait", "*ReservedThread.waitForTask", "*PoolThreadNode.park", "*SingleThreadEventExecutor.takeTask",
 		"*GlobalEventExecutor.takeTask", "*HashedWheelTimer$Worker.waitForNextTick", "*LightArrayRevolverScheduler.waitNanos",
 		"*CoroutineScheduler$Worker.park", "java.net.ServerSocket.accept", "sun.nio.ch.ServerSocketChannelImpl.accept",
-		"java.lang.ref.Reference", "sun.nio.ch.Poller.pollerLoop", "sun.nio.ch.Poller.pollLoop", "sun.nio.ch.Poller.subPollerLoop",
+		"java.lang.ref.ReferenceQueue.remove", "java.lang.ref.Reference$ReferenceHandler.run",
+		"sun.nio.ch.Poller.pollerLoop", "sun.nio.ch.Poller.pollLoop", "sun.nio.ch.Poller.subPollerLoop",
 		"java.lang.VirtualThread.unblockVirtualThreads", "java.lang.ProcessHandleImpl.waitForProcessExit", "java.lang.UNIXProcess.waitForProcessExit",
 		"sun.nio.fs.LinuxWatchService.poll", "sun.nio.fs.AbstractWatchService.", "sun.awt.X11.XToolkit.waitForEvents", "sun.awt.windows.WToolkit.eventLoop",
 		"java.awt.EventQueue.getNextEvent", "jdk.internal.vm.ThreadDumper.", "sun.management.ThreadImpl.dumpThreads", "sun.management.ThreadImpl.getThreadInfo",

@@ -92,13 +92,13 @@ func TestWrappingsChangeNothing(t *testing.T) {
 }
 
 func TestOtherForms(t *testing.T) {
-	jstack := sample(t, "jstack-17.txt")
+	_, deadlock, _ := strings.Cut(sample(t, "jstack-17.txt"), "JNI global")
 	heldBySave := []string{"1 a.B.load: waiting for a lock of a.B.save", "1 a.B.save: running"}
 	for name, c := range map[string]struct {
 		text string
 		want []string
 	}{
-		"the deadlock section alone": {jstack[strings.Index(jstack, "Found one"):], slices.Repeat([]string{"1 Waits.cross: waiting for a lock of Waits.cross"}, 2)},
+		"the deadlock section alone": {deadlock, slices.Repeat([]string{"1 Waits.cross: waiting for a lock of Waits.cross"}, 2)},
 		"Java 6, which calls a wanted monitor locked": {`"one" daemon prio=10 tid=0x7f01 nid=0x1a waiting for monitor entry [0x7f]
    java.lang.Thread.State: BLOCKED (on object monitor)
 	at a.B.load(B.java:3)
@@ -159,6 +159,40 @@ java.io.IOException: closed
 	}
 	if dumps, err := dumpfile.Read(strings.NewReader("Exception in thread \"main\" java.lang.Error: no\n\tat a.B.load(B.java:3)\n")); err == nil {
 		t.Errorf("an exception's trace gives %q", outline(dumps[0]))
+	}
+}
+
+func TestLibrariesShowWhatAThreadDoes(t *testing.T) {
+	const (
+		park    = "jdk.internal.misc.Unsafe.park java.util.concurrent.locks.LockSupport.park "
+		read    = "sun.nio.ch.SocketDispatcher.read0 sun.nio.ch.NioSocketImpl.read "
+		borrow  = park + "com.zaxxer.hikari.util.ConcurrentBag.borrow "
+		inTx    = "org.springframework.transaction.interceptor.TransactionAspectSupport.invokeWithinTransaction "
+		request = "a.B.m org.apache.catalina.connector.CoyoteAdapter.service"
+		served  = stacks.Handler | stacks.InRequest
+	)
+	for _, c := range []struct {
+		name, state, calls string
+		activity           stacks.Activity
+		traits             stacks.Trait
+	}{
+		{"exec-1", "RUNNABLE", read + "org.postgresql.core.PGStream.receiveChar " + request, stacks.Querying, served | stacks.UsesConnection},
+		{"exec-1", "RUNNABLE", read + "org.apache.http.impl.client.CloseableHttpClient.execute " + request, stacks.RoundTrip, served},
+		{"exec-1", "WAITING", borrow + "a.B.n " + inTx + request, stacks.Acquiring, served | stacks.InTransaction},
+		{"exec-1", "WAITING", borrow + "org.springframework.orm.jpa.JpaTransactionManager.doBegin " + inTx + request, stacks.Acquiring, served | stacks.BeginsTransaction},
+		{"exec-1", "RUNNABLE", "java.lang.ref.ReferenceQueue.poll java.util.WeakHashMap.get " + request, stacks.Computing, served},
+		{"loop-1", "WAITING", park + "java.util.concurrent.CompletableFuture.get a.B.m io.netty.channel.nio.NioEventLoop.run", stacks.Joining, stacks.EventLoop},
+		{"loop-1", "RUNNABLE", "sun.nio.ch.EPoll.wait io.netty.channel.nio.NioEventLoop.run", stacks.Housekeeping, stacks.EventLoop},
+		{"ForkJoinPool.commonPool-worker-3", "WAITING", park + "java.util.concurrent.ForkJoinPool.runWorker", stacks.Housekeeping, stacks.EventLoop},
+		{"evictor", "TIMED_WAITING", "java.lang.Thread.sleep org.apache.http.impl.client.IdleConnectionEvictor$1.run", stacks.Housekeeping, 0},
+	} {
+		text := fmt.Sprintf("%q #1 prio=5\n   java.lang.Thread.State: %s\n", c.name, c.state)
+		for call := range strings.FieldsSeq(c.calls) {
+			text += "\tat " + call + "(X.java:1)\n"
+		}
+		if g := parse(t, text).Tasks[0]; g.Activity != c.activity || g.Traits != c.traits {
+			t.Errorf("%s: got %s with traits %b, want %s with %b", c.calls, g.Activity, g.Traits, c.activity, c.traits)
+		}
 	}
 }
 
