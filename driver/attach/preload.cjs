@@ -55,11 +55,14 @@ function add(task) {
   tasks.add(task);
 }
 
+// inCall is the main thread's entry while it is in a well-known synchronous call.
+let inCall;
+
 // dump runs on the main thread, on top of whatever that was running.
 function dump() {
   const sites = callers(dump, 200);
   sweep();
-  let text = heading() + entry(process.pid, frames(sites) ? 'running' : 'idle', sites);
+  let text = heading() + (inCall ?? entry(process.pid, frames(sites) ? 'running' : 'idle', sites));
   for (const task of tasks) text += entry(task.id, task.kind, task.sites);
   return text;
 }
@@ -134,18 +137,19 @@ function watchHandles() {
   });
 }
 
-// Nothing can interrupt a synchronous call into C++, so the well-known slow ones leave their stack behind first.
+// Little can interrupt a synchronous call into C++, so the well-known slow ones leave their stack behind first.
 function watchSynchronousCalls(shared) {
   const length = new Int32Array(shared, 0, 1);
   const calls = { child_process: ['execSync', 'execFileSync', 'spawnSync'], crypto: ['pbkdf2Sync', 'scryptSync', 'generateKeyPairSync'], Atomics: ['wait'] };
   for (const [module, names] of Object.entries(calls)) {
     for (const name of names) {
       wrap(module === 'Atomics' ? Atomics : require(module), name, (call, _, sites) => {
-        const text = `${heading()}${entry(process.pid, 'running', [])}    at ${name} (node:${module}:0)\n${frames(sites)}`;
-        Atomics.store(length, 0, Buffer.from(shared, 4).write(text));
+        inCall = `${entry(process.pid, 'running', [])}    at ${name} (node:${module}:0)\n${frames(sites)}`;
+        Atomics.store(length, 0, Buffer.from(shared, 4).write(heading() + inCall));
         try {
           return call();
         } finally {
+          inCall = undefined;
           Atomics.store(length, 0, 0);
         }
       }, 50);

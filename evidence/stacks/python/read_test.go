@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/evidence/stacks/dumpfile"
+	"github.com/diaglab/diaglab/evidence/stacks/scan/scantest"
 )
 
 var samples = []string{"py-spy.txt", "py-spy-locals.txt", "py-spy-native.txt", "py-spy.json", "faulthandler-3.8.txt", "timeout-3.11.txt", "fatal-3.14.txt"}
@@ -91,23 +91,7 @@ func TestSubprocessesAreOneDump(t *testing.T) {
 const traceback = "Traceback (most recent call last):\n  File \"app.py\", line 3, in main\n    run()\nValueError: no\n"
 
 func TestDumpsInALog(t *testing.T) {
-	each := func(format string, spell func(string) string) func(string) string {
-		return func(text string) (log string) {
-			for line := range strings.Lines(text) {
-				log += fmt.Sprintf(format, spell(strings.TrimSuffix(line, "\n"))) + "\n"
-			}
-			return log
-		}
-	}
-	for wrapping, wrap := range map[string]func(string) string{
-		"plain":        strings.Clone,
-		"trimmed":      each("%s\r", strings.TrimSpace),
-		"journald":     each("Jan 02 03:04:05 host1 app[42]: %s", strings.Clone),
-		"interleaved":  each("web-1 | %s\ndb-1 |     other (other.py:1)", strings.Clone),
-		"logfmt":       each("level=info msg=%s unit=app", strconv.Quote),
-		"one field":    func(text string) string { return `{"dump":` + strconv.Quote(text) + "}\n" },
-		"bare escapes": strings.NewReplacer("\n", `\n`).Replace,
-	} {
+	for wrapping, wrap := range scantest.Wrappings {
 		for _, name := range samples {
 			text := sample(t, name)
 			dumps := read(t, wrap(text+traceback+text))
@@ -115,6 +99,16 @@ func TestDumpsInALog(t *testing.T) {
 				t.Errorf("%s, %s: %d dumps\n%s", name, wrapping, len(dumps), diff)
 			}
 		}
+	}
+}
+
+func TestProcessesThatShareALogStayApart(t *testing.T) {
+	var log strings.Builder
+	for line := range strings.Lines(sample(t, "py-spy.txt")) {
+		log.WriteString("web-1 | " + line + "web-2 | " + line)
+	}
+	if dumps := read(t, log.String()); len(dumps) != 2 || dumps[1].Source != "web-2" || !slices.Equal(summary(dumps[1]), summary(read(t, sample(t, "py-spy.txt"))[0])) {
+		t.Errorf("got %d dumps, the first with %q", len(dumps), summary(dumps[0]))
 	}
 }
 
