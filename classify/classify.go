@@ -56,6 +56,9 @@ func diagnose(b *evidence.Bundle, all []*rules.Rule) diagnosis.Diagnosis {
 		j.report(breach.After(j.open[:i]))
 		j.Next = cmp.Or(j.Next, breach.Next)
 	}
+	for i := range j.Findings {
+		j.locate(&j.Findings[i])
+	}
 	j.conclude(all)
 	return j.Diagnosis
 }
@@ -96,6 +99,11 @@ func (j *judgement) narrow(rule *rules.Rule) {
 		return
 	}
 	if f := rule.Prove(pass); f != nil {
+		for _, b := range j.open {
+			if explained(b) && slices.Contains(rule.Explains, b.Symptom) {
+				f.Subject = cmp.Or(f.Subject, b.Subject)
+			}
+		}
 		j.report(f)
 		j.open = slices.DeleteFunc(j.open, explained)
 	} else {
@@ -116,9 +124,35 @@ func (j *judgement) report(f *diagnosis.Finding) {
 	j.Findings = append(j.Findings, *f)
 }
 
+// locate says where to look, as far as the finding's rule has not: at the request's route, and the line that served it.
+func (j *judgement) locate(f *diagnosis.Finding) {
+	var cited evidence.Observations
+	for _, c := range f.Evidence {
+		cited = append(cited, j.facts.Observations.Where(func(o *evidence.Observation) bool { return o.ID == c.ID })...)
+	}
+	request := j.facts.Work(cited)
+	switch {
+	case f.Cause == promises.SecretInLog:
+	case request != nil:
+		f.Route = request.HTTP.Method + " " + request.HTTP.Path
+		if table := j.facts.Table(); table != "" && request.HTTP.Role == evidence.RoleWrite {
+			f.Subject = cmp.Or(f.Subject, "the table "+table)
+		}
+		// What brought a service down need not be where a request waits.
+		if f.Location == nil && f.Cause != promises.ServiceCrashed {
+			f.At(j.facts.Serving(request))
+		}
+	case j.facts.Stop != nil:
+		f.Subject = cmp.Or(f.Subject, "the handling of "+j.facts.Stop.Signal.Event.SignalName())
+	case f.Cause == promises.ServiceCrashed && j.facts.Probe == evidence.Stop:
+		f.Subject = "the service's output"
+	}
+}
+
 func merge(into, f *diagnosis.Finding) {
 	into.Cite(f.Evidence...).Timed(into.Timing && f.Timing)
 	into.Summary, into.Location = strings.TrimSpace(into.Summary+" "+f.Summary), cmp.Or(into.Location, f.Location)
+	into.Subject = cmp.Or(into.Subject, f.Subject)
 }
 
 // conclude puts findings before a doubt, and a doubt before the proof of health.

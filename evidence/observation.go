@@ -72,6 +72,8 @@ type Event struct {
 	Span   Millis `json:"span_ms,omitempty"`
 	Count  int    `json:"count,omitempty"`
 	Key    int    `json:"key,omitempty"`
+	// Table is the one that a Held event locks.
+	Table string `json:"table,omitempty"`
 	// Signal is the signal of a Terminated event. Empty means SIGTERM.
 	Signal string `json:"signal,omitempty"`
 }

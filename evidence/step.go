@@ -23,6 +23,9 @@ const (
 	StepOtherKey    Step = "other-key"
 	StepChanged     Step = "changed"
 
+	StepCompare Step = "compare"
+	StepLocate  Step = "locate"
+
 	StepRound Step = "round"
 	StepMore  Step = "more"
 

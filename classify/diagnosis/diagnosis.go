@@ -80,6 +80,9 @@ type Finding struct {
 	Repair   string  `json:"repair"`
 	// Location is the service's own code at fault, where stacks show it.
 	Location *stacks.Frame `json:"location,omitempty"`
+	// Route is the request that shows the fault, and Subject what was leaked, stored or left. They say where to look if there is no Location.
+	Route   string `json:"route,omitempty"`
+	Subject string `json:"subject,omitempty"`
 	// Consequences are further symptoms that this cause explains.
 	Consequences []string `json:"consequences,omitempty"`
 	// Timing marks a finding that a busy machine could explain. check reports one only if it comes twice.
@@ -92,6 +95,17 @@ func (f Finding) Title() string {
 		return string(f.Cause)
 	}
 	return string(f.Cause) + " in " + f.Request
+}
+
+// Where says where to look: at a line, or else at the route and the subject. It is empty if none is known.
+func (f Finding) Where() string {
+	switch {
+	case f.Location != nil:
+		return f.Location.String()
+	case f.Route != "" && f.Subject != "":
+		return f.Route + " (" + f.Subject + ")"
+	}
+	return f.Route + f.Subject
 }
 
 // Citation points at one observation, or at a place in a dump file.

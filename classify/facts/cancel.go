@@ -19,7 +19,7 @@ func readCancel(all evidence.Observations) (*Usage, *Doubt) {
 	if n < MinRounds || slices.ContainsFunc(u.Rounds[1:], func(r Round) bool { return r.Request == nil }) {
 		return nil, Lacking("three or more rounds, each with its request")
 	}
-	last := u.measure()
+	last := u.measure(all)
 	switch {
 	case u.Served == 0:
 		return nil, Doubtful("Declare a stream request that succeeds.", "No round got its stream (%s).", u.Rounds[1].Request.Describe())

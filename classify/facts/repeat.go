@@ -27,7 +27,7 @@ func readRepeat(all evidence.Observations) (*Usage, *Doubt) {
 	if first == nil || u.Served == 0 || u.spans == nil && !u.Refused() && len(u.Rounds) <= MinRounds || slices.ContainsFunc(u.Rounds[1:], func(r Round) bool { return r.Request == nil }) {
 		return nil, Lacking("a warm-up and a batch, each with its request")
 	}
-	last := u.measure()
+	last := u.measure(all)
 	if !last.HTTP.Served() && u.rateLimited(last) {
 		return nil, Doubtful("Lift any rate limit for the check. If there is none, see where a request's place is given back.",
 			"After %s, later ones were turned away (%s). That may be a rate limit, or places that are never given back.", u.Load(), last.Describe())

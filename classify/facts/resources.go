@@ -30,6 +30,10 @@ type Resource struct {
 
 	// totals counts, for each round, all that the service had then.
 	totals []int
+	// load is set if Last is from a process with another load than the rounds'.
+	load int
+	// names are those of the files that were kept.
+	names []string
 }
 
 // Count is how many were kept in the end.
@@ -43,7 +47,9 @@ func (r *Resource) Flat() bool { return r.Kept != nil && !r.Grows }
 func (r *Resource) gainedSince(round int) bool { return r.totals[len(r.totals)-1] > r.totals[round] }
 
 func (u *Usage) trackResources() {
-	u.trackTasks()
+	if !u.compareTasks() {
+		u.trackTasks()
+	}
 	u.Transactions = u.trackSessions(Resource{Noun: "session", State: " idle in transaction", Unpooled: true}, "idle in transaction")
 	u.Sessions = u.trackSessions(Resource{Noun: "database session"}, "")
 	u.OpenFiles = u.trackDescriptors(Resource{Noun: "file", State: " open"}, evidence.FileDescriptor, evidence.PipeDescriptor, evidence.OtherDescriptor)
@@ -56,9 +62,28 @@ func (u *Usage) trackResources() {
 	u.ClosedFiles = track(u, Resource{Noun: "temporary file"}, func(r Round) *evidence.Observation { return r.Files.If(r.Descriptors != nil) }, func(o *evidence.Observation) []string {
 		return slices.DeleteFunc(slices.Clone(o.Files.Names), func(name string) bool { return open["$TMPDIR/"+name] })
 	})
+	u.nameFiles()
 	u.trackProcesses()
 	u.Resources = []*Resource{
 		u.Handlers, u.Producers, u.Transactions, u.Bodies, u.Children, u.Unreaped, u.OpenFiles, u.ClosedFiles, u.OtherTasks, u.Threads, u.Sessions, u.Sockets,
+	}
+}
+
+// nameFiles notes the names of the files that were not there at rest.
+func (u *Usage) nameFiles() {
+	if r := u.OpenFiles; r.Kept != nil {
+		for _, d := range r.Last.Descriptors.List {
+			if d.Kind == evidence.FileDescriptor && !slices.Contains(r.First.Descriptors.List, d) {
+				r.names = append(r.names, strings.TrimSuffix(d.Name, " (deleted)"))
+			}
+		}
+	}
+	if r := u.ClosedFiles; r.Kept != nil {
+		for _, name := range r.Last.Files.Names {
+			if !slices.Contains(r.First.Files.Names, name) {
+				r.names = append(r.names, "$TMPDIR/"+name)
+			}
+		}
 	}
 }
 
@@ -169,7 +194,7 @@ func (u *Usage) trackSessions(r Resource, state string) *Resource {
 	})
 }
 
-// trackProcesses counts threads only where there are no stacks to say more. They have no identity but their number.
+// trackProcesses counts threads only where no leaked task accounts for them. They have no identity but their number.
 func (u *Usage) trackProcesses() {
 	sample := func(r Round) *evidence.Observation { return r.Processes }
 	children := func(r Resource) *Resource {
@@ -183,7 +208,9 @@ func (u *Usage) trackProcesses() {
 		})
 	}
 	u.Children, u.Unreaped = children(Resource{Noun: "child process"}), children(Resource{Noun: "child process", State: " ended and not reaped", Unpooled: true})
-	u.Threads = track(u, Resource{Noun: "thread"}, func(r Round) *evidence.Observation { return r.Processes.If(r.Stacks == nil) }, func(o *evidence.Observation) (numbers []int) {
+	// Go adds threads at will, and a leaked one has a goroutine. Other runtimes have threads that their stacks do not show.
+	inStacks := u.Handlers.Kept != nil && tasksOf(u.Handlers.Last).Runtime() == stacks.Go || slices.ContainsFunc([]*Resource{u.Handlers, u.Producers, u.OtherTasks}, u.Leaks)
+	u.Threads = track(u, Resource{Noun: "thread"}, func(r Round) *evidence.Observation { return r.Processes.If(!inStacks) }, func(o *evidence.Observation) (numbers []int) {
 		for n := range min(o.Processes.Threads(), maxThreads) {
 			numbers = append(numbers, n)
 		}
@@ -212,8 +239,7 @@ func (u *Usage) trackTasks() {
 		return o.Stacks.Dump.Tasks.Active().Without(rest.Stacks.Dump.Tasks.Active().Without(stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)))
 	}
 	if rest != nil && last != nil {
-		// One that waits for a pooled connection is a victim of whatever has kept those.
-		left = sinceRest(last).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Acquiring })
+		left = sinceRest(last)
 	}
 	count := func(r Resource) *Resource {
 		return track(u, r, func(r Round) *evidence.Observation { return r.Stacks }, func(o *evidence.Observation) (ids []int64) {
@@ -223,8 +249,7 @@ func (u *Usage) trackTasks() {
 			return ids
 		})
 	}
-	follow := func(kind Resource) *Resource {
-		left = left.Without(kind.Tasks)
+	u.sortTasks(left, func(kind Resource) *Resource {
 		r := count(kind)
 		if !r.Grows && !r.Slows {
 			return r
@@ -240,9 +265,20 @@ func (u *Usage) trackTasks() {
 			r.Groups = []stacks.Tasks{r.Tasks}
 		}
 		return r
+	})
+}
+
+// sortTasks splits the tasks that are left into their kinds, and has each kind judged.
+func (u *Usage) sortTasks(left stacks.Tasks, judge func(Resource) *Resource) {
+	noun := left.Runtime().Noun()
+	// One that waits for a pooled connection is a victim of whatever has kept those.
+	left = left.Where(func(g *stacks.Group) bool { return g.Activity != stacks.Acquiring })
+	follow := func(kind Resource) *Resource {
+		left = left.Without(kind.Tasks)
+		return judge(kind)
 	}
 	u.Handlers = follow(Resource{Noun: "handler", Unpooled: true, Tasks: left.With(stacks.Handler)})
-	u.Producers = follow(Resource{Noun: "goroutine", Unpooled: true, Tasks: Producers(left)})
+	u.Producers = follow(Resource{Noun: noun, Unpooled: true, Tasks: Producers(left)})
 	u.Bodies = follow(Resource{Noun: "client connection", Unpooled: true, Tasks: left.Doing(stacks.HoldingBody)})
-	u.OtherTasks = follow(Resource{Noun: "goroutine", Tasks: left})
+	u.OtherTasks = follow(Resource{Noun: noun, Tasks: left})
 }

@@ -35,6 +35,8 @@ type Usage struct {
 	spans []int
 	// fillsPools is the least count at which growth through the batches rules a pool out.
 	fillsPools int
+	// lastDumps has the stacks of a service that gives them only as its last act.
+	lastDumps []lastDump
 	// perSpareThread is the count for which a runtime may add one thread of its own.
 	perSpareThread int
 }
@@ -52,7 +54,10 @@ func (u *Usage) addRound(in evidence.Observations) {
 		All: in, Request: in.Requests(evidence.RoleStream, evidence.RoleRequest).Last(), Stacks: in.Of(evidence.KindStacks).Last(), Descriptors: in.Of(evidence.KindDescriptors).Last(),
 		Files: in.Of(evidence.KindFiles).Last(), Sessions: in.Of(evidence.KindSessions).Last(), Processes: in.Of(evidence.KindProcesses).Last(),
 	}, len(u.Rounds)
-	switch batch := cmp.Or(in.Events(evidence.Disconnected).First(), in.Events(evidence.Repeated).First()); {
+	if r.Stacks != nil && r.Request != nil && r.Request.HTTP.Outcome == evidence.HungUp && r.Stacks.End <= r.Request.End {
+		r.Stacks = nil // It shows the stream while that was open.
+	}
+	switch batch := batchOf(in); {
 	case n == 0:
 	case batch != nil:
 		if u.spans == nil {
@@ -69,12 +74,13 @@ func (u *Usage) addRound(in evidence.Observations) {
 }
 
 // measure follows the resources through the rounds, and returns the last request.
-func (u *Usage) measure() *evidence.Observation {
+func (u *Usage) measure(all evidence.Observations) *evidence.Observation {
 	last := u.Final().Request
 	if last.HTTP.RateLimited && u.spans != nil && u.Refused() {
 		// It says that a quota is used up, and only the batches did that.
 		u.Rounds = u.Rounds[:u.Served+1]
 	}
+	u.lastDumps = u.readLastDumps(all.In(evidence.StepCompare))
 	u.trackResources()
 	return last
 }
@@ -84,6 +90,11 @@ func (u *Usage) Final() Round { return u.Rounds[len(u.Rounds)-1] }
 
 // Load names the number of disconnects or requests.
 func (u *Usage) Load() string { return evidence.Plural(u.Final().Count, u.Unit) }
+
+// LoadOf names the load after which a resource was counted, which for last stacks is a fresh process's.
+func (u *Usage) LoadOf(r *Resource) string {
+	return evidence.Plural(cmp.Or(r.load, u.Final().Count), u.Unit)
+}
 
 // Refused reports a lasting refusal: the driver waits out the settling time at the first.
 func (u *Usage) Refused() bool { return u.Served < len(u.Rounds)-1 }
@@ -136,11 +147,16 @@ func (u *Usage) UsedUpPool() bool {
 
 // WaitingForPool finds a refused round, or the last, whose handler was seen in a pool's acquire.
 func (u *Usage) WaitingForPool() (*evidence.Observation, stacks.Tasks) {
+	var dumps evidence.Observations
 	for _, r := range u.Rounds[min(u.Served+1, len(u.Rounds)-1):] {
-		if dump := r.All.Of(evidence.KindStacks).First(); dump != nil {
-			if waiters := dump.Stacks.Dump.Tasks.Doing(stacks.Acquiring); len(waiters) > 0 {
-				return dump, waiters
-			}
+		dumps = append(dumps, r.All.Of(evidence.KindStacks).First())
+	}
+	if len(u.lastDumps) > 0 {
+		dumps = append(dumps, u.lastDumps[0].Observation)
+	}
+	for _, dump := range dumps {
+		if waiters := tasksOf(dump).Doing(stacks.Acquiring); len(waiters) > 0 {
+			return dump, waiters
 		}
 	}
 	return nil, nil

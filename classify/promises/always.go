@@ -31,6 +31,7 @@ func keepsSecrets(t *Test) {
 	logs := t.Observations.Of(evidence.KindLog)
 	if log := logs.Where(func(o *evidence.Observation) bool { return len(o.Log.Secrets) > 0 }).First(); log != nil {
 		b := t.broken(SecretPrinted, SecretInLog, "The service printed a secret that it was given. The bundle has it masked.")
+		b.Subject = "the service's output"
 		for _, secret := range log.Log.Secrets {
 			b.Cite(diagnosis.Citation{ID: log.ID, File: log.Log.File, Line: secret.Line, Says: "the output has the value of " + secret.Name})
 		}

@@ -62,8 +62,8 @@ func requestsGiveBack(t *Test) {
 func givesBack(t *Test, cause diagnosis.Cause, tooLittle *facts.Doubt, more string) {
 	u, end := t.Usage, t.Usage.Final()
 	for _, r := range leaks(u) {
-		b := t.broken(r.Symptom, cause, "After %s it has %s that it had not at rest.", u.Load(), r.Resource)
-		b.Next, b.also = t.seekStacks(), fmt.Sprintf("It also has %s.", r.Resource)
+		b := t.broken(r.Symptom, cause, "After %s it has %s that it had not at rest.", u.LoadOf(r.Resource), r.Resource)
+		b.Next, b.also, b.Subject = t.seekStacks(), fmt.Sprintf("It also has %s.", r.Resource), r.Kind()
 		if b.ShowingEach(r.Last, r.Groups); len(r.Groups) == 0 {
 			b.From(r.First, r.Last)
 		}
@@ -72,14 +72,15 @@ func givesBack(t *Test, cause diagnosis.Cause, tooLittle *facts.Doubt, more stri
 		b := t.broken(Refuses, cause, "After %s the service refuses %ss, and does not recover.", u.Load(), u.Taker)
 		b.From(u.Rounds[u.Served].Request, end.Request, u.Fresh).Timed(true)
 		b.Next, b.also = t.seekStacks(), fmt.Sprintf("It refuses further %ss, and does not recover.", u.Taker)
+		b.Subject = "a place under a limit, or in a pool"
 	}
 	if len(t.Breaches) == 0 {
 		t.Doubt = cmp.Or(lackingSamples(t), tooLittle, doubtOfGrowth(u, more))
 	}
 	t.kept("After %s nothing is still growing, and the last round was served.", u.Load()).
 		From(end.Request, end.Descriptors, end.Files, end.Stacks)
-	if !t.Has(evidence.HasStacks) {
-		t.Proof.Summary += " With no stacks, a leak of goroutines or async tasks alone would not show."
+	if u.Handlers.Kept == nil || u.Handlers.Last.Stacks.Dump.Truncated {
+		t.Proof.Summary += " With no stacks, a leak of goroutines or async tasks alone would not show; threads, child processes, descriptors, files and sessions were counted."
 	}
 }
 
@@ -104,6 +105,7 @@ func lackingSamples(t *Test) *facts.Doubt {
 	switch u := t.Usage; {
 	case u.OpenFiles.Kept == nil || u.Files.Kept == nil:
 		return facts.Lacking("the descriptors and temporary files of every round")
+	// Stacks that the file declares must be there. Those that diaglab gets by itself only add to the evidence.
 	case t.Has(evidence.HasStacks) && (u.Handlers.Kept == nil || u.Handlers.Last.Stacks.Dump.Truncated):
 		return facts.Lacking("whole, readable stacks of every round")
 	case t.Has(evidence.HasDatabase) && (u.Sessions.Kept == nil || u.Sessions.Last.Sessions.InState("") > 0):
@@ -116,7 +118,7 @@ func doubtOfGrowth(u *facts.Usage, more string) *facts.Doubt {
 	for _, r := range u.Resources {
 		if r.Slows {
 			return facts.Doubtful("Make its pools smaller for the check, so that they fill sooner.",
-				"After %s it has %s more, and gains them ever more slowly. That may be a pool near its size, or a rare leak.", u.Load(), r).Retried()
+				"After %s it has %s more, and gains them ever more slowly. That may be a pool near its size, or a rare leak.", u.LoadOf(r), r).Retried()
 		}
 		if u.MayGrow(r) {
 			return facts.Doubtful(more, "After %s the service has %s more. That may be a leak, or a pool on its way to its size.", u.Load(), r)

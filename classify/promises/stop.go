@@ -88,7 +88,8 @@ func stopsCleanly(t *Test) {
 	switch s := t.Stop; {
 	case !t.Has(evidence.HasRemovedOnExit):
 	case s.FilesLeft():
-		t.broken(FilesLeft, CleanupSkipped, "It %s and left %s behind.", s.Exit.Exit, strings.Join(s.FilesAfter.Files.Names, ", ")).From(s.FilesAfter, s.Exit)
+		left := strings.Join(s.FilesAfter.Files.Names, ", ")
+		t.broken(FilesLeft, CleanupSkipped, "It %s and left %s behind.", s.Exit.Exit, left).From(s.FilesAfter, s.Exit).Subject = left
 	case s.FilesBefore == nil || s.FilesAfter == nil:
 		t.Doubt = facts.Lacking("the files before and after the stop")
 	case len(s.FilesBefore.Files.Names) == 0:

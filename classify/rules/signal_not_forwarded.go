@@ -23,10 +23,12 @@ var signalNotForwarded = &Rule{
 		if !s.LastHealth.Succeeded() || slices.ContainsFunc(s.Living.Processes.List, func(p evidence.Process) bool { return p.Main && p.Listens }) {
 			return nil
 		}
-		return p.found("The signal went to a wrapper. The service, its child, served on as if nothing had happened.").
+		f := p.found("The signal went to a wrapper. The service, its child, served on as if nothing had happened.").
 			From(s.Living, s.LastHealth, s.Exit.If(!s.Exit.Exit.Killed())).
 			Not(DrainNeverEnds, "it never began to drain: health still answers", s.LastHealth).
 			Not(AcceptedAfterStop, "job two was run as usual", s.RowsTwo.If(facts.Stored(s.RowsTwo))).
 			Hence(true, "It had to be killed.").Hence(s.FilesLeft(), "Its files remain.")
+		f.Subject = "the start command"
+		return f
 	},
 }

@@ -109,7 +109,7 @@ func (d *Database) Hold() {
 		return err
 	})
 	d.heldAt = time.Now()
-	d.harness.Record(0, evidence.Event{Action: evidence.Held})
+	d.harness.Record(0, evidence.Event{Action: evidence.Held, Table: d.harness.redactor.Known(d.held.quoted)})
 }
 
 // A relation is a table or a view, as the server knows it.

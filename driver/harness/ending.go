@@ -75,6 +75,9 @@ func (in *Instance) Terminate(grace time.Duration) {
 	if h.Err() != nil {
 		return
 	}
+	if h.begin(0).Step != evidence.StepEnd {
+		in.goServer() // It is known by its port, which is about to close.
+	}
 	in.mayExit.Store(true)
 	signal, o := cmp.Or(h.Target.StopSignal, syscall.SIGTERM), h.begin(in.Number)
 	o.Event = &evidence.Event{Action: evidence.Terminated, Span: Millis(grace)}
@@ -110,6 +113,7 @@ func (in *Instance) Finish() {
 	if in.Exited() && in.process.Exit().Signal == "SIGKILL" {
 		h.Fail(in.explain("something other than diaglab killed the service"))
 	}
+	stoodIn := false
 	if !in.Gone() {
 		// Its pprof listener may have closed already, which is no failure of ours.
 		if last := in.Stacks(); last != nil && last.Stacks != nil {
@@ -117,9 +121,17 @@ func (in *Instance) Finish() {
 		}
 		h.Keep(in.Processes())
 		h.Record(in.Number, evidence.Event{Action: evidence.Killed})
+		if stoodIn = !in.Exited(); h.begin(0).Step != evidence.StepEnd {
+			h.Keep(in.quitStacks())
+		}
 	}
 	in.process.Kill()
-	h.Keep(in.exit())
+	exit := in.exit()
+	if stoodIn && h.goServers[in] != 0 {
+		// SIGQUIT came in the place of SIGKILL, so the status that it gave is not the service's own.
+		exit.Exit = &evidence.Exit{Code: -1, Signal: "SIGKILL"}
+	}
+	h.Keep(exit)
 }
 
 // exit describes how the started process ended.

@@ -58,6 +58,9 @@ type Harness struct {
 	requests    sync.WaitGroup
 	wrote       atomic.Bool
 	before      preparation
+	// goServers has the process of each instance that SIGQUIT would go to, and catchesQuit is set once that has brought no dump.
+	goServers   map[*Instance]int
+	catchesQuit bool
 
 	mu    sync.Mutex
 	step  evidence.Step
@@ -74,7 +77,7 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
 }
 
 func blank(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, record: &record{}, server: server, step: evidence.StepStart, salt: rand.Text(), understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
+	h := &Harness{Target: t, record: &record{}, server: server, step: evidence.StepStart, salt: rand.Text(), goServers: map[*Instance]int{}, understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()

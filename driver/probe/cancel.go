@@ -20,6 +20,7 @@ var cancel = Probe{
 		atRest,
 		{Name: evidence.StepRound, Caption: "Open a stream, read from it, hang up"},
 		{Name: evidence.StepMore, Caption: "Hang up on many more streams", FollowUp: true},
+		compareStacks, locateWork,
 	},
 	Replay: replayCancel,
 }
@@ -89,6 +90,42 @@ func replayCancel(h *harness.Harness) {
 		next()
 		c.keep(c.round())
 	}
+	if c.hungUp > 0 && c.in.HasLastStacks() {
+		c.lastStacks(c.refused || !c.last.within(first))
+	}
+}
+
+// lastStacks is for a service that gives stacks only as it ends. If something else has grown, it also shows the stream's handler.
+func (c *canceller) lastStacks(grew bool) {
+	load := c.stream.Rounds
+	for _, size := range c.stream.Batches {
+		load += size
+	}
+	compare := &comparison{meter: c.meter, served: c.served, refused: c.refused, fillsPools: load, settle: c.stream.Settle}
+	compare.send = func(count int, bound time.Duration) int {
+		c.refused = false
+		return c.hangUpOn(count, bound)
+	}
+	if c.refused {
+		stream := c.hold()
+		defer stream.Await(0)
+	}
+	if compare.run() && grew {
+		c.Step(evidence.StepStart, 0)
+		c.in = c.Start()
+		c.Step(evidence.StepLocate, 0)
+		stream := c.hold()
+		c.Keep(c.in.LastStacks())
+		stream.Await(0)
+	}
+}
+
+// hold asks for a stream that is not kept, and gives it time to get as far as it will.
+func (c *canceller) hold() *harness.Pending {
+	stream := c.in.Send(harness.Request{Role: evidence.RoleStream, Request: c.stream.Request, ReadOnly: streamBytes, Unkept: true})
+	c.Until(2*refusedWait, func() bool { return stream.Bytes() > 0 || stream.Ended() })
+	c.Pause(streamGlance, stream.Done())
+	return stream
 }
 
 // proved reports whether as many handlers are left as there are rounds, which no pool explains.
@@ -104,7 +141,9 @@ func (c *canceller) round() usage {
 		return c.settled(c.last, roundQuiet, always)
 	}
 	c.read(stream)
-	c.Pause(streamEnding, stream.Done())
+	if c.Pause(streamEnding, stream.Done()); c.served == 1 {
+		keepStacks(c.Harness, c.in, arrivalBound)
+	}
 	opened := newSockets(c.last.descriptors, c.in.Descriptors())
 	if len(opened) == 0 {
 		// The service has closed its end already, so there is nobody to hang up on.
@@ -122,15 +161,24 @@ func (c *canceller) round() usage {
 
 // batch hangs up on one stream after another, and reports whether usage grew.
 func (c *canceller) batch(i int) (grew bool) {
-	size, bound, began := c.stream.Batches[i], batchSettles*c.stream.Settle, time.Now()
+	size, bound := c.stream.Batches[i], batchSettles*c.stream.Settle
 	if sessions := c.rest.sessions; i == 0 && sessions != nil && sessions.Sessions != nil {
 		size = max(size, 2*len(sessions.Sessions.List))
 	}
 	if i == 0 {
 		bound = c.stream.Settle / 2
 	}
+	c.hangUpOn(size, bound)
+	now := c.settledLate(c.last, i == len(c.stream.Batches)-1)
+	grew = !now.within(c.last)
+	c.keep(now)
+	return grew
+}
+
+// hangUpOn leaves up to that many streams within the bound, and records and returns how many.
+func (c *canceller) hangUpOn(size int, bound time.Duration) int {
 	var last *evidence.Observation
-	served := c.served
+	served, began := c.served, time.Now()
 	for c.served-served < size && time.Since(began) < bound && c.Err() == nil {
 		stream := c.open(true)
 		if c.refused {
@@ -141,10 +189,7 @@ func (c *canceller) batch(i int) (grew bool) {
 	}
 	c.Record(0, evidence.Event{Action: evidence.Disconnected, Count: c.served - served})
 	c.Keep(last)
-	now := c.settledLate(c.last, i == len(c.stream.Batches)-1)
-	grew = !now.within(c.last)
-	c.keep(now)
-	return grew
+	return c.served - served
 }
 
 func (c *canceller) hangUp(stream *harness.Pending) *evidence.Observation {

@@ -22,6 +22,7 @@ var repeat = Probe{
 		{Name: evidence.StepBatch, Caption: "Send it again and again"},
 		{Name: evidence.StepAskAgain, Caption: "Ask again after a refusal", FollowUp: true},
 		{Name: evidence.StepAskAfresh, Caption: "Ask a fresh process on the same database", FollowUp: true},
+		compareStacks,
 	},
 	Replay: replayRepeat,
 }
@@ -33,6 +34,8 @@ var repeatBatches = []int{100, 200, 250, 150, 150}
 const (
 	// firstWait bounds the first request, which may have much to load.
 	firstWait = 4 * patience
+	// repeatPools is the load that fills a pool as the batches do.
+	repeatPools = 700
 	// leastSettle is the settling time of a target that claims to need none.
 	leastSettle = 500 * time.Millisecond
 	// leastRepeats show a leak in one request of twenty many times over.
@@ -75,6 +78,7 @@ func replayRepeat(h *harness.Harness) {
 		served, refused := r.batch(i)
 		if !refused {
 			if r.measure(served, i) {
+				r.lastStacks(false)
 				return
 			}
 			continue
@@ -88,13 +92,31 @@ func replayRepeat(h *harness.Harness) {
 	}
 }
 
+// lastStacks is for a service that gives stacks only as it ends.
+func (r *repeater) lastStacks(refused bool) {
+	if !r.in.HasLastStacks() || r.last.processes()-r.rest.processes() > manyProcesses {
+		return
+	}
+	compare := &comparison{meter: r.meter, served: r.served + 1, refused: refused, fillsPools: repeatPools, settle: r.settle}
+	compare.send = func(count int, bound time.Duration) int {
+		served, _ := r.completeMany(count, bound)
+		return served
+	}
+	if refused {
+		request := r.send()
+		defer request.Await(0)
+		r.Pause(2*refusedWait, request.Done())
+	}
+	compare.run()
+}
+
 func (r *repeater) send() *harness.Pending {
 	return r.in.Send(harness.Listed(r.Target.Requests[0], uuid.NewString()))
 }
 
-// batch completes one request after another, and keeps only the last of each answer.
+// batch completes one request after another.
 func (r *repeater) batch(i int) (served int, refused bool) {
-	size, bound, began := repeatBatches[i], 2*r.settle, time.Now()
+	size, bound := repeatBatches[i], 2*r.settle
 	switch {
 	case i == 0:
 	case r.calm == 0:
@@ -103,7 +125,12 @@ func (r *repeater) batch(i int) (served int, refused bool) {
 	default:
 		size = max(r.owed(), evidence.CalmRequests)
 	}
-	answers := map[string]*evidence.Observation{}
+	return r.completeMany(size, bound)
+}
+
+// completeMany completes up to that many requests within the bound, and keeps only the last of each answer.
+func (r *repeater) completeMany(size int, bound time.Duration) (served int, refused bool) {
+	answers, began := map[string]*evidence.Observation{}, time.Now()
 	for served < size && time.Since(began) < bound {
 		o, failed := r.complete()
 		if refused = o == nil; refused {
@@ -198,9 +225,11 @@ func (r *repeater) servesAgain(i int) bool {
 	if o.HTTP.Served() || o.HTTP.RateLimited {
 		return o.HTTP.Served()
 	}
-	r.Step(evidence.StepEnd, 0)
-	r.in.Terminate(0)
-	r.in.Finish()
+	r.lastStacks(true)
+	if r.Step(evidence.StepEnd, 0); !r.in.Exited() {
+		r.in.Terminate(0)
+		r.in.Finish()
+	}
 	r.AwaitNoSessions()
 	r.Step(evidence.StepStart, 0)
 	r.in = r.Start()

@@ -25,6 +25,7 @@ var retry = Probe{
 		{Name: evidence.StepRace, Caption: "Send key 3 to two instances at once"},
 		{Name: evidence.StepOtherKey, Caption: "Send key 4 once, to compare values with"},
 		{Name: evidence.StepChanged, Caption: "Send key 2 with another body"},
+		locateWork,
 	},
 	Options: []Option{
 		{evidence.HasEffect, "counting side effects", "write.effect"},
@@ -92,6 +93,9 @@ func replayRetry(h *harness.Harness) {
 		}
 		r.count(evidence.KeyRepeated)
 	}
+	if other.HasLastStacks() {
+		locateWrite(h, other)
+	}
 }
 
 // held returns the two attempts, and the count after the release.
@@ -102,6 +106,7 @@ func (r *retrier) held() (attempts evidence.Observations, rows *evidence.Observa
 
 	first := r.in.Send(write(r.Target, evidence.KeyHeld))
 	r.noteWaiting(awaitWaiting(r.Harness, first))
+	keepStacks(r.Harness, r.in, arrivalBound)
 	first.Await(w.GiveUp)
 	r.Keep(r.DB.Rows(evidence.KeyHeld))
 

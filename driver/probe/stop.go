@@ -21,6 +21,7 @@ var stop = Probe{
 		{Name: evidence.StepLateStopped, Caption: "After that stop", FollowUp: true},
 		{Name: evidence.StepRestart, Caption: "Start it again, in case it finishes the work then", FollowUp: true},
 		{Name: evidence.StepControl, Caption: "The same work again, with no signal", FollowUp: true},
+		locateWork,
 	},
 	Options: []Option{
 		{evidence.HasWrite, "the held job", "write"},
@@ -51,6 +52,7 @@ func replayStop(h *harness.Harness) {
 	locate(h, in)
 	h.Step(evidence.StepWork, 0)
 	h.Keep(in.Processes())
+	lastStacks := in.HasLastStacks()
 	var stream *harness.Pending
 	if t.Stream != nil {
 		stream = in.Send(harness.Request{Role: evidence.RoleStream, Request: t.Stream.Request, KeepAlive: true})
@@ -91,9 +93,16 @@ func replayStop(h *harness.Harness) {
 		late := stopLate(h, servedOn, w)
 		jobs[lateJob], failed, w.held = late.job, failed || late.failed(), max(w.held, late.held)
 	}
+	cutShort := func(p *harness.Pending) bool { return p != nil && !p.Await(0).Succeeded() }
+	jobLost := lastStacks && w.job != nil && (cutShort(w.job) || !stored(h.DB.Rows(jobOne)))
 	restart(h, jobs)
 	if failed {
 		control(h, w.held)
+	}
+	if jobLost {
+		locateWrite(h, startAlone(h))
+	} else if lastStacks && cutShort(w.slow) {
+		locateSlow(h, startAlone(h))
 	}
 }
 

@@ -34,11 +34,15 @@ func startWork(h *harness.Harness, in *harness.Instance, key int, both bool) *wo
 		// What was seen waiting may be a poller, with the write still on its way.
 		h.Pause(reachHandler-time.Since(sent), w.job.Done())
 	}
+	var before *evidence.Observation
+	if t.Write != nil || t.Slow != nil {
+		before = keepStacks(h, in, arrivalBound)
+	}
 	if t.Slow != nil && (both || t.Write == nil) {
 		if t.Upstream != nil {
 			h.Stub.SetDelay(t.Upstream.Delay, nil)
 		}
-		w.slow = w.send(keptAlive(slow(t)), in.Stacks())
+		w.slow = w.send(keptAlive(slow(t)), before)
 	}
 	if t.Write == nil && t.Slow == nil {
 		w.startUpload()
@@ -68,7 +72,9 @@ func (w *work) send(request harness.Request, before *evidence.Observation) *harn
 	pending := w.in.Send(request)
 	var seen *evidence.Observation
 	defer func() { w.Keep(seen) }()
-	if before != nil && before.Stacks != nil && w.Until(bound, func() bool {
+	// Only Go's stacks come quickly enough to be waited on, and always show a handler.
+	quick := before != nil && before.Stacks.Dump.Tasks.Runtime() == stacks.Go
+	if quick && w.Until(bound, func() bool {
 		seen = w.in.StacksWithin(bound)
 		return pending.Ended() || seen.Stacks != nil && len(seen.Stacks.Dump.Tasks.With(stacks.Handler).Without(before.Stacks.Dump.Tasks)) > 0
 	}) {
@@ -78,7 +84,9 @@ func (w *work) send(request harness.Request, before *evidence.Observation) *harn
 		// It waits in the listen queue, so the service has not accepted it. It is withdrawn.
 		pending.Await(0)
 	}
-	w.Pause(reachHandler/2, pending.Done())
+	if w.Pause(reachHandler/2, pending.Done()); before != nil && !quick {
+		keepStacks(w.Harness, w.in, reachHandler/2)
+	}
 	return pending
 }
 

@@ -42,8 +42,8 @@ func (m *meter) keep(u usage) {
 // usage is one sample of everything that can leak.
 type usage struct {
 	stacks, descriptors, files, sessions, children *evidence.Observation
-	// counts has the tasks, descriptors, files, open transactions and processes.
-	counts          [5]int
+	// counts has the tasks, threads, descriptors, files, open transactions and processes.
+	counts          [6]int
 	tasks, handlers stacks.Tasks
 	// moving is set while a task that was not there at rest is running.
 	moving bool
@@ -51,13 +51,16 @@ type usage struct {
 
 func (m *meter) sample() usage {
 	u := usage{stacks: m.in.Stacks(), descriptors: m.in.Descriptors(), files: m.in.TemporaryFiles(), sessions: m.DB.Sessions(), children: m.in.Children()}
-	var tasks, descriptors, files, transactions, processes int
+	var tasks, threads, descriptors, files, transactions, processes int
 	if u.children.Processes != nil {
-		processes, tasks = len(u.children.Processes.List), u.children.Processes.Threads()
+		processes, threads = len(u.children.Processes.List), u.children.Processes.Threads()
 	}
 	if u.stacks != nil && u.stacks.Stacks != nil {
 		live := u.stacks.Stacks.Dump.Tasks.Active()
 		tasks, u.tasks, u.handlers = live.Count(), live, live.With(stacks.Handler)
+		if u.stacks.Stacks.Dump.Tasks.Runtime() == stacks.Go {
+			threads = 0 // Its runtime adds them at will, and a leaked one has a goroutine.
+		}
 		if rest := m.rest.stacks; rest != nil && rest.Stacks != nil {
 			u.moving = len(live.Without(rest.Stacks.Dump.Tasks).Doing(stacks.Computing)) > 0
 		}
@@ -71,7 +74,7 @@ func (m *meter) sample() usage {
 	if u.sessions != nil && u.sessions.Sessions != nil {
 		transactions = len(u.sessions.Sessions.List) - u.sessions.Sessions.InState("idle")
 	}
-	u.counts = [...]int{tasks, descriptors, files, transactions, processes}
+	u.counts = [...]int{tasks, threads, descriptors, files, transactions, processes}
 	return u
 }
 

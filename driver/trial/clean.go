@@ -32,7 +32,7 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 
 // secondRun keeps the points that come every time, and shows which values do not.
 func (r *replica) secondRun(q *request) *evidence.Observation {
-	if r.Target.Pprof != "" {
+	if r.instances[0].HasStacks() {
 		r.locate(q)
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))

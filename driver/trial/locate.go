@@ -37,7 +37,7 @@ func (r *replica) callersOf(p *gate.Point) (callers []stacks.Frame) {
 	if p.Call {
 		activity = stacks.RoundTrip
 	}
-	if o.Stacks == nil {
+	if o == nil || o.Stacks == nil {
 		return nil
 	}
 	waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return g.Depth() > 0 })

@@ -350,6 +350,25 @@ func TestEveryVerdictShowsItsProof(t *testing.T) {
 	})
 }
 
+func TestFindingsSayWhereWithOrWithoutStacks(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		if !saysWhere(r.bundle.Probe) {
+			return
+		}
+		for _, f := range r.run.Diagnosis.Findings {
+			if f.Route != "" && f.Location == nil {
+				t.Errorf("%s has no line for %s", f.Cause, f.Route)
+			}
+		}
+		bare := classify.Bundle(without(r.bundle, func(o *evidence.Observation) bool { return o.Stacks != nil }))
+		for _, f := range slices.Concat(r.run.Diagnosis.Findings, bare.Findings) {
+			if f.Location == nil && (f.Subject == "" && r.bundle.Probe != evidence.Stop || f.Where() == "") {
+				t.Errorf("%s says only %q", f.Cause, f.Where())
+			}
+		}
+	})
+}
+
 func TestSIGKILLIsNeverAGracefulStop(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		all := r.bundle.Observations

@@ -41,6 +41,7 @@ func TestCheck(t *testing.T) {
 		"course": services.saysWhereHealthGaveWay, "accept-one": services.acceptsOneOfTwoFaults,
 		"trials": services.findsBugsInTrials, "one-trial": services.runsOneTrial, "shards": services.sharesOutTheTrials,
 		"unfit": services.namesWhatItCannotTry, "values": services.keepsRowsOutOfBundles,
+		"last-stacks": services.findsTheSameWithoutPprof, "quit": services.quitsWithoutATrace,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
 		"repeat-leaks": services.findsLeaksPerRequest, "repeat-sound": services.passesSoundRepeats, "repeat-words": services.tellsOfEachRepeatedRequest,
 	} {
@@ -131,12 +132,21 @@ func (s testServices) diagnose(t *testing.T, c planted) {
 	if got := lab.Answer(run.Diagnosis); got != string(c.want) {
 		t.Fatalf("got %s, want %s\n%s", got, c.want, reasonsOf(run))
 	}
+	for _, f := range run.Diagnosis.Findings {
+		if saysWhere(c.probe) && f.Where() == "" {
+			t.Errorf("%s does not say where", f.Cause)
+		}
+	}
 	if c.at == "" {
 		return
 	}
 	if at := run.Diagnosis.Findings[0].Location; at == nil || !strings.Contains(at.Func, c.at) {
 		t.Errorf("the finding points to %v, want %s", at, c.at)
 	}
+}
+
+func saysWhere(probe evidence.Probe) bool {
+	return probe == evidence.Retry || probe == evidence.Cancel || probe == evidence.Stop || probe == evidence.Repeat
 }
 
 func reasonsOf(run *record.Run) string {

@@ -30,10 +30,10 @@ func (s testServices) findsLeaksPerRequest(t *testing.T) {
 		{"leaky", "temporary-file,one-in-twenty", evidence.Repeat, rules.CleanupFailed, "", nil},
 		{"leaky", "transaction", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
 		{"leaky", "connection,one-in-twenty,pool-starts-full,unhurried", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
-		{"leaky", "connection", evidence.Repeat, rules.ConnectionNotReturned, "", withoutPprof},
+		{"leaky", "connection", evidence.Repeat, rules.ConnectionNotReturned, "", withoutStacks},
 		{"leaky", "place", evidence.Repeat, rules.LeaseNotReleased, "", nil},
-		{"leaky", "place", evidence.Repeat, rules.LeakPerRequest, "", withoutPprof},
-		{"leaky", "thread,one-in-twenty", evidence.Repeat, rules.LeakPerRequest, "", withoutPprof},
+		{"leaky", "place", evidence.Repeat, rules.LeakPerRequest, "", withoutStacks},
+		{"leaky", "thread,one-in-twenty", evidence.Repeat, rules.LeakPerRequest, "", withoutStacks},
 		{"leaky", "watchers,one-in-twenty,workers", evidence.Repeat, rules.LeakPerRequest, "main.watchStock", nil},
 		{"leaky", "crashes", evidence.Repeat, rules.ServiceCrashed, "", nil},
 	}, s.diagnose)
@@ -42,7 +42,7 @@ func (s testServices) findsLeaksPerRequest(t *testing.T) {
 func (s testServices) passesSoundRepeats(t *testing.T) {
 	cases := []planted{
 		{"leaky", "one-key", evidence.Repeat, healthy, "", withOneKey},
-		{"leaky", "no-stacks,keep-alive", evidence.Repeat, healthy, "", withoutPprof},
+		{"leaky", "no-stacks,keep-alive", evidence.Repeat, healthy, "", withoutStacks},
 	}
 	for _, design := range []string{
 		"sound", "keep-alive,pool-starts-full", "workers", "file-cache", "background", "long-background", "fails-now-and-then", "slow", "rate-limit,says-so",

@@ -1,6 +1,7 @@
 package lab_test
 
 import (
+	"syscall"
 	"testing"
 	"time"
 
@@ -43,7 +44,7 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"notes", "no-dedup", evidence.Retry, rules.DuplicateWrite, "", nil},
 
 		{"ledger", "permit-leak-blocks", evidence.Cancel, rules.LeaseNotReleased, "", nil},
-		{"ledger", "permit-leak-blocks", evidence.Cancel, rules.LeakAfterDisconnect, "", withoutPprof},
+		{"ledger", "permit-leak-blocks", evidence.Cancel, rules.LeakAfterDisconnect, "", withoutStacks},
 		{"ledger", "rows-not-closed", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
 		{"feed", "seat-leak", evidence.Cancel, rules.LeaseNotReleased, "", nil},
 		{"feed", "buffer-left-open", evidence.Cancel, rules.LeaseNotReleased, "", nil},
@@ -53,8 +54,8 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"feed", "bare-send", evidence.Cancel, rules.ProducerLeftBlocked, "main.produce", nil},
 		{"feed", "no-rollback", evidence.Cancel, rules.ConnectionNotReturned, "", nil},
 		{"feed", "body-not-closed", evidence.Cancel, rules.HTTPConnectionLeak, "", nil},
-		{"feed", "body-not-closed", evidence.Cancel, rules.LeakAfterDisconnect, "", withoutPprof},
 		{"notes", "file-left-open", evidence.Cancel, rules.LeaseNotReleased, "", nil},
+		{"feed", "body-not-closed", evidence.Cancel, rules.LeakAfterDisconnect, "", withoutStacks},
 
 		{"ledger", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", nil},
 		{"ledger", "shutdown-with-spent-context", evidence.Stop, rules.AcceptedWorkLost, "", nil},
@@ -125,6 +126,9 @@ func (s testServices) catchesNarrowWindows(t *testing.T) {
 }
 
 func withoutPprof(t *target.Target) { t.Pprof = "" }
+
+// withoutStacks leaves SIGQUIT to the service, which these services then end at.
+func withoutStacks(t *target.Target) { t.Pprof, t.StopSignal = "", syscall.SIGQUIT }
 
 func withExtra(background string) func(*target.Target) {
 	return func(t *target.Target) { t.Env["EXTRA"] = background }

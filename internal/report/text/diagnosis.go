@@ -56,8 +56,8 @@ func (p *Printer) finding(f story.Finding, run *record.Run) {
 	} else {
 		p.Wrap("  ", Plain, f.Summary)
 	}
-	if f.Location != nil {
-		p.labelled("Where", Code, f.Location.String())
+	if where := f.Where(); where != "" {
+		p.labelled("Where", Code, where)
 	}
 	p.proof(f.Evidence, nil)
 	if f.Others > 0 {
