@@ -55,9 +55,9 @@ func (c *comparison) followUp(last *stacks.Dump) {
 		return
 	}
 	// What only the first request starts is no leak.
-	warm, _ := c.after(1, bound, c.moment())
+	warm, served := c.after(1, bound, c.moment())
 	left := last.Tasks.Active().Beyond(warm)
-	if len(warm) == 0 || len(left) == 0 {
+	if served == 0 || len(left) == 0 {
 		return
 	}
 	load := c.fillsPools
@@ -66,7 +66,8 @@ func (c *comparison) followUp(last *stacks.Dump) {
 	}
 	later, served := c.after(load, bound, c.settle)
 	if more := later.Beyond(warm); more.Count() > 1 && (served < 2*c.served || len(more.Beyond(left)) > 0 || len(left.Beyond(more)) > 0) {
-		c.after(2*served, 3*bound, c.settle)
+		// Nothing shows whether tasks are still ending, so the dump that would prove a leak gets the longest wait.
+		c.after(2*served, 3*bound, c.bound)
 	}
 }
 
@@ -98,6 +99,16 @@ func locateWrite(h *harness.Harness, in *harness.Instance) {
 	h.Keep(in.LastStacks())
 	request.Await(0)
 	h.DB.Release()
+}
+
+// locateLost shows where the work stood that a stop has cut short, if it has.
+func (w *work) locateLost() {
+	cutShort := func(p *harness.Pending) bool { return p != nil && !p.Await(0).Succeeded() }
+	if cutShort(w.job) || w.job != nil && !stored(w.DB.Rows(w.key)) {
+		locateWrite(w.Harness, startAlone(w.Harness))
+	} else if cutShort(w.slow) {
+		locateSlow(w.Harness, startAlone(w.Harness))
+	}
 }
 
 // locateSlow ends an instance while it works on a slow request.

@@ -87,22 +87,19 @@ func replayStop(h *harness.Harness) {
 		h.Keep(h.DB.Rows(jobOne), h.DB.Rows(jobTwo))
 	}
 
-	failed := w.failed()
+	failed, latest := w.failed(), w
 	refused := func(p *harness.Pending) bool { return p != w.upload && !accepted(p) }
 	if servedOn > linger/2 && len(w.requests()) > 0 && !slices.ContainsFunc(requests, refused) {
 		late := stopLate(h, servedOn, w)
 		jobs[lateJob], failed, w.held = late.job, failed || late.failed(), max(w.held, late.held)
+		latest = late
 	}
-	cutShort := func(p *harness.Pending) bool { return p != nil && !p.Await(0).Succeeded() }
-	jobLost := lastStacks && w.job != nil && (cutShort(w.job) || !stored(h.DB.Rows(jobOne)))
 	restart(h, jobs)
 	if failed {
 		control(h, w.held)
 	}
-	if jobLost {
-		locateWrite(h, startAlone(h))
-	} else if lastStacks && cutShort(w.slow) {
-		locateSlow(h, startAlone(h))
+	if lastStacks {
+		latest.locateLost()
 	}
 }
 

@@ -19,13 +19,15 @@ type work struct {
 	*harness.Harness
 	in                *harness.Instance
 	job, slow, upload *harness.Pending
+	// key is the job's.
+	key int
 	// held is how long the job was.
 	held time.Duration
 }
 
 // startWork starts a slow request beside a write only if both is set.
 func startWork(h *harness.Harness, in *harness.Instance, key int, both bool) *work {
-	t, w := h.Target, &work{Harness: h, in: in}
+	t, w := h.Target, &work{Harness: h, in: in, key: key}
 	if t.Write != nil {
 		h.DB.Hold()
 		sent := time.Now()

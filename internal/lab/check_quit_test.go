@@ -20,6 +20,7 @@ func (s testServices) findsTheSameWithoutPprof(t *testing.T) {
 		{"ledger", "permit-leak-blocks", evidence.Cancel, rules.LeaseNotReleased, "main.", withoutPprof},
 		{"feed", "sound-very-late", evidence.Cancel, healthy, "", brieflyWithoutPprof},
 		{"leaky", "watchers,one-in-twenty,workers", evidence.Repeat, rules.LeakPerRequest, "main.watchStock", withoutPprof},
+		{"leaky", "producer,one-in-twenty", evidence.Repeat, rules.ProducerLeftBlocked, "main.leak", withoutPprof},
 		{"leaky", "transaction", evidence.Repeat, rules.ConnectionNotReturned, "main.order", withoutPprof},
 		{"leaky", "workers", evidence.Repeat, healthy, "", withoutPprof},
 		{"ledger", "no-dedup", evidence.Retry, rules.DuplicateWrite, "main.", withoutPprof},
@@ -29,7 +30,7 @@ func (s testServices) findsTheSameWithoutPprof(t *testing.T) {
 }
 
 // brieflyWithoutPprof is for a stream that is too slow to be opened hundreds of times in a test.
-func brieflyWithoutPprof(t *target.Target) { t.Pprof, t.Stream.Batches = "", []int{12} }
+func brieflyWithoutPprof(t *target.Target) { t.Pprof, t.Stream.Batches = "", []int{8, 8, 8} }
 
 // quitCase is a sound service that is started by a script, in which "$@" is its own command.
 type quitCase struct {
