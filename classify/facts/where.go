@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -81,17 +82,14 @@ func (r *Resource) Kind() string {
 
 // namePattern has a star for the part in which names differ. It is empty if that is all of them.
 func namePattern(names []string) string {
-	if len(names) == 0 {
-		return ""
+	if len(slices.Compact(slices.Clone(names))) <= 1 {
+		return strings.Join(names[:min(len(names), 1)], "")
 	}
 	prefix, suffix := []rune(names[0]), []rune(names[0])
 	for _, name := range names {
 		for !strings.HasPrefix(name, string(prefix)) {
 			prefix = prefix[:len(prefix)-1]
 		}
-	}
-	if string(prefix) == names[0] && len(names) == 1 {
-		return names[0]
 	}
 	for _, name := range names {
 		for !strings.HasSuffix(name[len(string(prefix)):], string(suffix)) {

@@ -47,6 +47,7 @@ func (s testServices) quitsWithoutATrace(t *testing.T) {
 		{"no-traceback", `GOTRACEBACK=none exec "$@"`, true},
 		{"core", `ulimit -c "$(ulimit -H -c)"; GOTRACEBACK=crash exec "$@"`, true},
 		{"prefixed", `"$@" 2>&1 | sed 's/^/app: /'`, false},
+		{"caught", `CATCHES_QUIT=1 exec "$@"`, false},
 		{"silenced", `exec "$@" 2>/dev/null`, false},
 	}, func(t *testing.T, c quitCase) {
 		file := s.load(t, "feed", "sound", nil)

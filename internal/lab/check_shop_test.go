@@ -114,6 +114,11 @@ func checksTheShop(t *testing.T) {
 			if got := lab.Answer(run.Diagnosis); got != v.want[i] {
 				t.Errorf("%s: got %s, want %s\n%s", run.Probe, got, v.want[i], reasonsOf(run))
 			}
+			for _, f := range run.Diagnosis.Findings {
+				if saysWhere(run.Probe) && f.Location == nil {
+					t.Errorf("%s names no line, as the tutorial's findings do", f.Cause)
+				}
+			}
 		}
 	})
 }
