@@ -43,7 +43,7 @@ func startScript(t testing.TB, command ...string) script {
 	}
 	var complaints bytes.Buffer
 	cmd := exec.Command(testneed.Program(t, command[0]), command[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(env, added...), &complaints
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(env, added), &complaints
 	input, _ := cmd.StdinPipe()
 	output, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
