@@ -46,7 +46,9 @@ type markedStack struct {
 }
 
 func markStack(g *stacks.Group, marksOf func(*stacks.Frame) mark) markedStack {
-	s, inPython, foreign := markedStack{Group: g}, false, false
+	// These say what lies above the frame in hand: any call but a native one, a frame in Python, and one that is no library's.
+	var calling, inPython, foreign bool
+	s := markedStack{Group: g}
 	for _, f := range g.Frames {
 		m := marksOf(f)
 		if m&runsLoop != 0 && s.all&runsLoop == 0 {
@@ -55,7 +57,7 @@ func markStack(g *stacks.Group, marksOf func(*stacks.Frame) mark) markedStack {
 			s.loopWaits = !s.inLoop
 		}
 		if m&worker != 0 && s.all&worker == 0 {
-			s.working = foreign || s.all&(sleep|databaseCall|roundTrip) != 0 || s.all&inputOutput != 0 && s.all&receive == 0
+			s.working = foreign || calling && s.all&(receive|lock) == 0
 		}
 		s.all |= m
 		if s.own = s.own || f.Own(); !s.own {
@@ -64,7 +66,9 @@ func markStack(g *stacks.Group, marksOf func(*stacks.Frame) mark) markedStack {
 		if !inPython {
 			s.top |= m
 		}
-		inPython, foreign = inPython || f.File != "<built-in>" && !isNative(f.File), foreign || !f.Library()
+		if !isNative(f.File) {
+			calling, inPython, foreign = true, inPython || f.File != "<built-in>", foreign || !f.Library()
+		}
 	}
 	return s
 }

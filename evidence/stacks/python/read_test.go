@@ -130,6 +130,7 @@ func TestExcerptsOfLibraries(t *testing.T) {
 		view + ";dispatch (sqlalchemy/engine/base.py:1);" + request:                                                                                stacks.Unknown,
 		"select (selectors.py:1);_run_once (asyncio/base_events.py:1);run_forever (asyncio/base_events.py:1);" + view + ";" + request:              stacks.Unknown,
 		"select (selectors.py:1);_run_once (asyncio/base_events.py:1);run_forever (asyncio/base_events.py:1);serve (app.py:1)":                     stacks.Housekeeping,
+		"run (<built-in>);run (anyio/_backends/_asyncio.py:1)":                                                                                     stacks.Unknown,
 		"run (asyncio/runners.py:1);serve (app.py:1)":                                                                                              stacks.Housekeeping,
 		"wait (threading.py:1);get (queue.py:1);run (anyio/_backends/_asyncio.py:1)":                                                               stacks.Housekeeping,
 	} {
