@@ -21,7 +21,7 @@ async def report():
     if BUG == "blocks-the-loop":
         time.sleep(0.3)
     else:
-        await asyncio.to_thread(time.sleep, 0.3)
+        await asyncio.to_thread(time.sleep, 0.6)
     return "done"
 
 

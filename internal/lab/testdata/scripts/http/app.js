@@ -10,7 +10,7 @@ function render() {
 
 async function report(res) {
   if (BUG === 'blocks-the-loop') render()
-  else await sleep(300)
+  else await sleep(600)
   res.end('done')
 }
 
