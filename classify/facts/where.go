@@ -12,13 +12,14 @@ import (
 // Work is the request that a finding is about: the first of those that it cites, or else the one that its probe repeats.
 func (f *Facts) Work(cited evidence.Observations) *evidence.Observation {
 	roles := []evidence.Role{evidence.RoleWrite, evidence.RoleStream, evidence.RoleRequest}
-	switch {
-	case f.Probe == evidence.Stop:
+	switch f.Probe {
+	case evidence.Stop:
 		return cited.Requests(append(roles, evidence.RoleSlow, evidence.RoleUpload)...).First()
-	case f.Probe == evidence.Retry, f.Probe == evidence.Cancel, f.Probe == evidence.Repeat:
+	case evidence.Retry, evidence.Cancel, evidence.Repeat:
 		return f.Observations.Requests(roles...).First()
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Table is the one that writes were held at, if the bundle names it.
