@@ -67,6 +67,10 @@ func (l *logReader) source(name []byte) *source {
 }
 
 func (l *logReader) Frame(line []byte) bool {
+	if l.bare && len(line) == 0 {
+		l.current.blank = true // This spares every reader a search for a header.
+		return true
+	}
 	return l.bare && !scan.Starts(line, headerWord) && l.current.frameLine(line)
 }
 
