@@ -50,6 +50,8 @@ type Progress struct {
 	// Hints counts those taken in each case.
 	Hints    map[string]int `json:"hints"`
 	Attempts []Attempt      `json:"attempts"`
+	// Repairs lists the profiles whose repair passed.
+	Repairs []string `json:"repairs,omitempty"`
 }
 
 // Attempt is the first answer to a case.
@@ -155,4 +157,14 @@ func (s State) Answer(solution Solution, a Answer) (g Grade, first bool, err err
 		return nil
 	})
 	return g, first, err
+}
+
+// Repaired records that a profile's repair passed.
+func (s State) Repaired(profile string) error {
+	return s.update(func(p *Progress) error {
+		if !slices.Contains(p.Repairs, profile) {
+			p.Repairs = append(p.Repairs, profile)
+		}
+		return nil
+	})
 }
