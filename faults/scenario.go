@@ -25,13 +25,17 @@ const parting = 450 * time.Millisecond
 type Scenario struct {
 	Entry
 	Variant fault.Variant
+	// Also is a second fault of the family, which is there or is mended together with the first.
+	Also *fault.Fault
+	// Herring is something harmless that looks like a fault.
+	Herring service.Herring
 }
 
 // Scenarios lists both twins of each fault, the buggy one first.
 func Scenarios(entries []Entry) []Scenario {
 	var all []Scenario
 	for _, e := range entries {
-		all = append(all, Scenario{e, fault.Buggy}, Scenario{e, fault.Fixed})
+		all = append(all, Scenario{Entry: e, Variant: fault.Buggy}, Scenario{Entry: e, Variant: fault.Fixed})
 	}
 	return all
 }
@@ -41,9 +45,11 @@ func (s Scenario) String() string { return s.Profile + " " + string(s.Variant) }
 // Other is the scenario's twin.
 func (s Scenario) Other() Scenario {
 	if s.Variant == fault.Buggy {
-		return Scenario{s.Entry, fault.Fixed}
+		s.Variant = fault.Fixed
+	} else {
+		s.Variant = fault.Buggy
 	}
-	return Scenario{s.Entry, fault.Buggy}
+	return s
 }
 
 // Answer is the diagnosis that the scenario must get: its cause, or "healthy".
@@ -61,7 +67,7 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Profile, spec.Variant = s.Profile, string(s.Variant)
+	spec.Profile, spec.Variant, spec.Herring = s.Profile, string(s.Variant), s.Herring
 	told, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func answerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if answer.Cause == "" {
+			if len(answer.Causes) == 0 {
 				return errors.New("name the cause with --cause: choose from " + strings.Join(s.Choices, ", "))
 			}
 			grade, first, err := state.Answer(s, answer)
@@ -117,7 +117,7 @@ func answerCommand() *cobra.Command {
 			return show(cmd, result, result.print)
 		},
 	}
-	cmd.Flags().StringVar(&answer.Cause, "cause", "", "one of the case's choices; healthy means that nothing is wrong")
+	cmd.Flags().StringSliceVar((*[]string)(&answer.Causes), "cause", nil, "one of the case's choices, or several in a hard case; healthy means that nothing is wrong")
 	cmd.Flags().StringSliceVar(&answer.Evidence, "evidence", nil, "the observations that prove it and rule out its nearest rival")
 	key.addTo(cmd)
 	return cmd

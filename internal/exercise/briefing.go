@@ -18,6 +18,8 @@ type Briefing struct {
 	Probe      string   `json:"probe"`
 	Predict    string   `json:"predict"`
 	Choices    []Choice `json:"choices"`
+	// Hard marks a case that may have several causes, and has something harmless that looks like one.
+	Hard bool `json:"hard,omitempty"`
 }
 
 // Choice is one possible answer.

@@ -86,7 +86,7 @@ func NewBatch(ctx context.Context, runner Runner, seed uint64, count int, pool [
 				return err
 			}
 			id := caseID(b.Key.Batch, i)
-			b.Cases[i], b.Key.Cases[i] = Case{id, b.Key.Batch, Brief(p.Family), subject.Bundle}, solve(id, p, subject)
+			b.Cases[i], b.Key.Cases[i] = Case{id, b.Key.Batch, p.Brief(), subject.Bundle}, solve(id, p, subject)
 			mu.Lock()
 			defer mu.Unlock()
 			done++

@@ -12,17 +12,7 @@ import (
 
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
-	"github.com/diaglab/diaglab/internal/disguise"
 )
-
-// One case in this many is a fixed twin.
-const soundOdds = 5
-
-// Pick is a scenario with the disguise in which it runs.
-type Pick struct {
-	faults.Scenario
-	Disguise disguise.Disguise
-}
 
 // Pool lists the faults of the named families together with the named
 // profiles, in the catalogue's order. No names give the whole catalogue.
@@ -62,15 +52,6 @@ func Draw(seed uint64, count int, pool []faults.Entry) []Pick {
 		picks, deck = append(picks, pickTwin(random, pool[deck[0]])), deck[1:]
 	}
 	return picks
-}
-
-func pickTwin(random *rand.Rand, e faults.Entry) Pick {
-	variant := fault.Buggy
-	if random.IntN(soundOdds) == 0 {
-		variant = fault.Fixed
-	}
-	// The zero disguise is none.
-	return Pick{faults.Scenario{Entry: e, Variant: variant}, disguise.Disguise(max(random.Uint64(), 1))}
 }
 
 // Ids have no vowel or digit, so that none spells a word or a profile.

@@ -15,7 +15,7 @@ import (
 
 // Format is the format of the key, progress and answer files that this release
 // writes, and the newest that it reads.
-const Format = 1
+const Format = 2
 
 const maxFileBytes = 64 << 20
 

@@ -107,7 +107,7 @@ func TestAnswersAtOnceAreAllKept(t *testing.T) {
 		learners.Go(func() {
 			s := model
 			s.ID = fmt.Sprint("case", i/2)
-			if _, _, err := state.Answer(s, Answer{Cause: s.Cause}); err != nil {
+			if _, _, err := state.Answer(s, Answer{Causes: Causes{s.Cause}}); err != nil {
 				t.Error(err)
 			}
 		})

@@ -1,12 +1,9 @@
 package exercise
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -27,13 +24,6 @@ const (
 	maxCitations = 12
 	strayPercent = 15
 )
-
-// Answer is a learner's diagnosis.
-type Answer struct {
-	Cause string `json:"cause"`
-	// Evidence holds observation ids.
-	Evidence []string `json:"evidence"`
-}
 
 // Grade is a marked answer.
 type Grade struct {
@@ -59,7 +49,7 @@ func (s Solution) Grade(given Answer, hints int) (Grade, error) {
 	if err != nil {
 		return Grade{}, err
 	}
-	g := Grade{Case: s.ID, Right: a.Cause == s.Cause, Marks: []Mark{s.markCause(a)}}
+	g := Grade{Case: s.ID, Right: strings.Join(a.Causes, ", ") == s.Cause, Marks: []Mark{s.markCause(a)}}
 	if !s.Live {
 		proof, rival := s.markProof(a), s.markRivals(a)
 		g.Marks = append(g.Marks, proof, rival, s.markStrays(a, proof.Points+rival.Points))
@@ -73,41 +63,17 @@ func (s Solution) Grade(given Answer, hints int) (Grade, error) {
 	return g, nil
 }
 
-// read puts an answer as it was typed into the case's own spelling.
-func (s Solution) read(given Answer) (Answer, error) {
-	a := Answer{Cause: strings.Join(strings.FieldsFunc(strings.ToLower(given.Cause), func(r rune) bool { return unicode.IsSpace(r) || r == '_' }), "-")}
-	if a.Cause == "nothing-is-wrong" {
-		a.Cause = Healthy
-	}
-	if !slices.Contains(s.Choices, a.Cause) {
-		return a, fmt.Errorf("%q is not a choice in case %s: choose from %s", given.Cause, s.ID, strings.Join(s.Choices, ", "))
-	}
-	for id := range strings.FieldsFuncSeq(strings.Join(given.Evidence, " "), func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
-		if s.Live {
-			return a, errors.New("a live case has no observations to cite: give the cause alone")
-		}
-		digits, prefixed := strings.CutPrefix(strings.ToLower(id), "o")
-		n, err := strconv.Atoi(digits)
-		if !prefixed || err != nil || n < 1 || n > s.Observations {
-			return a, fmt.Errorf("case %s has no observation %q: its ids run from o1 to o%d", s.ID, id, s.Observations)
-		}
-		a.Evidence = append(a.Evidence, fmt.Sprint("o", n))
-	}
-	a.Evidence = distinct(a.Evidence)
-	return a, nil
-}
-
 func (s Solution) markCause(a Answer) Mark {
 	m := Mark{For: "cause", OutOf: causePoints}
 	if s.Live {
 		m.OutOf += proofPoints + rivalPoints
 	}
-	if a.Cause == s.Cause {
+	if strings.Join(a.Causes, ", ") == s.Cause {
 		m.Points, m.Reasons = m.OutOf, []string{"The answer is " + s.Cause + ", as you said."}
 		return m
 	}
-	m.Reasons = []string{fmt.Sprintf("The answer is %s, and you said %s.", s.Cause, a.Cause)}
-	if i := slices.IndexFunc(s.Rivals, func(r Rival) bool { return r.Cause == a.Cause }); i >= 0 {
+	m.Reasons = []string{fmt.Sprintf("The answer is %s, and you said %s.", s.Cause, and(a.Causes))}
+	if i := slices.IndexFunc(s.Rivals, func(r Rival) bool { return r.Cause == strings.Join(a.Causes, ", ") }); i >= 0 {
 		m.Reasons = append(m.Reasons, fmt.Sprintf("Against that: %s%s.", s.Rivals[i].Because, s.see(s.Rivals[i].Evidence[0])))
 	}
 	return m
@@ -142,8 +108,8 @@ func (s Solution) markProof(a Answer) Mark {
 	}
 	worth := proofPoints
 	switch {
-	case a.Cause == s.Cause:
-	case s.Cause != Healthy && len(s.Rivals) > 0 && a.Cause == s.Rivals[0].Cause:
+	case strings.Join(a.Causes, ", ") == s.Cause:
+	case s.Cause != Healthy && len(s.Rivals) > 0 && strings.Join(a.Causes, ", ") == s.Rivals[0].Cause:
 		worth = nearMissPoints
 		m.Reasons = append(m.Reasons, fmt.Sprintf("You named the nearest rival, so the proof earns up to %d.", worth))
 	default:
@@ -177,7 +143,7 @@ func (s Solution) match(cited []string) []string {
 // markRivals gives full marks for ruling out the nearest rival, and half for each other.
 func (s Solution) markRivals(a Answer) Mark {
 	m := Mark{For: "rival", OutOf: rivalPoints}
-	if a.Cause != s.Cause {
+	if strings.Join(a.Causes, ", ") != s.Cause {
 		m.Reasons = []string{"Ruling a rival out counts only with the right answer."}
 		return m
 	}

@@ -63,7 +63,7 @@ func TestScoresOfStrategies(t *testing.T) {
 		least, under float64
 	}{
 		{"the classifier's own answers", (*recording).ownAnswer, 100, 101},
-		{"the right cause, citing everything", func(r *recording) Answer { return Answer{r.Answer(), ids(r.Bundle.Observations)} }, 40, 60},
+		{"the right cause, citing everything", func(r *recording) Answer { return Answer{Causes{r.Answer()}, ids(r.Bundle.Observations)} }, 40, 60},
 		{"the best guess from the briefing", func(r *recording) Answer { return bySymptom[r.Family.Symptom] }, 1, 25},
 		{"the best constant answer", func(*recording) Answer { return constant }, 1, 25},
 	} {
@@ -78,8 +78,8 @@ func TestScoresOfStrategies(t *testing.T) {
 func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
 	for name, r := range recorded(t) {
 		s := r.solution()
-		own, heap := must(s.Grade(r.ownAnswer(), 0))(t), must(s.Grade(Answer{s.Cause, ids(r.Bundle.Observations)}, 0))(t)
-		if bare := must(s.Grade(Answer{Cause: s.Cause}, 0))(t); own.Score != 100 || heap.Score >= 60 || bare.Score != causePoints {
+		own, heap := must(s.Grade(r.ownAnswer(), 0))(t), must(s.Grade(Answer{Causes{s.Cause}, ids(r.Bundle.Observations)}, 0))(t)
+		if bare := must(s.Grade(Answer{Causes: Causes{s.Cause}}, 0))(t); own.Score != 100 || heap.Score >= 60 || bare.Score != causePoints {
 			t.Errorf("%s: %d for its proof, %d for everything, %d for the cause alone", name, own.Score, heap.Score, bare.Score)
 		}
 	}
@@ -131,7 +131,7 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 		}, 100},
 	} {
 		r := recorded(t)[c.scenario]
-		if g := must(r.solution().Grade(Answer{r.Answer(), ids(c.cite(r.Bundle.Observations))}, 0))(t); g.Score != c.want {
+		if g := must(r.solution().Grade(Answer{Causes{r.Answer()}, ids(c.cite(r.Bundle.Observations))}, 0))(t); g.Score != c.want {
 			t.Errorf("%s, citing %s: %d, want %d\n%+v", c.scenario, c.citing, g.Score, c.want, g.Marks)
 		}
 	}
@@ -141,7 +141,7 @@ func TestAnyTrialThatShowsTheCauseProvesIt(t *testing.T) {
 	r, showing := recorded(t)["G5 buggy"], 0
 	clean := ids(r.Bundle.Observations.In(evidence.StepClean).Of(evidence.KindTrial))
 	for _, trial := range r.Run.Diagnosis.Trials {
-		g := must(r.solution().Grade(Answer{r.Answer(), append([]string{trial.Observation}, clean...)}, 0))(t)
+		g := must(r.solution().Grade(Answer{Causes{r.Answer()}, append([]string{trial.Observation}, clean...)}, 0))(t)
 		if showing += len(trial.Causes); (g.Score == 100) != (len(trial.Causes) > 0) {
 			t.Errorf("%s shows %v, and scored %d", trial.ID, trial.Causes, g.Score)
 		}
@@ -154,7 +154,7 @@ func TestAnyTrialThatShowsTheCauseProvesIt(t *testing.T) {
 func TestAWrongCauseEarnsLittle(t *testing.T) {
 	r := recorded(t)["B buggy"]
 	for cause, want := range map[string]int{"check-then-insert-race": nearMissPoints, "key-reuse-swallowed": 0, Healthy: 0} {
-		if g := must(r.solution().Grade(Answer{cause, r.ownAnswer().Evidence}, 0))(t); g.Right || g.Score != want {
+		if g := must(r.solution().Grade(Answer{Causes{cause}, r.ownAnswer().Evidence}, 0))(t); g.Right || g.Score != want {
 			t.Errorf("%s: %+v, want %d", cause, g, want)
 		}
 	}
@@ -162,13 +162,13 @@ func TestAWrongCauseEarnsLittle(t *testing.T) {
 
 func TestTypingIsForgivenAndMistypingIsAnError(t *testing.T) {
 	r := recorded(t)["B buggy"]
-	typed := Answer{" Duplicate write on retry ", []string{strings.ToUpper(strings.Join(r.ownAnswer().Evidence, ", ")), ""}}
+	typed := Answer{Causes{" Duplicate write on retry "}, []string{strings.ToUpper(strings.Join(r.ownAnswer().Evidence, ", ")), ""}}
 	if g := must(r.solution().Grade(typed, 0))(t); g.Score != 100 {
 		t.Errorf("%+v scored %d", typed, g.Score)
 	}
 	for mistake, a := range map[string]Answer{
-		"duplicate-write": {Cause: "duplicate-write"}, "lock-deadlock": {Cause: "lock-deadlock"},
-		"o999": {Healthy, []string{"o999"}}, "o0": {Healthy, []string{"o0"}}, "012": {Healthy, []string{"012"}},
+		"duplicate-write": {Causes: Causes{"duplicate-write"}}, "lock-deadlock": {Causes: Causes{"lock-deadlock"}},
+		"o999": {Causes{Healthy}, []string{"o999"}}, "o0": {Causes{Healthy}, []string{"o0"}}, "012": {Causes{Healthy}, []string{"012"}},
 	} {
 		if _, err := r.solution().Grade(a, 0); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", mistake)) {
 			t.Errorf("%+v gave %v", a, err)
@@ -179,10 +179,10 @@ func TestTypingIsForgivenAndMistypingIsAnError(t *testing.T) {
 func TestALiveCaseIsGradedOnItsCause(t *testing.T) {
 	s := recorded(t)["C5 buggy"].solution()
 	s.Live = true
-	if g := must(s.Grade(Answer{Cause: s.Cause}, 1))(t); g.Score != 95 {
+	if g := must(s.Grade(Answer{Causes: Causes{s.Cause}}, 1))(t); g.Score != 95 {
 		t.Errorf("%+v", g)
 	}
-	if _, err := s.Grade(Answer{s.Cause, []string{"o1"}}, 0); err == nil {
+	if _, err := s.Grade(Answer{Causes{s.Cause}, []string{"o1"}}, 0); err == nil {
 		t.Error("it took a citation")
 	}
 }
@@ -207,9 +207,9 @@ func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		r := all[rapid.SampledFrom(names).Draw(rt, "scenario")]
 		s, hints := r.solution(), rapid.IntRange(0, 4).Draw(rt, "hints")
-		a := Answer{rapid.SampledFrom(s.Choices).Draw(rt, "cause"), rapid.SliceOf(rapid.SampledFrom(ids(r.Bundle.Observations))).Draw(rt, "cited")}
+		a := Answer{Causes{rapid.SampledFrom(s.Choices).Draw(rt, "cause")}, rapid.SliceOf(rapid.SampledFrom(ids(r.Bundle.Observations))).Draw(rt, "cited")}
 		g, err := s.Grade(a, hints)
-		again, _ := s.Grade(Answer{a.Cause, rapid.Permutation(slices.Concat(a.Evidence, a.Evidence)).Draw(rt, "reordered")}, hints)
+		again, _ := s.Grade(Answer{a.Causes, rapid.Permutation(slices.Concat(a.Evidence, a.Evidence)).Draw(rt, "reordered")}, hints)
 		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !g.Right && g.Score > nearMissPoints {
 			rt.Fatalf("%+v, then %+v, %v", g, again, err)
 		}

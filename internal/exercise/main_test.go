@@ -82,7 +82,7 @@ func (r *recording) solution() Solution { return solve("ghjkmnpq-01", r.Pick, r.
 // ownAnswer is what the classifier would hand in.
 func (r *recording) ownAnswer() Answer {
 	d := r.Run.Diagnosis
-	a := Answer{Cause: lab.Answer(d)}
+	a := Answer{Causes: Causes{lab.Answer(d)}}
 	if len(d.Findings) > 0 {
 		d.Evidence, d.RuledOut = d.Findings[0].Evidence, d.Findings[0].RuledOut
 	}

@@ -45,7 +45,7 @@ func fillIn(tab *browsertest.Tab, prediction string, a Answer) {
 	for _, id := range distinct(a.Evidence) {
 		tab.Click(fmt.Sprintf("[name=evidence][value=%s]", id))
 	}
-	tab.Click(fmt.Sprintf("[name=cause][value=%s]", a.Cause))
+	tab.Click(fmt.Sprintf("[name=cause][value=%s]", a.Causes[0]))
 }
 
 func TestPlayingACaseThroughInABrowser(t *testing.T) {

@@ -104,7 +104,7 @@ func (g *Game) takeHint(w http.ResponseWriter, r *http.Request, solution Solutio
 
 func (g *Game) takeAnswer(w http.ResponseWriter, r *http.Request, solution Solution) {
 	if g.current.grade == nil {
-		answer := Answer{r.PostForm.Get("cause"), r.PostForm["evidence"]}
+		answer := Answer{r.PostForm["cause"], r.PostForm["evidence"]}
 		if _, err := solution.read(answer); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return

@@ -19,6 +19,8 @@ type Solution struct {
 	Cause   string   `json:"cause"`
 	Summary string   `json:"summary"`
 	Choices []string `json:"choices"`
+	// Hard marks a case that takes several causes.
+	Hard bool `json:"hard,omitempty"`
 	// Live marks a case whose learner gathers their own evidence, and cites none.
 	Live bool `json:"live,omitempty"`
 	// Observations is how many there are: the ids run from o1.
@@ -57,7 +59,7 @@ func solve(id string, p Pick, subject report.Subject) Solution {
 	if len(d.Findings) > 0 {
 		proof = d.Findings[0]
 	}
-	s := Solution{ID: id, Profile: p.Profile, Variant: string(p.Variant), Cause: p.Answer(), Summary: proof.Summary, Observations: len(all)}
+	s := Solution{ID: id, Profile: p.Profile, Variant: string(p.Variant), Cause: p.Answer(), Hard: p.Hard(), Summary: proof.Summary, Observations: len(all)}
 	for _, choice := range Brief(p.Family).Choices {
 		s.Choices = append(s.Choices, choice.Cause)
 	}

@@ -39,6 +39,7 @@ type Spec struct {
 	// ByHand has the service hold its own writes, since no driver holds a lock.
 	ByHand   bool
 	Disguise disguise.Disguise
+	Herring  Herring
 }
 
 // Scaled applies Scale to a time.
@@ -99,6 +100,7 @@ func (s *Service) Run(setup func(*Service) error) int {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	s.Disguise.Background()
+	s.mislead()
 	if err := s.start(setup); err != nil {
 		s.Log.Error("cannot start", "error", err)
 		return 1
