@@ -105,7 +105,7 @@ func tabulate(a *diagnosis.Analysis, s *facts.Stacks, suspects []ranked) {
 func group(s *facts.Stacks, same stacks.Tasks, role diagnosis.Role) diagnosis.Group {
 	first := same[0]
 	g := diagnosis.Group{
-		Frame: first.Site(), Activity: first.Doing(), Count: same.Count(), Call: first.Call(), TaskName: first.Name,
+		Frame: first.Site(), Activity: first.Doing(), Count: same.Count(), Call: first.Call(), Caller: first.Caller(), TaskName: first.Name,
 		Role: role, Minutes: same.Minutes(), Unmoved: s.Unmoved(same...), Tasks: same,
 	}
 	if g.Grew, _ = s.Growth(same...); first.Is(stacks.WatchesTransaction) {

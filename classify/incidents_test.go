@@ -52,7 +52,7 @@ func TestIncidents(t *testing.T) {
 		{name: "streams-and-pollers"},
 		{name: "open-streams"},
 		{name: "spare-workers", blind: "aged"},
-		{name: "busy-pool", blind: "aged"},
+		{name: "busy-pool", blind: "aged, two in one file, then sigquit"},
 		{name: "back-pressure", blind: "aged"},
 		{name: "contention", blind: "aged"},
 	} {

@@ -50,8 +50,9 @@ type Group struct {
 	stacks.Frame
 	Activity string `json:"activity"`
 	Count    int    `json:"count"`
-	// Call is the library function that it waits in, CreatedBy the statement that started it, and TaskName its first task's.
+	// Call is the library function that it waits in, Caller the function that it runs under, CreatedBy the statement that started it, and TaskName its first task's.
 	Call      *stacks.Frame `json:"call,omitempty"`
+	Caller    *stacks.Frame `json:"caller,omitempty"`
 	CreatedBy *stacks.Frame `json:"created_by,omitempty"`
 	TaskName  string        `json:"task_name,omitempty"`
 	// Role is empty for a group that is part of no suspect.

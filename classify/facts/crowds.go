@@ -19,12 +19,22 @@ type Crowd struct {
 // Notable is the rank that takes more than one sign, or else very many tasks.
 const Notable = 40
 
+// setting is what a crowd is compared with.
+type setting struct {
+	// oldest is the longest wait, which stands for the age of the process.
+	total, oldest, sockets int
+	// working has the crews of which some member is at work.
+	working map[string]bool
+}
+
 // rankCrowds ranks every task of the dump, the highest first.
 func (s *Stacks) rankCrowds() {
-	total, oldest := s.Tasks.Count(), s.Tasks.Minutes()
-	sockets := s.Tasks.Where(onSocket).Count()
+	all := setting{total: s.Tasks.Count(), oldest: s.Tasks.Minutes(), sockets: s.Tasks.Where(onSocket).Count(), working: map[string]bool{}}
+	for _, g := range s.Tasks.AtWork().Where(Busy) {
+		all.working[crew(g)] = true
+	}
 	for _, same := range s.Tasks.ByLine() {
-		s.Crowds = append(s.Crowds, Crowd{same, s.rank(same, total, oldest, sockets)})
+		s.Crowds = append(s.Crowds, Crowd{same, s.rank(same, all)})
 	}
 	slices.SortStableFunc(s.Crowds, func(a, b Crowd) int { return cmp.Compare(b.Rank, a.Rank) })
 }
@@ -32,12 +42,12 @@ func (s *Stacks) rankCrowds() {
 // A pool of up to largestPool workers is taken for a choice, and a greater one for a pile.
 const largestPool = 1024
 
-// rank adds up the signs. The oldest wait of the dump stands for the age of the process.
-func (s *Stacks) rank(same stacks.Tasks, total, oldest, sockets int) float64 {
+// rank adds up the signs.
+func (s *Stacks) rank(same stacks.Tasks, all setting) float64 {
 	g, n := same[0], same.Count()
 	counts, gain := s.Growth(same...)
 	brief, aged := isBrief(g), same.Minutes() > 0
-	rank := 10*math.Log10(float64(n)) + 30*float64(n)/float64(max(total, 10))
+	rank := 10*math.Log10(float64(n)) + 30*float64(n)/float64(max(all.total, 10))
 	for _, sign := range []struct {
 		seen   bool
 		points float64
@@ -45,19 +55,21 @@ func (s *Stacks) rank(same stacks.Tasks, total, oldest, sockets int) float64 {
 		{gain >= 5 && s.Accumulates(same, counts), 25},
 		{s.Abandoned(same), 20},
 		{brief && aged, 40},
-		{brief && !aged && g.Activity != stacks.Locking && s.Unmoved(same...) > 0, 20},
+		{brief && !aged && g.Activity != stacks.Locking && (g.Is(stacks.Handler) || !g.Is(stacks.Produces)) && s.Unmoved(same...) > 0, 20},
 		// Somebody has picked these few out of a dump.
 		{brief && !s.Whole && len(s.Tasks) < 10, 25},
 		{brief && !g.AtWork(), 15},
 
 		{Idle(g), -15},
+		{Idle(g) && all.working[crew(g)], -15},
 		{g.Activity == stacks.Housekeeping, -20},
-		{IsStream(g) || g.Is(stacks.WatchesClient), -45},
+		{IsStream(g) || g.Is(stacks.WatchesClient|stacks.KeepsConnection), -45},
+		{s.Moving(same), -25},
 		// A server has a task or two for each connection.
-		{!brief && n <= 2*sockets, -15},
+		{!brief && !g.Is(stacks.Handler) && n <= 2*all.sockets, -15},
 		{n >= 3 && gain == 0 && n <= largestPool && startedTogether(same), -15},
 		// What has waited since the process began is most likely meant to.
-		{aged && same.Minutes() == oldest && !g.Is(stacks.Handler) && g.Depth() <= 1 && n < 3, -20},
+		{aged && same.Minutes() == all.oldest && !g.Is(stacks.Handler) && g.Depth() <= 1 && n < 3, -20},
 	} {
 		if sign.seen {
 			rank += sign.points
@@ -78,7 +90,7 @@ func isBrief(g *stacks.Group) bool {
 	case stacks.RoundTrip:
 		return !g.Is(stacks.ReadsBody) || g.Is(stacks.Handler) && !IsStream(g)
 	}
-	return g.Is(stacks.WantsSlot|stacks.Produces) || g.Is(stacks.Handler) && !IsStream(g) || isClosing(g)
+	return g.Is(stacks.WantsSlot|stacks.Produces) || g.Is(stacks.Handler) && !IsStream(g) && !g.Is(stacks.Selects) || isClosing(g)
 }
 
 func onSocket(g *stacks.Group) bool {
@@ -87,7 +99,7 @@ func onSocket(g *stacks.Group) bool {
 
 // isClosing goes by the names that every language gives to the call that ends something.
 func isClosing(g *stacks.Group) bool {
-	return slices.ContainsFunc(waitingCalls(g), func(f *stacks.Frame) bool {
+	return slices.ContainsFunc(innermost(g, func(f *stacks.Frame) bool { return !f.Library() }), func(f *stacks.Frame) bool {
 		name := f.Func[strings.LastIndexByte(f.Func, '.')+1:]
 		return strings.EqualFold(name, "close") || strings.EqualFold(name, "stop") || strings.EqualFold(name, "shutdown")
 	})
@@ -124,7 +136,7 @@ func (s *Stacks) Accumulates(tasks stacks.Tasks, counts []int) bool {
 // Abandoned reports whether most of the tasks have outlived the requests, tasks or executors that they were started for.
 func (s *Stacks) Abandoned(tasks stacks.Tasks) bool {
 	const several, executors = 3, 50
-	if tasks.Count() < several || tasks[0].Is(stacks.Handler) {
+	if tasks.Count() < several || tasks[0].Is(stacks.Handler) || onSocket(tasks[0]) {
 		return false
 	}
 	if tasks[0].Pool != "" {

@@ -78,7 +78,11 @@ func (s *Stacks) findGates() {
 	index := passingsOf(s.Tasks.Where(func(g *stacks.Group) bool { return Busy(g) || g.Is(stacks.HoldsSlot) }))
 	inSlots := s.Tasks.With(stacks.HoldsSlot).LargestFirst()
 	var explained stacks.Tasks
-	for _, same := range parked.BySite() {
+	type call struct {
+		site   stacks.Frame
+		caller *stacks.Frame
+	}
+	for _, same := range stacks.Partition(parked.LargestFirst(), func(g *stacks.Group) call { return call{g.Site(), g.Caller()} }) {
 		g := same[0]
 		if !g.Is(stacks.WantsSlot) && g.Call() != nil {
 			// Inside a library, one that is past the wait is making the call whose result the others will share.
@@ -100,9 +104,19 @@ func (s *Stacks) findGates() {
 		}
 		if s.isExhausted(gate) {
 			s.Gates, explained = append(s.Gates, gate), append(append(explained, same...), gate.Holders...)
+		} else if len(gate.Holders) > 0 && !g.Is(stacks.Handler) {
+			s.InTurn = append(s.InTurn, same...)
 		}
 	}
 	s.explain(explained)
+	// Those that wait for a second slot are the holders at another gate, which tells the story.
+	holding := map[*stacks.Group]bool{}
+	for _, gate := range s.Gates {
+		for _, h := range gate.Holders {
+			holding[h] = holding[h] || h != gate.Waiters[0] && gate.Nested()
+		}
+	}
+	s.Gates = slices.DeleteFunc(s.Gates, func(g Gate) bool { return len(g.Holders) == 0 && holding[g.Waiters[0]] })
 }
 
 // slotHolders picks, of the tasks that run in some limited group's slots, those of the waiter's group.
@@ -137,12 +151,12 @@ func (s *Stacks) isExhausted(g Gate) bool {
 	if len(g.Holders) == 0 && (g.Waiters.Count() > few || s.Stuck(g.Waiters...)) {
 		return true
 	}
-	return g.Waiters.Minutes() > 0 || g.Waiters.With(stacks.Handler).Count() > few || gain > few || g.Nested()
+	return g.Waiters.Minutes() > 0 && s.Stuck(g.Holders...) || g.Waiters.With(stacks.Handler).Count() > few || gain > few || g.Nested()
 }
 
 // Nested reports whether all that have a slot are waiting for another.
 func (g Gate) Nested() bool {
-	return len(g.Holders) > 0 && len(g.Holders.Lacking(stacks.WantsSlot)) == 0
+	return len(g.Holders) > 0 && !slices.ContainsFunc(g.Holders, func(h *stacks.Group) bool { return !h.Is(stacks.WantsSlot) && h.Site() != g.Waiters[0].Site() })
 }
 
 // findChildren links the tasks that wait for others to end to those that they started.

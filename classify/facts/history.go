@@ -86,18 +86,34 @@ func (s *Stacks) Lasting(tasks ...*stacks.Group) string {
 // Growth gives the count at the tasks' places in each dump, and by how much it grew.
 // It is nil unless the count never fell and still grew in the last step, which a full pool does not.
 func (s *Stacks) Growth(tasks ...*stacks.Group) (counts []int, gain int) {
-	n := len(s.sizes)
-	if n < 2 {
+	counts = s.counts(tasks)
+	n := len(counts)
+	if n < 2 || !slices.IsSorted(counts) || counts[n-1] == counts[n-2] {
 		return nil, 0
 	}
-	counts = make([]int, n)
-	for place := range stacks.Tasks(tasks).Sizes() {
+	return counts, counts[n-1] - counts[0]
+}
+
+// Moving reports whether the dump before shows that the tasks' wait does end: there were more, or as many and most have gone.
+func (s *Stacks) Moving(tasks stacks.Tasks) bool {
+	counts := s.counts(tasks)
+	if len(counts) < 2 {
+		return false
+	}
+	before, now := counts[len(counts)-2], counts[len(counts)-1]
+	return 10*now < 9*before || s.Previous != nil && 2*now < 3*before && 2*s.Unmoved(tasks...) < min(before, tasks.Count())
+}
+
+// counts gives the number at the tasks' places in each dump that was compared.
+func (s *Stacks) counts(tasks stacks.Tasks) []int {
+	if len(s.sizes) < 2 {
+		return nil
+	}
+	counts := make([]int, len(s.sizes))
+	for place := range tasks.Sizes() {
 		for i, sizes := range s.sizes {
 			counts[i] += sizes[place]
 		}
 	}
-	if !slices.IsSorted(counts) || counts[n-1] == counts[n-2] {
-		return nil, 0
-	}
-	return counts, counts[n-1] - counts[0]
+	return counts
 }

@@ -37,7 +37,7 @@ type Holder struct {
 // Place is the code to read first: the program's that took the lock or runs under it, or else the dependency's that took it.
 func (h Holder) Place() stacks.Frame {
 	site, taken := h.Site(), h.index(h.Frame)
-	if h.Nearness > SamePackage && h.Frame.Own() {
+	if h.Frame.Own() {
 		return h.Frame
 	}
 	if h.Nearness > SamePackage && (!site.Own() || h.index(site) > taken) {

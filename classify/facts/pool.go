@@ -57,7 +57,8 @@ func (s *Stacks) findPool() {
 		s.link(p.Waiters, Connection, all[0])
 		// Requests that wait behind a transaction which is not even querying are more than a moment's wait.
 		idling := len(all.With(stacks.UsesConnection)) == 0 && p.Waiters.Count() > all.Count()
-		if !idling && p.Waiters.Minutes() == 0 && p.Waiters.Count() < backlog*all.Count() {
+		if !idling && p.Waiters.Minutes() == 0 && p.Waiters.Count() < backlog*all.Count() && s.Unmoved(all...) == 0 {
+			s.InTurn = append(s.InTurn, p.Waiters...)
 			return
 		}
 	default:

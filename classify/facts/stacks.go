@@ -37,6 +37,8 @@ type Stacks struct {
 	Pool   *Pool
 	Queues []Queue
 	Gates  []Gate
+	// InTurn wait at a gate or a pool that is busy, and not stuck.
+	InTurn stacks.Tasks
 	// Starved are the executors whose threads all wait for other tasks.
 	Starved []Executor
 	// Draining waits for the Open requests to end.
@@ -134,11 +136,16 @@ func (s *Stacks) Numbered() bool { return len(s.Tasks) > 0 && len(s.Tasks[0].IDs
 // Idle reports whether a group looks like a worker or a loop that awaits work.
 func Idle(g *stacks.Group) bool {
 	const loopDepth = 2 // A loop, and the function that the go statement names.
+	if g.Is(stacks.Handler|stacks.EventLoop) || len(g.Holds) > 0 {
+		return false
+	}
 	switch g.Activity {
 	case stacks.Receiving, stacks.Unknown, stacks.Joining:
-		return !g.Is(stacks.Handler|stacks.WantsSlot|stacks.EventLoop) && len(g.Holds) == 0 && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition)) && !isClosing(g)
+		// One that waits for others in the middle of an executor's job, or while it closes something, has work in hand.
+		midway := g.Activity == stacks.Joining && (g.Pool != "" || isClosing(g))
+		return !midway && !g.Is(stacks.WantsSlot) && (g.Depth() <= loopDepth || g.Is(stacks.Main|stacks.OnCondition))
 	case stacks.Sleeping, stacks.InputOutput:
-		return !g.Is(stacks.Handler|stacks.EventLoop) && len(g.Holds) == 0 && g.Depth() == 0
+		return g.Depth() == 0
 	}
 	return false
 }

@@ -50,7 +50,7 @@ func suspectDeafHandlers(s *facts.Stacks) (suspects []Suspect) {
 				requests(same), same[0].Doing(), s.Lasting(same...), gone),
 			Check: "Count the process's sockets in CLOSE_WAIT, and see whether that line waits on the request's context.",
 		}
-		if gone < several && (gone == 0 || !s.Stuck(same...) && (gone == 1 || gone < n)) {
+		if gone < several && (gone == 0 || !s.Stuck(same...) && (gone == 1 || gone < n)) || s.Awaited(same[0]) == facts.Result {
 			continue
 		}
 		suspects = append(suspects, suspect)

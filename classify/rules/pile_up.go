@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
@@ -31,7 +32,7 @@ func notable(s *facts.Stacks, large bool) (suspects []Suspect) {
 		if c.Rank < facts.Notable || len(suspects) == MaxSuspects {
 			break
 		}
-		if c.Count() >= pile != large {
+		if c.Count() >= pile != large || slices.Contains(s.InTurn, c.Tasks[0]) {
 			continue
 		}
 		g := c.Tasks[0]

@@ -33,7 +33,9 @@ func suspectProducers(s *facts.Stacks) (suspects []Suspect) {
 	// While somebody nearby is at work, blocked senders are back-pressure.
 	consuming := map[string]bool{}
 	for _, g := range s.Tasks.AtWork().Where(facts.Busy).Lacking(stacks.Main) {
-		consuming[g.Site().Package()] = true
+		for _, f := range g.Frames {
+			consuming[f.Package()] = true
+		}
 	}
 	for _, same := range facts.Producers(s.Unexplained).BySite() {
 		suspect := Suspect{At: same[0].Site(), Role: diagnosis.Leaked, Waiters: same, Weight: likely, Check: checkGrowth}
@@ -44,7 +46,7 @@ func suspectProducers(s *facts.Stacks) (suspects []Suspect) {
 			suspect.Proof = diagnosis.Found(ProducerLeftBlocked, "The garbage collector found that nobody can reach the channel that blocks %s.", evidence.Counted(same))
 		case orphans >= several || orphans > 0 && (s.Stuck(same...) || orphans > 1 && !backPressure):
 			suspect.Why += fmt.Sprintf("; for %d, the task or request that started them has ended", orphans)
-		case same.Minutes() > 0 && n > 1, gain >= several, n >= many && !backPressure && !s.HasSibling(same):
+		case same.Minutes() > 0 && n > 1, gain >= several, n >= many && !backPressure && !s.HasSibling(same) && !s.Moving(same):
 		default:
 			continue
 		}

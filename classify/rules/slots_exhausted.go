@@ -31,6 +31,10 @@ var slotsExhausted = &Rule{
 				suspect.Why = fmt.Sprintf("It has a slot, and is %s%s%s. Waiting for one in %s: %s.", h.Doing(), inCall(h), s.Lasting(h), gate.Waiters[0].Site().Name(), waiting)
 			}
 			if gate.Nested() {
+				// A helper that takes the slot says less than who asks it twice.
+				if h := gate.Holders[0]; h != gate.Waiters[0] && h.Site() == gate.Waiters[0].Site() && h.Caller() != nil {
+					suspect.At = *h.Caller()
+				}
 				suspect.Why, suspect.Weight = fmt.Sprintf("All that have a slot wait for another, so none comes free. Waiting: %s.", waiting), specific
 			}
 			suspects = append(suspects, suspect)

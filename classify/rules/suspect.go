@@ -67,12 +67,15 @@ func proveSuspect(prove func(*Pass, *facts.View, Suspect) *Finding) func(*Pass) 
 	}
 }
 
-// inCall names the library call that a group waits in, in words that follow a verb.
-func inCall(g *stacks.Group) string {
+// inCall names the library call that a group waits in and the code that it runs under, in words that follow a verb.
+func inCall(g *stacks.Group) (words string) {
 	if call := g.Call(); call != nil {
-		return " in " + call.Qualified()
+		words = " in " + call.Qualified()
 	}
-	return ""
+	if caller := g.Caller(); caller != nil {
+		words += ", under " + caller.Name()
+	}
+	return words
 }
 
 func requests(t stacks.Tasks) string { return evidence.Plural(t.Count(), "request") }

@@ -22,7 +22,7 @@ const (
 	HoldingBody Activity = "holding an unclosed response body"
 	// Housekeeping covers the runtime, listeners, idle connections, a library's
 	// idle workers and janitors, and the task that wrote the dump.
-	Housekeeping Activity = "housekeeping"
+	Housekeeping Activity = "in the background"
 	// Unknown is a task of a counted form whose frames do not show its
 	// state. Most are parked on a channel.
 	Unknown Activity = "parked, probably on a channel"

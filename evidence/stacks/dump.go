@@ -92,8 +92,8 @@ func (g *Group) Site() Frame {
 	}
 	var library *Frame
 	for _, f := range g.Frames {
-		// The function that a go statement names says what a library's goroutine is for.
-		if f.Origin == Library && (library == nil || g.Runtime == Go && g.Activity == Housekeeping) {
+		// The outermost function says what a library's own task is for.
+		if f.Origin == Library && (library == nil || g.Activity == Housekeeping) {
 			library = f
 		}
 	}
@@ -114,6 +114,15 @@ func (g *Group) Call() *Frame {
 		return nil
 	}
 	return g.Frames[i-1]
+}
+
+// Caller is the frame of the program's own that has called the site, or nil.
+func (g *Group) Caller() *Frame {
+	site := slices.IndexFunc(g.Frames, (*Frame).Own)
+	if site < 0 || site == len(g.Frames)-1 || !g.Frames[site+1].Own() {
+		return nil
+	}
+	return g.Frames[site+1]
 }
 
 // AtWork reports whether the group will move on without any other task's help.

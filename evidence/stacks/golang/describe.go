@@ -151,8 +151,7 @@ func (s markedStack) traits() stacks.Trait {
 	set(stacks.WatchesTransaction, marked(s.all, stacks.WatchesTransaction) && s.Activity == stacks.Housekeeping && s.state != "runnable")
 	set(stacks.WantsWriteLock, s.all&writeLock != 0 && s.all&mutex == 0)
 	set(stacks.BeginsTransaction, marked(s.inner, stacks.BeginsTransaction))
-	set(stacks.UsesConnection, s.Activity == stacks.Querying && s.all&listening == 0 || s.all&connecting != 0 ||
-		s.Activity == stacks.Computing && s.all&databaseCall != 0)
+	set(stacks.UsesConnection, s.AtWork() && s.all&databaseCall != 0 && s.all&listening == 0 || s.all&connecting != 0)
 	set(stacks.WantsSlot, s.waitsIn != nil && marked(*s.waitsIn, stacks.WantsSlot) && len(stacks.Tasks{s.Group}.Parked()) > 0)
 	set(stacks.Produces, s.Activity == stacks.Sending && traits&stacks.WantsSlot == 0 || marked(s.all, stacks.Produces))
 	set(stacks.Selects, s.state == "select")

@@ -34,7 +34,7 @@ func Groups(a diagnosis.Analysis, first int) (shown []Group) {
 	}{
 		{"largest", func(g *diagnosis.Group) int { return g.Count - 1 }},
 		{"oldest", func(g *diagnosis.Group) int { return g.Minutes }},
-		{"grew most", func(g *diagnosis.Group) int { return g.Count - append(slices.Clip(g.Grew), g.Count)[0] }},
+		{"grew most", func(g *diagnosis.Group) int { return g.Count - append(slices.Clip(g.Grew), g.Count)[0] - 1 }},
 	} {
 		best, most := -1, 0
 		for i := range a.Groups {
@@ -60,6 +60,9 @@ func says(g diagnosis.Group) string {
 	}
 	if g.Call != nil {
 		words += " in " + g.Call.Qualified()
+	}
+	if g.Caller != nil {
+		words += ", under " + g.Caller.Name()
 	}
 	if g.Minutes > 0 {
 		words += ", for up to " + evidence.Plural(g.Minutes, "minute")

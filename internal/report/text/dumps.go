@@ -14,7 +14,7 @@ import (
 // What fits on about one screen.
 const (
 	shownSuspects = 3
-	shownGroups   = 6
+	shownGroups   = 5
 	shownNotices  = 5
 	longestText   = 600
 )
