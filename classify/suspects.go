@@ -48,16 +48,13 @@ func stillThere(r ranked, last *facts.Stacks) bool {
 
 // rank gathers the suspects of every rule, the likeliest first.
 func rank(s *facts.Stacks) (all []ranked) {
-	const stuck, proved = 20, 200
+	const proved = 200
 	for _, rule := range rules.All {
 		if rule.Suspect == nil {
 			continue
 		}
 		for _, suspect := range rule.Suspect(s) {
 			r := ranked{suspect, rule, s, float64(suspect.Weight) + 10*math.Log10(float64(max(1, suspect.Waiters.Count())))}
-			if s.Stuck(suspect.Waiters...) && !rule.Fallback {
-				r.score += stuck
-			}
 			if suspect.Proof != nil {
 				r.score += proved
 			}

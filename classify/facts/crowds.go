@@ -21,15 +21,14 @@ const Notable = 40
 
 // setting is what a crowd is compared with.
 type setting struct {
-	// oldest is the longest wait, which stands for the age of the process.
-	total, oldest, sockets int
+	total, sockets int
 	// working has the crews of which some member is at work.
 	working map[string]bool
 }
 
 // rankCrowds ranks every task of the dump, the highest first.
 func (s *Stacks) rankCrowds() {
-	all := setting{total: s.Tasks.Count(), oldest: s.Tasks.Minutes(), sockets: s.Tasks.Where(onSocket).Count(), working: map[string]bool{}}
+	all := setting{total: s.Tasks.Count(), sockets: s.Tasks.Where(onSocket).Count(), working: map[string]bool{}}
 	for _, g := range s.Tasks.AtWork().Where(Busy) {
 		all.working[crew(g)] = true
 	}
@@ -68,8 +67,6 @@ func (s *Stacks) rank(same stacks.Tasks, all setting) float64 {
 		// A server has a task or two for each connection.
 		{!brief && !g.Is(stacks.Handler) && n <= 2*all.sockets, -15},
 		{n >= 3 && gain == 0 && n <= largestPool && startedTogether(same), -15},
-		// What has waited since the process began is most likely meant to.
-		{aged && same.Minutes() == all.oldest && !g.Is(stacks.Handler) && g.Depth() <= 1 && n < 3, -20},
 	} {
 		if sign.seen {
 			rank += sign.points

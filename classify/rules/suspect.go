@@ -28,7 +28,7 @@ const MaxSuspects = 20
 // Weight says how specific a pattern is.
 type Weight float64
 
-// In the ranking, a tenfold count adds 10 to these, and a long wait adds 20.
+// In the ranking, a tenfold count adds 10 to these.
 const (
 	specific Weight = 120
 	strong   Weight = 85
