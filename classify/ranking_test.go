@@ -25,12 +25,12 @@ func goroutines(id, n int, state string, frames ...string) (dump []byte) {
 const served = "net/http.serverHandler.ServeHTTP:1"
 
 func TestTheLargestAndTheOldestAreAlwaysShown(t *testing.T) {
-	dump := slices.Concat(parked("select", 0), goroutines(10_000, 90, "select", "net/http.(*persistConn).writeLoop:1"), goroutines(9, 1, "select, 700 minutes", "main.janitor:3"))
+	dump := slices.Concat(parked("select", 0), goroutines(10_000, 90, "select", "main.idle:1"), goroutines(9, 1, "select, 700 minutes", "main.janitor:3"))
 	for i := range 20 {
 		dump = append(dump, goroutines(100+2*i, 2, "sleep", fmt.Sprintf("main.step%d:1", i))...)
 	}
 	out := text(t, analyze(t, dump))
-	for _, want := range []string{"90  http.(*persistConn).writeLoop  code.go:1  largest", "main.janitor  code.go:3  oldest", "started by main.main"} {
+	for _, want := range []string{"90  main.idle  code.go:1  largest", "main.janitor  code.go:3  oldest", "started by main.main"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)
 		}

@@ -27,7 +27,7 @@ type Pool struct {
 const backlog = 10
 
 func (s *Stacks) findPool() {
-	p := &Pool{Waiters: s.Unexplained.Doing(stacks.Acquiring).LargestFirst(), Watchers: s.Tasks.With(stacks.WatchesTransaction)}
+	p := &Pool{Waiters: s.Tasks.Doing(stacks.Acquiring).LargestFirst(), Watchers: s.Tasks.With(stacks.WatchesTransaction)}
 	if len(p.Waiters) == 0 {
 		return
 	}
