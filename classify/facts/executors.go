@@ -1,6 +1,10 @@
 package facts
 
-import "github.com/diaglab/diaglab/evidence/stacks"
+import (
+	"cmp"
+
+	"github.com/diaglab/diaglab/evidence/stacks"
+)
 
 // Executor is the threads of one named pool, of which none is idle.
 type Executor struct {
@@ -15,11 +19,11 @@ const fewestWorkers = 4
 // What shows is a server or an event loop that has no thread left to take work.
 func (s *Stacks) findExecutors() {
 	unexplained := s.Unexplained.Set()
-	named := s.Tasks.Where(func(g *stacks.Group) bool { return g.Pool != "" })
+	named := s.Tasks.Where(func(g *stacks.Group) bool { return g.Pool != "" || g.Is(stacks.EventLoop) })
 	var explained stacks.Tasks
 	for _, pool := range stacks.Partition(named, func(g *stacks.Group) string { return g.Pool }) {
 		full, open := len(pool.Active()) == len(pool), pool.Where(func(g *stacks.Group) bool { return unexplained[g] && Busy(g) })
-		q := Queue{Workers: open, Odds: Convincing, Pool: pool[0].Pool, Size: pool.Count()}
+		q := Queue{Workers: open, Odds: Convincing, Pool: cmp.Or(pool[0].Pool, "the event loop"), Size: pool.Count()}
 		switch waiting := open.With(stacks.EventLoop).Where(func(g *stacks.Group) bool { return g.Activity != stacks.Computing && !g.Site().Library() }); {
 		case 2*open.Count() < pool.Count() && len(waiting) == 0:
 			continue

@@ -21,6 +21,8 @@ type Starve struct {
 	// Underway is what was busy just before health was sent, if there are stacks.
 	Underway  stacks.Tasks
 	hasStacks bool
+	// Last is the last stacks of a service that gives no others, under the same load again. Underway is then from those.
+	Last *evidence.Observation
 }
 
 // Window is one run of the slow requests.
@@ -57,6 +59,9 @@ func readStarve(all evidence.Observations) (*Starve, *Doubt) {
 	s.readViews(all)
 	if s.crowdedOut() {
 		return nil, Missed("Health was late (%s), but no dump shows it waiting, and the machine left the service too little time to tell.", s.Health.Describe())
+	}
+	if last := all.In(evidence.StepLocate).Of(evidence.KindStacks); len(last) == 2 {
+		s.Last, s.Underway = last[0], stacks.Busy(last[1].Stacks.Dump, last[0].Stacks.Dump)
 	}
 	return s, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/diaglab/diaglab/classify/facts"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // The symptoms under slow requests.
@@ -19,14 +20,13 @@ func healthAnswers(t *Test) {
 	switch {
 	case s.Starved():
 		b := t.broken(HealthLate, HealthStarved, "%s while the slow requests were under way.", s.Symptom())
-		b.From(s.Health, s.Closer, s.Baseline).At(s.Underway).At(s.Underway.AtWork()).Hence(true, "%s", s.Course()).Timed(true)
+		b.From(s.Health, s.Closer, s.Baseline).At(working(s.Underway)).Hence(true, "%s", s.Course()).Timed(true)
 		if b.Next = t.seekStacks(); len(s.Views) > 0 {
 			v := s.Views[0]
-			load := v.Load.AtWork()
-			if len(load) == 0 {
-				load = v.Load
-			}
-			b.Showing(v.Observation, v.Latecomers).Showing(v.Observation, load).At(load)
+			b.Showing(v.Observation, v.Latecomers).Showing(v.Observation, working(v.Load)).At(working(v.Load))
+		} else if s.Last != nil {
+			b.Showing(s.Last, working(s.Underway))
+			b.Next = "To have the cause narrowed, serve net/http/pprof on a port of its own, and name it under pprof."
 		}
 	case !s.After.Succeeded():
 		b := t.broken(HealthGone, HealthStarved, "Health failed after %s.", s.Load())
@@ -38,6 +38,14 @@ func healthAnswers(t *Test) {
 		t.Doubt = facts.Doubtful("Declare a slow request that succeeds, or raise slow.timeout.", "Health was prompt, but no slow request succeeded (%s).", s.Slow[0].Describe())
 	}
 	t.kept("Health answered in %s while %s went on for %s.", s.Health.Took(), s.Load(), s.Length).From(s.Health, s.Closer)
+}
+
+// working keeps the tasks that are at work, or all if none is.
+func working(tasks stacks.Tasks) stacks.Tasks {
+	if atWork := tasks.AtWork(); len(atWork) > 0 {
+		return atWork
+	}
+	return tasks
 }
 
 func requestsEnd(t *Test) {

@@ -16,7 +16,7 @@ var blockingOnExecutor = &Rule{
 	Doc:      "Slow work sleeps on the workers that health needs.",
 	Repair:   "Give the slow work its own bounded executor, and refuse with 503 when that is full.",
 	Explains: symptoms(promises.HealthLate),
-	Suspect:  workersDoing(stacks.Sleeping, stacks.Receiving, stacks.Joining),
+	Suspect:  workersDoing(stacks.Sleeping, stacks.Receiving, stacks.Joining, stacks.Unknown),
 	Prove: proveSuspect(func(p *Pass, v *facts.View, s Suspect) *Finding {
 		doing, still := "asleep", p.Starve.CPU().Still()
 		if len(s.Holders.Doing(stacks.Sleeping)) == 0 {

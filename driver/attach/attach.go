@@ -1,7 +1,11 @@
 // Package attach gets stacks out of a service that offers no endpoint for them.
 package attach
 
-import "context"
+import (
+	"context"
+	"slices"
+	"strings"
+)
 
 // Service is a process tree whose stacks are wanted.
 type Service struct {
@@ -15,7 +19,15 @@ type Service struct {
 type Source func(context.Context) ([]byte, error)
 
 // Prepare returns the variables to add to a service's environment, so that it loads what Find then asks for stacks.
-func Prepare(folder string, env []string) ([]string, error) { return preloads(folder, env) }
+func Prepare(folder string, command, env []string) ([]string, error) {
+	// Under its permission model Node would refuse to read the script, and end.
+	if slices.ContainsFunc(slices.Concat(command, env), func(word string) bool {
+		return strings.Contains(word, "--permission") || strings.Contains(word, "--experimental-permission")
+	}) {
+		return nil, nil
+	}
+	return preloads(folder, env)
+}
 
 // Find returns the source for a service that is listening, or nil if its runtime gives no stacks while it lives.
 func Find(s Service) Source {

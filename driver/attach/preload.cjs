@@ -78,21 +78,41 @@ function wrap(owner, name, around, limit = 8) {
   });
 }
 
-// A timeout ends by itself, unless it is set again each time that it fires. Then the new one takes over the old one's id.
-// fired holds those that have fired since the last request came, by the place that set them.
+// A timeout ends by itself, unless a loop sets it again each time that it fires. Then the new one takes over the old one's task.
+// fired holds, by the place that set them, the tasks that may yet be taken over.
 const fired = new Map();
+let requests = 0;
+// A loop that pauses for up to BRIEF_MS shows at once, since a single wait so brief ends while the probe lets things settle.
+// Between two pauses it is on no stack, so its task lingers for a while.
+const BRIEF_MS = 1000;
+const LINGER_MS = 250;
+const now = performance.now.bind(performance);
 
-function timeout(sites) {
+// pastHelper drops the frames of a function such as sleep, which only wraps a timeout in a promise.
+function pastHelper(sites) {
+  if (sites[1]?.getFunctionName() !== 'Promise') return sites;
+  return sites.slice(/sleep|delay|wait|pause/i.test(sites[2]?.getFunctionName() ?? '') && sites[3]?.getFileName() ? 3 : 2);
+}
+
+// timeout adds a task that has ended once isCleared holds, and returns the function to call when it fires.
+function timeout(allSites, delay, isCleared) {
+  const sites = pastHelper(allSites);
   const place = `${sites[0]?.getFileName()}:${sites[0]?.getPosition()}`;
-  const before = fired.get(place)?.pop();
-  const turns = before ? before.turns + 1 : 0;
-  const task = { id: before?.id, turns, kind: turns > 1 ? 'repeating timeout' : 'timeout', sites };
-  task.fire = () => {
-    if (!fired.has(place)) fired.set(place, []);
-    if (fired.get(place).length < 1e4) fired.get(place).push({ id: task.id, turns });
-    tasks.delete(task);
+  if (!fired.has(place)) fired.set(place, new Set());
+  const waiting = fired.get(place);
+  for (const old of waiting) {
+    if (!old.ended()) break;
+    waiting.delete(old);
+  }
+  const [task = {}] = waiting;
+  waiting.delete(task);
+  // Once a request has come, that may be what sets it again.
+  task.turns = task.requests === requests ? task.turns + 1 : 0;
+  add(Object.assign(task, { kind: task.turns > 1 ? 'repeating timeout' : delay > BRIEF_MS ? 'timeout' : 'brief timeout', sites, ended: isCleared }));
+  return () => {
+    const until = now() + LINGER_MS;
+    waiting.add(Object.assign(task, { requests, ended: () => now() > until }));
   };
-  return task;
 }
 
 function watchTimers() {
@@ -105,20 +125,19 @@ function watchTimers() {
   wrap(timers, 'setTimeout', (call, args, sites) => {
     const [callback] = args;
     if (typeof callback !== 'function') return call();
-    const task = timeout(sites);
+    let timer;
+    const fire = timeout(sites, args[1], () => timer?._destroyed);
     args[0] = function (...values) {
-      task.fire();
+      fire();
       return Reflect.apply(callback, this, values);
     };
-    const timer = call();
-    add(Object.assign(task, { ended: () => timer._destroyed }));
-    return timer;
+    return (timer = call());
   });
   Object.assign(globalThis, { setInterval: timers.setInterval, setTimeout: timers.setTimeout });
-  wrap(require('timers/promises'), 'setTimeout', (call, _, sites) => {
-    const task = Object.assign(timeout(sites), { ended: () => false });
-    add(task);
-    return call().then((value) => (task.fire(), value), (error) => { tasks.delete(task); throw error; });
+  wrap(require('timers/promises'), 'setTimeout', (call, [delay], sites) => {
+    let aborted = false;
+    const fire = timeout(sites, delay, () => aborted);
+    return call().then((value) => (fire(), value), (error) => { aborted = true; throw error; });
   });
 }
 
@@ -132,7 +151,7 @@ function watchHandles() {
   watch(require('fs'), 'watch', 'watcher', (watcher) => !watcher._handle);
   watch(require('child_process'), 'spawn', 'child process', (child) => !child._handle);
   require('diagnostics_channel').subscribe?.('http.server.request.start', ({ response, socket }) => {
-    fired.clear();
+    requests++;
     add({ kind: 'request', sites: [], ended: () => response.writableEnded || socket.destroyed });
   });
 }

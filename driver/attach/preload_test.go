@@ -37,7 +37,7 @@ func startScript(t testing.TB, command ...string) script {
 		folder = filepath.Join(folder, strings.Repeat("long name ", 12))
 	}
 	env := append(os.Environ(), "PYTHONPATH="+dir+"/site", "PYTHONDONTWRITEBYTECODE=1", "NODE_OPTIONS=--require ./site/own.cjs")
-	added, err := attach.Prepare(folder, env)
+	added, err := attach.Prepare(folder, nil, env)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -156,7 +156,7 @@ func (in *Instance) exec(options Options) error {
 		Dir:  h.Target.Dir, Output: in.output, Mark: h.mark,
 	}
 	if h.Target.Pprof == "" {
-		preloads, err := attach.Prepare(in.folder(), command.Env)
+		preloads, err := attach.Prepare(in.folder(), command.Args, command.Env)
 		if err != nil {
 			return err
 		}

@@ -54,11 +54,13 @@ type canceller struct {
 	drips bool
 	// silentAt, if not negative, is the number of bytes after which the stream has been seen to go quiet.
 	silentAt int64
+	// first is the usage after one stream.
+	first usage
 }
 
 func replayCancel(h *harness.Harness) {
 	c := &canceller{meter: newMeter(h, h.Target.Stream.Settle), stream: h.Target.Stream, silentAt: -1}
-	refusals, first := 0, c.rest
+	refusals := 0
 	for round := 1; round <= c.stream.Rounds && h.Err() == nil; round++ {
 		h.Step(evidence.StepRound, round)
 		now := c.round()
@@ -67,10 +69,10 @@ func replayCancel(h *harness.Harness) {
 		}
 		switch round {
 		case 1:
-			first = now
+			c.first = now
 		case c.stream.Rounds:
-			if !now.within(first) && !c.refused {
-				now = c.settledLate(first, false)
+			if !now.within(c.first) && !c.refused {
+				now = c.settledLate(c.first, false)
 			}
 			h.Keep(c.in.Sockets())
 		}
@@ -91,7 +93,7 @@ func replayCancel(h *harness.Harness) {
 		c.keep(c.round())
 	}
 	if c.hungUp > 0 && c.in.HasLastStacks() {
-		c.lastStacks(c.refused || !c.last.within(first))
+		c.lastStacks(c.refused || !c.last.within(c.first))
 	}
 }
 
@@ -257,11 +259,13 @@ func (c *canceller) read(stream *harness.Pending) {
 	})
 }
 
-// settledLate is settled for a sample by which growth is judged. A final one takes all of Settle.
+// settledLate is settled for a sample by which growth is judged. One that ends the probe takes all of Settle.
 func (c *canceller) settledLate(level usage, final bool) usage {
 	now := c.settled(level, time.Duration(lateShare*float64(c.stream.Settle)), always)
-	if !c.refused && (final || c.proved(now)) {
-		return c.await(func(u usage) bool { return u.within(level) })
+	// New tasks in the place of old ones may be work that is slow to end, and so may those that the level counts.
+	replaced := now.within(level) && now.tasks.Without(level.tasks).Count() > 1
+	if !c.refused && (final || replaced || c.proved(now)) {
+		return c.await(func(u usage) bool { return u.within(c.first) })
 	}
 	return now
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // starve asks for health while slow requests are under way.
@@ -17,6 +18,7 @@ var starve = Probe{
 		{Name: evidence.StepSlowAgain, Caption: "Send the same load again", FollowUp: true},
 		{Name: evidence.StepAfter, Caption: "Ask for health again"},
 		{Name: evidence.StepUnloaded, Caption: "Ask for health as often, with no load", FollowUp: true},
+		locateWork,
 	},
 	Replay: replayStarve,
 }
@@ -66,6 +68,26 @@ func replayStarve(h *harness.Harness) {
 	if recovered := s.askAfter(w); recovered && w.late() && !w.seenWaiting() {
 		s.control(w.length())
 	}
+	if (w.late() || w.stuck) && s.in.HasLastStacks() {
+		s.locate(w)
+	}
+}
+
+// locate ends the instance at the point of the window at which health was worst, and then a fresh one at rest.
+func (s *starver) locate(w *window) {
+	s.Step(evidence.StepLocate, 1)
+	s.Stub.SetDelay(s.Target.Upstream.Delay, nil)
+	for range w.slow {
+		defer s.in.Send(unkept(slow(s.Target))).Await(0)
+	}
+	s.Pause(harness.Duration(w.worst.health.At-w.slow[0].Await(0).At)+reachHandler, nil)
+	loaded := s.in.LastStacks()
+	if s.Keep(loaded); loaded != nil {
+		s.Stub.SetDelay(0, nil)
+		fresh := startAlone(s.Harness)
+		s.Step(evidence.StepLocate, 2)
+		s.Keep(fresh.LastStacks())
+	}
 }
 
 // settle repeats a window that proves nothing alone, until two agree. One late
@@ -79,10 +101,16 @@ func (s *starver) settle(w *window) *window {
 	if w.usedUp() {
 		w = again(reachHandler)
 	}
-	if !w.late() || !w.worst.health.Succeeded() || w.seenWaiting() || w.stuck || s.Err() != nil {
+	// Outside Go, a wait that the dumps show may still be for code that loads on first use.
+	proven := w.seenWaiting() && s.rest.Stacks.Dump.Tasks.Runtime() == stacks.Go
+	if !w.late() || !w.worst.health.Succeeded() || proven || w.stuck || s.Err() != nil {
 		return w
 	}
-	switch second := again(w.bound); {
+	second := again(w.bound)
+	if second.usedUp() {
+		second = again(reachHandler)
+	}
+	switch {
 	case second.short():
 		return w
 	case second.late():

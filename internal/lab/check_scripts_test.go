@@ -16,6 +16,7 @@ func TestCheckSaysWhereInNodeAndPython(t *testing.T) {
 		{"http", "blocks-the-loop", evidence.Starve, rules.CPUOnExecutor, "render", nil},
 		{"http", "interval-kept", evidence.Cancel, promises.LeakAfterDisconnect, "events", nil},
 		{"http", "polls-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "poll", nil},
+		{"http", "loops-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "follow", nil},
 		{"http", "sound", evidence.Starve, healthy, "", nil},
 		{"http", "sound", evidence.Cancel, healthy, "", nil},
 		{"asgi", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "report", nil},

@@ -21,7 +21,7 @@ func (s testServices) namesPlantedBugs(t *testing.T) {
 		{"ledger", "gate-upstream", evidence.Starve, rules.UpstreamOnExecutor, "main.fetchRates", nil},
 		{"ledger", "gate-query", evidence.Starve, rules.UpstreamOnExecutor, "main.(*api).statement", nil},
 		{"ledger", "gate-pprof-too", evidence.Starve, rules.HealthStarved, "", nil},
-		{"ledger", "gate-timer", evidence.Starve, rules.HealthStarved, "", withoutPprof},
+		{"ledger", "gate-timer", evidence.Starve, rules.HealthStarved, "main.(*api).statement", withoutPprof},
 		{"ledger", "nested-query", evidence.Starve, rules.NestedPoolAcquire, "main.(*api).reconcile", nil},
 		{"ledger", "nested-query-behind-gate", evidence.Starve, rules.NestedPoolAcquire, "main.(*api).reconcile", nil},
 		{"ledger", "gate-timer", evidence.Starve, rules.BlockingOnExecutor, "main.(*api).statement", withExtra("shedding")},

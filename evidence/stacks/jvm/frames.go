@@ -91,7 +91,7 @@ var (
 		"org.apache.catalina.", "org.apache.coyote.", "org.apache.tomcat.", "org.apache.jasper.", "org.eclipse.jetty.", "org.mortbay.",
 		"io.undertow.", "org.xnio.", "org.jboss.", "org.wildfly.", "org.glassfish.", "weblogic.", "com.ibm.ws.", "org.springframework.",
 		"io.quarkus.", "io.smallrye.", "io.micronaut.", "io.dropwizard.", "io.javalin.", "io.helidon.", "io.ktor.", "play.", "org.apache.cxf.",
-		"org.apache.struts", "org.aspectj.", "com.google.inject.", "org.apache.felix.", "org.eclipse.osgi.",
+		"org.apache.struts", "org.aspectj.", "com.google.inject.", "org.apache.felix.", "org.eclipse.osgi.", "com.typesafe.",
 		// Concurrency and networking.
 		"io.netty.", "io.vertx.", "reactor.", "io.reactivex.", "rx.", "akka.", "org.apache.pekko.", "kotlinx.", "cats.effect.", "zio.", "io.grpc.",
 		"com.lmax.disruptor.", "org.quartz.", "io.github.resilience4j.", "com.netflix.hystrix.", "org.apache.mina.",
@@ -99,11 +99,12 @@ var (
 		"org.apache.http.", "org.apache.hc.", "org.apache.commons.", "okhttp3.", "okio.", "retrofit2.", "feign.", "org.asynchttpclient.",
 		"redis.clients.", "io.lettuce.", "org.redisson.", "com.mongodb.", "com.datastax.", "com.rabbitmq.", "org.apache.kafka.clients.",
 		"org.apache.kafka.common.", "org.apache.zookeeper.ClientCnxn", "com.amazonaws.", "software.amazon.",
+		"org.eclipse.jgit.", "org.eclipse.angus.", "org.elasticsearch.client.", "com.azure.", "com.google.cloud.", "com.google.api.",
 		// Persistence.
 		"org.hibernate.", "org.eclipse.persistence.", "org.apache.ibatis.", "org.mybatis.", "org.jooq.", "org.jdbi.", "slick.", "io.r2dbc.",
 		// Logs, metrics and utilities.
 		"org.slf4j.", "ch.qos.logback.", "org.apache.log4j.", "org.apache.logging.", "org.apache.juli.", "io.micrometer.", "com.codahale.",
-		"io.prometheus.", "io.opentelemetry.", "datadog.", "com.newrelic.", "com.google.common.", "com.google.gson.", "com.google.protobuf.",
+		"io.prometheus.", "io.opentelemetry.", "datadog.", "com.newrelic.", "com.zeroturnaround.", "com.google.common.", "com.google.gson.", "com.google.protobuf.",
 		"com.fasterxml.", "com.github.benmanes.caffeine.", "net.sf.ehcache.", "org.ehcache.", "net.bytebuddy.", "org.junit.", "org.testng.",
 	}
 )

@@ -117,14 +117,14 @@ func describe(g *stacks.Group, marksOf func(string) scan.Mark) {
 		// What a request awaits has no stack.
 		g.Activity, g.Traits = stacks.Unknown, stacks.Handler|stacks.InRequest
 		g.CreatedBy = stacks.Frame{Func: "http.Server", File: "node:http", Origin: stacks.Library, Runtime: stacks.Node}
-	case "interval", "repeating timeout":
+	case "interval", "repeating timeout", "brief timeout":
 		if g.Activity = stacks.Sleeping; g.Site().Library() {
 			g.Activity = stacks.Housekeeping
 		}
 	case "watcher":
 		g.Activity = stacks.InputOutput
 	default:
-		// A single timeout ends by itself, and sockets and child processes are counted from outside.
+		// A long timeout ends by itself, and sockets and child processes are counted from outside.
 		g.Activity = stacks.Housekeeping
 	}
 	if i := slices.IndexFunc(g.Frames, (*stacks.Frame).Own); i >= 0 && !g.Is(stacks.Main) {

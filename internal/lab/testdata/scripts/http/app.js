@@ -1,4 +1,5 @@
 // A service on node:http. BUG selects a fault, or a sound design that resembles one.
+const { stat } = require('node:fs/promises')
 const http = require('node:http')
 const { setTimeout: sleep } = require('node:timers/promises')
 
@@ -19,12 +20,21 @@ function poll(res) {
   if (BUG === 'polls-for-ever' || !res.destroyed) setTimeout(poll, 10, res)
 }
 
+async function follow(res) {
+  while (BUG === 'loops-for-ever' || !res.destroyed) {
+    await stat(__filename)
+    await sleep(200)
+  }
+}
+
 function events(res) {
   const heartbeat = setInterval(() => res.write(': alive\n\n'), 1000)
   if (BUG !== 'interval-kept') res.on('close', () => clearInterval(heartbeat))
-  // A deadline that is never cleared ends by itself.
+  // Timeouts that are never cleared end by themselves.
   setTimeout(() => res.end(), 60_000)
+  setTimeout(() => res.write(': still there\n\n'), 200)
   poll(res)
+  follow(res)
 }
 
 const routes = { '/report': report, '/events': events, '/health': (res) => res.end('ok') }
