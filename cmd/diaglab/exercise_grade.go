@@ -44,6 +44,9 @@ func gradeCommand() *cobra.Command {
 			for _, path := range book.Superseded {
 				cmd.PrintErrln("diaglab: passed over", text.Clean(path)+": that learner has another answer to the case, saved no earlier")
 			}
+			for _, names := range book.Namesakes {
+				cmd.PrintErrln("diaglab:", text.Clean(strings.Join(names, " and ")), "differ only in accents, and have a row each: if they are one learner, spell the name alike in the answer files")
+			}
 			if asCSV {
 				return book.WriteCSV(cmd.OutOrStdout())
 			}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +16,7 @@ func playCommand() *cobra.Command {
 		database databaseFlag
 		seed     seedFlag
 		port     uint16
+		hard     bool
 	)
 	cmd := &cobra.Command{
 		Use:   "play",
@@ -27,15 +27,15 @@ func playCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", port))
+			listener, err := state.Listen(port)
 			if err != nil {
-				return fmt.Errorf("--port: %w", err)
+				return err
 			}
 			defer listener.Close()
 			return database.withLab(func(l *lab.Lab) error {
 				ctx, stop := context.WithCancel(cmd.Context())
 				defer stop()
-				game, err := exercise.NewGame(ctx, l, state, seed.value(cmd))
+				game, err := exercise.NewGame(ctx, l, state, seed.value(cmd), hard)
 				if err != nil {
 					return err
 				}
@@ -50,7 +50,8 @@ func playCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Uint16Var(&port, "port", 0, "the port on 127.0.0.1 (default: a free one)")
+	cmd.Flags().Uint16Var(&port, "port", 0, "the port on 127.0.0.1 (default: the last one, or a free one)")
+	cmd.Flags().BoolVar(&hard, "hard", false, "deal only hard cases: two faults at once, or one beside a red herring")
 	seed.addTo(cmd)
 	database.addTo(cmd)
 	return cmd

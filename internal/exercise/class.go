@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Gradebook is a class's results.
@@ -21,6 +22,8 @@ type Gradebook struct {
 	Learners []Learner `json:"learners"`
 	// Superseded lists the files for which the same learner saved a later answer.
 	Superseded []string `json:"superseded,omitempty"`
+	// Namesakes lists the names that differ only in their accents. Each keeps its row, since they may be different people.
+	Namesakes [][]string `json:"namesakes,omitempty"`
 }
 
 // Learner is one row of a gradebook.
@@ -60,8 +63,35 @@ func (k *Key) Grade(sheets []*Sheet) (*Gradebook, error) {
 	for i, l := range book.Learners {
 		book.Learners[i].Average = average(l.Grades)
 	}
-	slices.SortFunc(book.Learners, func(a, b Learner) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	book.sortByName()
 	return book, errors.Join(problems...)
+}
+
+// sortByName puts namesakes next to each other, and notes them.
+func (b *Gradebook) sortByName() {
+	slices.SortFunc(b.Learners, func(x, y Learner) int {
+		return cmp.Or(cmp.Compare(bare(x.Name), bare(y.Name)), cmp.Compare(x.Name, y.Name))
+	})
+	for rest := b.Learners; len(rest) > 0; {
+		var alike []string
+		for ; len(rest) > 0 && (alike == nil || bare(alike[0]) == bare(rest[0].Name)); rest = rest[1:] {
+			alike = append(alike, rest[0].Name)
+		}
+		if len(alike) > 1 {
+			b.Namesakes = append(b.Namesakes, alike)
+		}
+	}
+}
+
+// bare is a name without its letter case and its accents. Those in the list are drawn through the letter, and so do not come apart from it.
+func bare(name string) string {
+	struck := map[rune]rune{'ø': 'o', 'ł': 'l', 'đ': 'd', 'ħ': 'h', 'ı': 'i'}
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return cmp.Or(struck[r], r)
+	}, norm.NFD.String(cases.Fold().String(name)))
 }
 
 func (k *Key) gradeSheet(sheet *Sheet) (Grade, error) {
@@ -107,6 +137,10 @@ func (b *Gradebook) WriteCSV(w io.Writer) error {
 		for i, cell := range row {
 			row[i] = inert(cell)
 		}
+	}
+	// Without a byte order mark, Excel does not read the file as UTF-8.
+	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
+		return err
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -53,18 +53,29 @@ func (p *Progress) solved(e faults.Entry) bool {
 	return last != nil && last.Right
 }
 
+func (p *Progress) solvedAll(family *fault.Family) bool {
+	return !slices.ContainsFunc(family.Faults, func(f *fault.Fault) bool { return !p.solved(faults.Entry{Family: family, Fault: f}) })
+}
+
 func (p *Progress) missed(e faults.Entry) bool {
 	last := p.last(e)
 	return last != nil && !last.Right
 }
 
+// last passes over hard cases, which stand beside the course: missing one takes nothing away.
 func (p *Progress) last(e faults.Entry) *Attempt {
 	for _, a := range slices.Backward(p.Attempts) {
-		if a.Profile == e.Profile && (!a.Right || a.Variant == string(fault.Buggy)) {
+		if a.Profile == e.Profile && !a.Hard && (!a.Right || a.Variant == string(fault.Buggy)) {
 			return &a
 		}
 	}
 	return nil
+}
+
+// opened lists the faults that the course has reached.
+func (p *Progress) opened() []faults.Entry {
+	all := syllabus()
+	return all[:min(opening+widening*p.Standing().Solved, len(all))]
 }
 
 // next picks the case that follows the attempts and the case now open, if any:
@@ -78,9 +89,8 @@ func (p *Progress) next(random *rand.Rand, open string) Pick {
 	if open != "" {
 		seen = append(seen, open)
 	}
-	all := syllabus()
-	first := slices.Clone(all[:opening])
-	pool := slices.DeleteFunc(all[:min(opening+widening*p.Standing().Solved, len(all))], func(e faults.Entry) bool {
+	first := syllabus()[:opening]
+	pool := slices.DeleteFunc(p.opened(), func(e faults.Entry) bool {
 		return slices.Contains(seen[max(len(seen)-rest, 0):], e.Profile)
 	})
 	for _, wanted := range []func(faults.Entry) bool{

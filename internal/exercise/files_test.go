@@ -154,7 +154,7 @@ func TestACellNeverBecomesAFormula(t *testing.T) {
 		"a;=1": "a;'=1", `a","=1`: `"a"",""'=1"`, "Anne-Marie": "Anne-Marie",
 	} {
 		var csv strings.Builder
-		if err := (&Gradebook{Learners: []Learner{{Name: name}}}).WriteCSV(&csv); err != nil || csv.String() != "learner,average\n"+want+",0\n" {
+		if err := (&Gradebook{Learners: []Learner{{Name: name}}}).WriteCSV(&csv); err != nil || csv.String() != "\uFEFFlearner,average\n"+want+",0\n" {
 			t.Errorf("%q gave %q, %v", name, csv.String(), err)
 		}
 	}

@@ -36,10 +36,26 @@ type debriefPage struct {
 	Grade
 	Solution   Solution
 	Prediction string
-	Lesson     faults.Lesson
+	// Lessons has one for each of the case's faults.
+	Lessons []debriefLesson
+	// HardFamily is the case's family, if its hard cases are on offer.
+	HardFamily string
 	// Twins has the case first. It stands alone if its twin could not be run, and NoTwin says why.
 	Twins  *report.View
 	NoTwin error
 }
 
+type debriefLesson struct {
+	faults.Lesson
+	Repaired bool
+}
+
 func (p debriefPage) render() ([]byte, error) { return templates().Render("debrief", p) }
+
+// failurePage says what went wrong, and leads back.
+type failurePage struct {
+	Title string
+	Err   error
+}
+
+func (p failurePage) render() ([]byte, error) { return templates().Render("failure", p) }

@@ -3,40 +3,49 @@ package exercise
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/internal/lab/record"
-	"github.com/diaglab/diaglab/internal/proc/proctest"
 	"github.com/diaglab/diaglab/internal/report"
 	"github.com/diaglab/diaglab/internal/report/browsertest"
 )
 
 func newGame(t *testing.T, runner Runner) *Game {
-	ctx, stop := context.WithCancel(context.Background())
-	game := must(NewGame(ctx, runner, State(t.TempDir()), 1))(t)
-	t.Cleanup(func() {
-		stop()
-		game.Wait()
-	})
+	game, _ := gameIn(t, runner, State(t.TempDir()), false)
 	return game
 }
 
-// open peeks at the case on the table.
+// gameIn starts a game, which ends with the test unless end is called first.
+func gameIn(t *testing.T, runner Runner, state State, hard bool) (game *Game, end func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	game = must(NewGame(ctx, runner, state, 1, hard))(t)
+	end = func() {
+		stop()
+		game.Wait()
+	}
+	t.Cleanup(end)
+	return game, end
+}
+
+// serve gives the game's address. The server ends with the game.
+func serve(t *testing.T, game *Game) string {
+	listener := must(game.state.Listen(0))(t)
+	game.running.Go(func() { _ = game.Serve(listener) })
+	return "http://" + listener.Addr().String()
+}
+
+// open peeks at the case on the table, and deals one if there is none.
 func (g *Game) open(t *testing.T) (string, *recording) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.current.id, &recording{Pick: g.current.pick, Subject: must(g.current.own())(t)}
+	c := must(g.next(nil))(t)
+	return c.Solution.ID, &recording{Pick: c.Pick, Subject: must(g.state.run(c.Solution.ID, ownRun))(t)}
 }
 
 func fillIn(tab *browsertest.Tab, prediction string, a Answer) {
@@ -45,16 +54,16 @@ func fillIn(tab *browsertest.Tab, prediction string, a Answer) {
 	for _, id := range distinct(a.Evidence) {
 		tab.Click(fmt.Sprintf("[name=evidence][value=%s]", id))
 	}
-	tab.Click(fmt.Sprintf("[name=cause][value=%s]", a.Causes[0]))
+	for _, cause := range a.Causes {
+		tab.Click(fmt.Sprintf("[name=cause][value=%s]", cause))
+	}
 }
 
 func TestPlayingACaseThroughInABrowser(t *testing.T) {
 	game := newGame(t, testLab)
-	listener := must(net.Listen("tcp4", "127.0.0.1:0"))(t)
-	go func() { _ = game.Serve(listener) }() // it ends with the game
 	id, r := game.open(t)
 	tab := browsertest.Open(t)
-	tab.Do(chromedp.EmulateViewport(390, 800), chromedp.Navigate("http://"+listener.Addr().String()))
+	tab.Do(chromedp.EmulateViewport(390, 800), chromedp.Navigate(serve(t, game)))
 	if tab.Eval(`document.querySelector("#timeline").checkVisibility()`) != "false" {
 		t.Error("the evidence shows before the prediction")
 	}
@@ -67,11 +76,11 @@ func TestPlayingACaseThroughInABrowser(t *testing.T) {
 	tab.Until(fmt.Sprintf(`document.querySelectorAll("#cited a").length === %d && document.querySelector("#hints li")`, len(distinct(r.ownAnswer().Evidence))))
 	const fits = `document.documentElement.scrollWidth <= innerWidth`
 	tab.Until(fits)
-	tab.Follow(".actions .primary")
+	tab.Follow("#submit")
 	tab.Until(fits)
 	debrief := tab.Eval("document.body.innerText")
 	lesson := must(r.Explain())(t)
-	for _, want := range []string{"Right", prediction, lesson.Decides, lesson.Fixed.File, r.Other().String(), "What changed"} {
+	for _, want := range []string{"Right", prediction, lesson.Decides, lesson.Fixed.File, r.Other().String(), "What changed", "exercise repair --profile " + r.Profile} {
 		if !strings.Contains(debrief, want) {
 			t.Errorf("the debrief lacks %q", want)
 		}
@@ -80,30 +89,9 @@ func TestPlayingACaseThroughInABrowser(t *testing.T) {
 		t.Errorf("a full proof after one hint scores %s", score)
 	}
 
-	tab.Follow(".outcome button")
+	tab.Follow(".outcome .primary")
 	if next, header := tab.Eval(`document.querySelector("[name=case]").value`), tab.Eval(`document.querySelector("header").innerText`); next == id || !strings.Contains(header, "1 case answered") {
 		t.Errorf("after case %s comes %s, under %q", id, next, header)
-	}
-}
-
-func TestAHandedOutCaseSavesAnAnswerFile(t *testing.T) {
-	r, out, downloads := recorded(t)["C5 buggy"], t.TempDir(), t.TempDir()
-	batch := must(NewBatch(t.Context(), recorded(t), r.seed, 1, []faults.Entry{r.Entry}, noProgress))(t)
-	dir := must(batch.Save(out, out+"/key.json"))(t)[0]
-	tab := browsertest.Open(t)
-	must(chromedp.CallBrowser(tab.Ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))(t)
-	tab.Do(chromedp.Navigate("file://" + filepath.Join(dir, PageFile)))
-	fillIn(tab, "sessions", r.ownAnswer())
-	tab.Do(chromedp.SendKeys(chromedp.CSS("[name=learner]"), "=Learner/1\r"))
-
-	var sheets []*Sheet
-	proctest.Eventually(t, "the answer file", func() bool {
-		sheets, _, _ = LoadSheets([]string{downloads})
-		return len(sheets) > 0
-	})
-	book := must(must(LoadKey(out + "/key.json"))(t).Grade(sheets))(t)
-	if l := book.Learners[0]; l.Name != "=Learner/1" || l.Average != 100 || sheets[0].Prediction != "sessions" {
-		t.Errorf("%+v from %+v", l, sheets[0])
 	}
 }
 
@@ -136,8 +124,8 @@ func TestThePageAnswersOnlyItself(t *testing.T) {
 		{address, "Sec-Fetch-Site", "same-site", http.StatusForbidden},
 		{"localhost:8000", "Origin", "http://localhost:8000", http.StatusOK},
 	} {
-		page := send(game, http.MethodGet, "http://"+c.host+"/", nil, c.header, c.value)
-		hint := send(game, http.MethodPost, "http://"+c.host+"/hint", url.Values{"case": {id}}, c.header, c.value)
+		page := send(game, http.MethodGet, "http://"+c.host+"/case/"+id, nil, c.header, c.value)
+		hint := send(game, http.MethodPost, "http://"+c.host+"/hint", url.Values{"case": {id}, "stage": {"3"}}, c.header, c.value)
 		if page.Code != c.want || hint.Code != c.want {
 			t.Errorf("%+v: %d and %d", c, page.Code, hint.Code)
 		}
@@ -154,24 +142,27 @@ func TestACaseIsAnsweredOnceAndOnlyByItsOwnForm(t *testing.T) {
 		path, id, cause string
 		status, answers int
 	}{
-		{"/next", id, "", http.StatusSeeOther, 0},
-		{"/answer", "another", r.Answer(), http.StatusSeeOther, 0},
+		{"/answer", "another", r.Answer(), http.StatusNotFound, 0},
+		{"/hint", id, "", http.StatusBadRequest, 0},
 		{"/answer", id, "mistyped", http.StatusBadRequest, 0},
 		{"/answer", id, r.Answer(), http.StatusSeeOther, 1},
 		{"/answer", id, Healthy, http.StatusSeeOther, 1},
 	} {
 		reply := send(game, http.MethodPost, "http://"+address+step.path, url.Values{"case": {step.id}, "cause": {step.cause}})
-		if now, _ := game.open(t); reply.Code != step.status || now != id || len(must(game.state.Progress())(t).Attempts) != step.answers {
-			t.Fatalf("%+v: status %d, and case %s is open", step, reply.Code, now)
+		if reply.Code != step.status || len(must(game.state.Progress())(t).Attempts) != step.answers {
+			t.Fatalf("%+v: status %d", step, reply.Code)
 		}
+	}
+	if !must(game.state.played(id))(t).Grade.Right {
+		t.Error("the second answer replaced the first")
 	}
 }
 
 func TestThePracticePageGivesNothingAway(t *testing.T) {
 	game := newGame(t, recorded(t))
-	_, r := game.open(t)
+	id, r := game.open(t)
 	r.seed = recorded(t)[r.String()].seed
-	page := send(game, http.MethodGet, "http://"+address+"/", nil).Body.String()
+	page := send(game, http.MethodGet, "http://"+address+"/case/"+id, nil).Body.String()
 	if found := giveaways(r, codeInPage.ReplaceAllString(choicesInPage.ReplaceAllString(page, ""), "")); len(found) > 0 || !strings.Contains(page, `id="o1"`) {
 		t.Errorf("it has %q, or no evidence", found)
 	}
@@ -181,7 +172,7 @@ func TestADebriefDoesWithoutATwinThatCouldNotRun(t *testing.T) {
 	game := newGame(t, &scripted{recorded(t), []record.Status{record.Passed}})
 	id, r := game.open(t)
 	send(game, http.MethodPost, "http://"+address+"/answer", url.Values{"case": {id}, "cause": {r.Answer()}})
-	if page := send(game, http.MethodGet, "http://"+address+"/", nil); page.Code != http.StatusOK || !strings.Contains(page.Body.String(), "the lab broke") {
+	if page := send(game, http.MethodGet, "http://"+address+"/case/"+id, nil); page.Code != http.StatusOK || !strings.Contains(page.Body.String(), "the lab broke") {
 		t.Errorf("status %d", page.Code)
 	}
 }

@@ -1,17 +1,42 @@
 package exercise
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/diaglab/diaglab/faults/fault"
 )
 
 const maxFormBytes = 64 << 10
+
+// Listen listens on a port of 127.0.0.1. For port 0 it takes the last one again if that
+// is free, so that a tab that was left open, and the draft in it, work after a restart.
+func (s State) Listen(port uint16) (listener net.Listener, err error) {
+	on := func(port uint16) (net.Listener, error) { return net.Listen("tcp4", fmt.Sprint("127.0.0.1:", port)) }
+	err = s.update(func(p *Progress) (err error) {
+		if listener, err = on(cmp.Or(port, p.Port)); err != nil && port == 0 {
+			listener, err = on(0)
+		}
+		if err != nil {
+			return fmt.Errorf("--port: %w", err)
+		}
+		p.Port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+		return nil
+	})
+	if err != nil && listener != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, err
+}
 
 // Serve serves the game on a loopback listener until the game's context ends.
 func (g *Game) Serve(listener net.Listener) error {
@@ -25,10 +50,13 @@ func (g *Game) Serve(listener net.Listener) error {
 
 func (g *Game) handler(address string) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", g.showPage)
-	mux.HandleFunc("POST /hint", g.onOpenCase(g.takeHint))
-	mux.HandleFunc("POST /answer", g.onOpenCase(g.takeAnswer))
-	mux.HandleFunc("POST /next", g.onOpenCase(g.openNext))
+	mux.Handle("GET /{$}", route(g.openNext))
+	mux.Handle("GET /hard/{family}", route(g.openNext))
+	mux.Handle("GET /case/{id}", route(g.showCase))
+	mux.Handle("GET /map", route(g.showMap))
+	mux.Handle("POST /hint", route(g.takeHint))
+	mux.Handle("POST /answer", route(g.takeAnswer))
+	mux.Handle("/", route(func(http.ResponseWriter, *http.Request) error { return errNoSuchPage }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", templates().Policy()+"; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -52,79 +80,111 @@ func ownRequest(r *http.Request, address string) bool {
 		slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
 }
 
-func (g *Game) showPage(w http.ResponseWriter, _ *http.Request) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	page, err := g.page()
+var errNoSuchPage = errors.New("there is no such page")
+
+// badRequest is an error in what was sent.
+type badRequest struct{ error }
+
+// route is a handler whose error is shown as a page.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (handle route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	err := r.ParseForm()
 	if err != nil {
-		if _, unrun := g.current.own(); unrun != nil && g.ctx.Err() == nil {
-			err = errors.Join(err, g.advance(), errors.New("reload the page for another case"))
-		}
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		err = badRequest{err}
+	} else if err = handle(w, r); err == nil {
 		return
 	}
+	status, failure := http.StatusInternalServerError, failurePage{"The lab could not do that", err}
+	if _, bad := errors.AsType[badRequest](err); bad {
+		status, failure.Title = http.StatusBadRequest, "That could not be accepted"
+	} else if errors.Is(err, errNoSuchCase) || errors.Is(err, errNoSuchPage) {
+		status, failure.Title = http.StatusNotFound, "Not found"
+	}
+	page, unrendered := failure.render()
+	// The page's script shows the text itself.
+	if unrendered != nil || r.Header.Get("Accept") == "application/json" {
+		http.Error(w, err.Error(), status)
+		return
+	}
+	writePage(w, status, page)
+}
+
+func writePage(w http.ResponseWriter, status int, page []byte) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
 	_, _ = w.Write(page)
 }
 
-// onOpenCase sends a form from an earlier case, as in a second tab, back to the present one.
-func (g *Game) onOpenCase(handle func(http.ResponseWriter, *http.Request, Solution)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		if err := r.ParseForm(); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		solution, err := g.current.solution()
-		if err != nil || r.PostForm.Get("case") != solution.ID {
-			home(w, r)
-			return
-		}
-		handle(w, r, solution)
-	}
+func goToCase(w http.ResponseWriter, r *http.Request, id string) {
+	http.Redirect(w, r, "/case/"+id, http.StatusSeeOther)
 }
 
-func home(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusSeeOther) }
-
-func (g *Game) takeHint(w http.ResponseWriter, r *http.Request, solution Solution) {
-	if g.current.grade != nil {
-		home(w, r)
-		return
+func (g *Game) openNext(w http.ResponseWriter, r *http.Request) error {
+	var family *fault.Family
+	if letter := r.PathValue("family"); letter != "" {
+		pool, err := Pool([]string{letter}, nil)
+		if err != nil {
+			return badRequest{err}
+		}
+		family = pool[0].Family
 	}
-	help, err := g.state.Hint(solution)
+	c, err := g.next(family)
+	if err == nil {
+		goToCase(w, r, c.Solution.ID)
+	}
+	return err
+}
+
+func (g *Game) showCase(w http.ResponseWriter, r *http.Request) error {
+	page, err := g.page(r.PathValue("id"))
+	if err == nil {
+		writePage(w, http.StatusOK, page)
+	}
+	return err
+}
+
+func (g *Game) showMap(w http.ResponseWriter, _ *http.Request) error {
+	progress, err := g.state.Progress()
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+		return err
+	}
+	page, err := g.newMap(progress).render()
+	if err == nil {
+		writePage(w, http.StatusOK, page)
+	}
+	return err
+}
+
+// takeHint is told which stage the button offered, so a request that comes twice is paid for once.
+func (g *Game) takeHint(w http.ResponseWriter, r *http.Request) error {
+	c, err := g.state.played(r.PostForm.Get("case"))
+	if err != nil {
+		return err
+	}
+	if c.Grade != nil {
+		goToCase(w, r, c.Solution.ID)
+		return nil
+	}
+	stage, err := strconv.Atoi(r.PostForm.Get("stage"))
+	if err != nil {
+		return badRequest{errors.New("the request names no stage of hint: reload the page")}
+	}
+	help, err := g.state.hintUpTo(c.Solution, stage)
+	if err != nil {
+		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(help)
+	return nil
 }
 
-func (g *Game) takeAnswer(w http.ResponseWriter, r *http.Request, solution Solution) {
-	if g.current.grade == nil {
-		answer := Answer{r.PostForm["cause"], r.PostForm["evidence"]}
-		if _, err := solution.read(answer); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		grade, _, err := g.state.Answer(solution, answer)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		g.current.grade, g.current.prediction = &grade, strings.TrimSpace(r.PostForm.Get("prediction"))
+func (g *Game) takeAnswer(w http.ResponseWriter, r *http.Request) error {
+	form := r.PostForm
+	err := g.answer(form.Get("case"), Answer{Causes: form["cause"], Evidence: form["evidence"]}, strings.TrimSpace(form.Get("prediction")))
+	if err == nil {
+		goToCase(w, r, form.Get("case"))
 	}
-	home(w, r)
-}
-
-func (g *Game) openNext(w http.ResponseWriter, r *http.Request, _ Solution) {
-	if g.current.grade != nil {
-		if err := g.advance(); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-	}
-	home(w, r)
+	return err
 }

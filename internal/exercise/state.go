@@ -52,6 +52,9 @@ type Progress struct {
 	Attempts []Attempt      `json:"attempts"`
 	// Repairs lists the profiles whose repair passed.
 	Repairs []string `json:"repairs,omitempty"`
+	Dealt   []Dealt  `json:"dealt,omitempty"`
+	// Port is where play last listened.
+	Port uint16 `json:"port,omitempty"`
 }
 
 // Attempt is the first answer to a case.
@@ -59,12 +62,17 @@ type Attempt struct {
 	Case    string    `json:"case"`
 	Profile string    `json:"profile"`
 	Variant string    `json:"variant"`
+	Hard    bool      `json:"hard,omitempty"`
 	Right   bool      `json:"right"`
 	Score   int       `json:"score"`
 	At      time.Time `json:"at"`
 }
 
 func (p *Progress) hintsTaken(id string) int { return min(max(p.Hints[id], 0), len(hintCosts)) }
+
+func (p *Progress) answered(id string) bool {
+	return slices.ContainsFunc(p.Attempts, func(a Attempt) bool { return a.Case == id })
+}
 
 func (s State) progressPath() string { return filepath.Join(string(s), "progress.json") }
 
@@ -135,9 +143,16 @@ func (s State) update(change func(*Progress) error) error {
 }
 
 // Hint pays for a case's next hint, if one is left, and returns all that were paid for.
-func (s State) Hint(solution Solution) (help Help, err error) {
+func (s State) Hint(solution Solution) (Help, error) { return s.hintUpTo(solution, len(hintCosts)) }
+
+// hintUpTo pays for the next hint only if that is of no later stage than this.
+func (s State) hintUpTo(solution Solution, stage int) (help Help, err error) {
 	err = s.update(func(p *Progress) error {
-		help = solution.help(p.hintsTaken(solution.ID) + 1)
+		taken := p.hintsTaken(solution.ID)
+		if taken < stage {
+			taken++
+		}
+		help = solution.help(taken)
 		p.Hints[solution.ID] = len(help.Hints)
 		return nil
 	})
@@ -151,8 +166,8 @@ func (s State) Answer(solution Solution, a Answer) (g Grade, first bool, err err
 		if g, err = solution.Grade(a, p.hintsTaken(solution.ID)); err != nil {
 			return err
 		}
-		if first = !slices.ContainsFunc(p.Attempts, func(a Attempt) bool { return a.Case == solution.ID }); first {
-			p.Attempts = append(p.Attempts, Attempt{solution.ID, solution.Profile, solution.Variant, g.Right, g.Score, time.Now().UTC().Truncate(time.Second)})
+		if first = !p.answered(solution.ID); first {
+			p.Attempts = append(p.Attempts, Attempt{solution.ID, solution.Profile, solution.Variant, solution.Hard, g.Right, g.Score, time.Now().UTC().Truncate(time.Second)})
 		}
 		return nil
 	})

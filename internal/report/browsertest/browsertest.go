@@ -1,10 +1,13 @@
-// Package browsertest drives a real Chromium for the tests of pages.
+// Package browsertest drives real browsers for the tests of pages.
 package browsertest
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,11 +16,13 @@ import (
 	"github.com/diaglab/diaglab/internal/testneed"
 )
 
-// Tab is a browser's one tab. Its methods end the test on any error.
+// Tab is a tab of Chromium. Its methods end the test on any error.
 type Tab struct {
 	// Ctx is the tab's chromedp context.
 	Ctx context.Context
 	t   testing.TB
+	// expected is part of an error that the console may show.
+	expected atomic.Pointer[string]
 }
 
 // Open starts a browser that can reach loopback alone. The test fails if a page
@@ -38,7 +43,7 @@ func Open(t testing.TB) *Tab {
 		giveUp()
 		watching.Wait()
 	})
-	tab := &Tab{ctx, t}
+	tab := &Tab{Ctx: ctx, t: t}
 	tab.Do()
 	messages := chromedp.Console(ctx)
 	watching.Go(func() {
@@ -46,12 +51,25 @@ func Open(t testing.TB) *Tab {
 			if err != nil {
 				return
 			}
+			if part := tab.expected.Load(); part != nil && strings.Contains(message.Text, *part) {
+				continue
+			}
 			if message.Type == chromedp.ConsoleError || message.IsException() {
 				t.Errorf("the browser's console says: %s", message.Text)
 			}
 		}
 	})
 	return tab
+}
+
+// Expect lets the console show errors that have this text.
+func (tab *Tab) Expect(part string) { tab.expected.Store(&part) }
+
+// Another opens a second tab in the same browser.
+func (tab *Tab) Another() *Tab {
+	ctx, closeTab := chromedp.NewContext(tab.Ctx)
+	tab.t.Cleanup(closeTab)
+	return &Tab{Ctx: ctx, t: tab.t}
 }
 
 // find prefers Chrome: Ubuntu lets it start its sandbox, and on GitHub's runners forbids that to Chromium.
@@ -71,7 +89,13 @@ func (tab *Tab) Do(actions ...chromedp.Action[chromedp.Void]) {
 // Click clicks the first element that matches, with the mouse, once it is visible.
 func (tab *Tab) Click(selector string) {
 	tab.t.Helper()
+	tab.Eval(centre(selector))
 	tab.Do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// centre is the script that scrolls an element clear of any bar at the window's edge.
+func centre(selector string) string {
+	return fmt.Sprintf(`document.querySelector(%q)?.scrollIntoView({block: "center"})`, selector)
 }
 
 // Follow clicks an element and waits for the page that this leads to.
