@@ -57,8 +57,8 @@ func (c *classifier) run(cmd *cobra.Command, paths []string) error {
 	case len(paths) > 1 && slices.ContainsFunc(paths, isDir):
 		return errors.New("classify reads one folder at a time, or any number of dump files")
 	}
-	// Nearly all that is read stays in use, so the collector's usual headroom would only double the memory.
-	debug.SetGCPercent(25)
+	// Nearly all that is read stays in use, so past this soft limit the collector's usual headroom would only double the memory.
+	debug.SetMemoryLimit(115 << 20)
 	analysis, err := lab.AnalyzeDumps(cmd.Context(), paths, cmd.InOrStdin())
 	if err == nil && c.out != "" {
 		err = writePage(c.out, paths, func() ([]byte, error) { return report.DumpsPage(analysis) })

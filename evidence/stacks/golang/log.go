@@ -17,7 +17,11 @@ type collector struct {
 	dumps []*stacks.Dump
 	// headerAt is where the line in hand has the start of a header, or -1. It saves a second search.
 	headerAt int
+	// positions has the frames of the first position lines, since most come again and again.
+	positions map[string]uint32
 }
+
+const maxPositions = 1 << 13
 
 func (c *collector) start(d *stacks.Dump) *scan.Builder {
 	c.dumps = append(c.dumps, d)
@@ -49,7 +53,7 @@ type logReader struct {
 
 // NewReader makes the reader of Go's text forms.
 func NewReader(log *scan.Log) scan.Reader {
-	l := &logReader{collector: collector{Log: log, table: scan.NewFrameTable(stacks.Go, completeFrame)}, sources: map[string]*source{}}
+	l := &logReader{collector: collector{Log: log, table: scan.NewFrameTable(stacks.Go, completeFrame), positions: map[string]uint32{}}, sources: map[string]*source{}}
 	l.current = l.source(nil)
 	return l
 }

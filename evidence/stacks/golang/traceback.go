@@ -108,6 +108,13 @@ func (t *traceback) frameLine(line []byte) bool {
 	if t.doubt.open && t.unreadFrameLine(line) {
 		return true
 	}
+	if g != nil && t.call.pending && !t.doubt.open && !t.foreign && !t.blank {
+		if n := t.out.positions[string(line)]; n != 0 && t.out.table.Frame(n).Func == string(t.call.function) {
+			g.cut = false
+			t.addFrame(n)
+			return true
+		}
+	}
 	lead, function, arguments, isCall := parseCall(line)
 	if isCall && (g == nil || g.closed || t.foreign || t.blank) && t.startsStack(function) {
 		t.doubt = doubt{open: true, prefixWords: countWords(lead)}
@@ -125,7 +132,9 @@ func (t *traceback) frameLine(line []byte) bool {
 		if !t.call.pending && scan.Has(line, "+0x") && !p.offset {
 			return false // It is a frame of the debug=1 form.
 		}
-		t.endFrame(p)
+		if n := t.endFrame(p); p.offset && len(t.out.positions) < maxPositions {
+			t.out.positions[string(line)] = n
+		}
 	} else if function, parent, ok := parseCreator(line); !ok {
 		return false
 	} else if !g.closed {
@@ -148,20 +157,26 @@ func (t *traceback) fits(lead []byte) bool {
 	return words == 0 || words == t.prefixWords
 }
 
-func (t *traceback) endFrame(p position) {
-	g, c := t.current, &t.call
-	if !c.pending {
-		return
+// endFrame returns the frame's number, or 0 if no call awaited a position.
+func (t *traceback) endFrame(p position) uint32 {
+	if !t.call.pending {
+		return 0
 	}
-	c.pending, g.cut = false, t.out.Unterminated && !p.offset
-	n := t.out.table.Number(c.function, p.file, p.line)
-	if c.creator {
+	n := t.out.table.Number(t.call.function, p.file, p.line)
+	t.current.cut = t.out.Unterminated && !p.offset
+	t.addFrame(n)
+	return n
+}
+
+func (t *traceback) addFrame(n uint32) {
+	g, c := t.current, &t.call
+	if c.pending = false; c.creator {
 		g.Creator, g.closed = n, true
 		return
 	}
 	g.Frames = append(g.Frames, n)
 	// Only some forms show generated and runtime frames, and a duration is no address.
-	if !scan.Starts(c.function, "runtime.") && !scan.Starts(p.file, "<") && string(c.function) != "time.Sleep" {
+	if !scan.Starts(c.function, "runtime.") && !strings.HasPrefix(t.out.table.Frame(n).File, "<") && string(c.function) != "time.Sleep" {
 		g.arguments = append(g.arguments, c.arguments...)
 	}
 	if g.lock == 0 && scan.Ends(c.function, "Mutex).lockSlow") {
