@@ -53,6 +53,15 @@ func (all passings) past(frames []*stacks.Frame) (further stacks.Tasks) {
 	return further.Distinct().LargestFirst()
 }
 
+// leaders finds, for a goroutine that waits inside a library, those that are making the call whose result it will share.
+func (all passings) leaders(g *stacks.Group) stacks.Tasks {
+	if g.Runtime != stacks.Go || g.Is(stacks.WantsSlot) {
+		return nil
+	}
+	waiting := innermost(g, func(f *stacks.Frame) bool { return f.Origin != stacks.Internal })
+	return all.past(slices.DeleteFunc(waiting, func(f *stacks.Frame) bool { return f.Own() || g.Call() == nil }))
+}
+
 // innermost returns the first two frames that fit: the function that waits, and its caller.
 func innermost(g *stacks.Group, fits func(*stacks.Frame) bool) (frames []*stacks.Frame) {
 	for _, f := range g.Frames {
@@ -84,13 +93,9 @@ func (s *Stacks) findGates() {
 	}
 	for _, same := range stacks.Partition(parked.LargestFirst(), func(g *stacks.Group) call { return call{g.Site(), g.Caller()} }) {
 		g := same[0]
-		if !g.Is(stacks.WantsSlot) && g.Call() != nil {
-			// Inside a library, one that is past the wait is making the call whose result the others will share.
-			inLibrary := innermost(g, func(f *stacks.Frame) bool { return f.Origin != stacks.Internal })
-			if leaders := index.past(slices.DeleteFunc(inLibrary, (*stacks.Frame).Own)); len(leaders) > 0 && g.Runtime == stacks.Go {
-				s.link(same, Result, leaders[0])
-				continue
-			}
+		if leaders := index.leaders(g); len(leaders) > 0 {
+			s.link(same, Result, leaders[0])
+			continue
 		}
 		gate := Gate{same, index.past(waitingCalls(g))}
 		if g.Is(stacks.WantsSlot) && (len(gate.Holders) == 0 || g.Is(stacks.HoldsSlot)) {
@@ -137,10 +142,14 @@ func (g Gate) isGate() bool {
 	case IsStream(w):
 		slow := g.Holders.Doing(stacks.Sleeping, stacks.RoundTrip, stacks.Querying, stacks.Locking, stacks.Acquiring)
 		return slow.Count() > 1 && len(slow) == len(g.Holders)
-	case w.Activity != stacks.Sending && slices.ContainsFunc(g.Holders, func(h *stacks.Group) bool { return len(stacks.Tasks{h}.Parked()) > 0 && h.Site().Func == w.Site().Func }):
-		return false
+	case w.Activity == stacks.Sending:
+		return true
 	default:
-		return w.Is(stacks.Handler) || w.Activity == stacks.Sending
+		// One that runs may only be at its request's next step, and one that is parked in the same function at its loop's.
+		held := g.Holders.Where(func(h *stacks.Group) bool {
+			return h.Activity != stacks.Computing && (h.AtWork() || h.Site().Func != w.Site().Func)
+		})
+		return w.Is(stacks.Handler) && held.Count() > 1
 	}
 }
 

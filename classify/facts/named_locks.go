@@ -22,29 +22,31 @@ func (s *Stacks) findNamedLocks() {
 	for _, g := range waiters {
 		s.link(stacks.Tasks{g}, Mutex, holders[g.Wants[0]].Group)
 	}
-	// The members of a cycle are each other's root, so the first in the dump stands for them all.
-	cycleAt := func(root *stacks.Group) stacks.Tasks {
-		members := append(s.Path(root), root)
-		if next := s.edges[root].holder; next == nil || !slices.Contains(members, next) || next != root && s.edges[s.Root(root)].holder != root {
-			return nil
-		}
-		first := slices.Index(members, slices.MinFunc(members, func(a, b *stacks.Group) int { return a.Line - b.Line }))
-		return slices.Concat(members[first:], members[:first])
-	}
-	end := func(g *stacks.Group) *stacks.Group { return append(cycleAt(s.Root(g)), s.Root(g))[0] }
-	for _, behind := range stacks.Partition(waiters, end) {
-		root := end(behind[0])
-		lock := Lock{Waiters: behind.Active()}
-		if members := cycleAt(root); members != nil {
-			lock.Waiters, lock.Cycle = behind, namedCycle(members)
-		} else {
-			last := behind[slices.IndexFunc(behind, func(g *stacks.Group) bool { return s.edges[g].holder == root })%len(behind)]
-			lock.Holder, lock.Odds = holders[last.Wants[0]], Convincing
+	for _, behind := range stacks.Partition(waiters, func(g *stacks.Group) *stacks.Group { return s.end(g)[0] }) {
+		end := s.end(behind[0])
+		lock := Lock{Waiters: behind, Cycle: namedCycle(end)}
+		if _, waits := s.edges[end[0]]; !waits {
+			last := behind.Where(func(g *stacks.Group) bool { return s.edges[g].holder == end[0] })[0]
+			lock = Lock{Waiters: behind.Active(), Holder: holders[last.Wants[0]], Odds: Convincing}
+		} else if s.edges[end[len(end)-1]].holder != end[0] {
+			continue // The chain is too long to follow.
 		}
 		if s.explain(behind); len(lock.Waiters) > 0 && (lock.Cycle.Found() || !s.isContention(lock)) {
 			s.Locks = append(s.Locks, lock)
 		}
 	}
+}
+
+// end is where a group's waits lead: to one group that waits for none, or to a cycle, which begins with its first in the dump.
+func (s *Stacks) end(g *stacks.Group) stacks.Tasks {
+	path := append(stacks.Tasks{g}, s.Path(g)...)
+	start := slices.Index(path, s.edges[path[len(path)-1]].holder)
+	if start < 0 {
+		return path[len(path)-1:]
+	}
+	cycle := path[start:]
+	first := slices.Index(cycle, slices.MinFunc(cycle, func(a, b *stacks.Group) int { return a.Line - b.Line }))
+	return slices.Concat(cycle[first:], cycle[:first])
 }
 
 func namedCycle(members stacks.Tasks) Cycle {

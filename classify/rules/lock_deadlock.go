@@ -54,7 +54,7 @@ func suspectDeadlock(s *facts.Stacks) (suspects []Suspect) {
 			suspect.Why = fmt.Sprintf("%s Blocked: %s%s.", c.Why, evidence.Counted(waiters), lasting)
 		}
 		switch {
-		case lock.Cycle.Named && len(lock.Cycle.Members.With(stacks.TimesOut)) == 0:
+		case lock.Cycle.Named && len(lock.Cycle.Members) > 1 && len(lock.Cycle.Members.With(stacks.TimesOut)) == 0:
 			suspect.Proof = diagnosis.Found(LockDeadlock, "The runtime names the holders: each of %s waits for a lock that the next one holds.", evidence.Counted(lock.Cycle.Members)).
 				Not(LockHeldAcrossWait, "every holder waits for a lock itself, with no time limit", s.Cited())
 		case lock.Odds == facts.Convincing && !lock.Cycle.Found():

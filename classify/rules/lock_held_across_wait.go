@@ -45,7 +45,7 @@ func suspectHolders(s *facts.Stacks) (suspects []Suspect) {
 		}
 		where := map[facts.Nearness]string{
 			facts.Named:       ", and holds the lock",
-			facts.Unrelated:   ", and has been as long as the lock has had waiters",
+			facts.Unrelated:   ", and is the likeliest holder outside the lock's own code",
 			facts.PastTheLock: ", further on in a function that takes the lock",
 			facts.SameType:    ", in a method of the type whose lock is wanted",
 			facts.SamePackage: ", in the package whose lock is wanted",

@@ -139,6 +139,18 @@ func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
 	}
 }
 
+func TestCaptureJudgesEverySnapshot(t *testing.T) {
+	testneed.Program(t, "curl")
+	t.Parallel()
+	p := newPlace(t)
+	serve(p, "--profile", "A4", "--hold", "3s")
+	p.shell(`curl -s -m 0.2 "$URL/report" & curl -s -m 0.2 "$URL/report" & curl -s -m 0.2 "$URL/health"; wait; true`)
+	said := p.shell(`diaglab capture --pid $PID --pprof "$PPROF" --snapshots 2 --every 7s`)
+	if !strings.Contains(said, "1. lock-held-across-wait") || !strings.Contains(strings.Join(strings.Fields(said), " "), "the last dump does not show it") {
+		t.Error(said)
+	}
+}
+
 func TestCaptureMasksSQLLiterals(t *testing.T) {
 	testneed.Program(t, "psql")
 	t.Parallel()
