@@ -122,6 +122,8 @@ type Rival struct {
 	Because string `json:"because"`
 	// Evidence holds observation ids.
 	Evidence []string `json:"evidence"`
+	// Unrelated marks a fault that could not pass for the finding's, so that the proof stands without ruling it out.
+	Unrelated bool `json:"-"`
 }
 
 // Causes lists the causes of the findings in order, each once.

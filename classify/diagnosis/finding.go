@@ -75,6 +75,14 @@ func (f *Finding) Not(rival Cause, because string, observations ...*evidence.Obs
 	return f
 }
 
+// Nor is Not for an unrelated fault, which the same probe would have shown.
+func (f *Finding) Nor(other Cause, because string, observations ...*evidence.Observation) *Finding {
+	if n := len(f.RuledOut); len(f.Not(other, because, observations...).RuledOut) > n {
+		f.RuledOut[n].Unrelated = true
+	}
+	return f
+}
+
 // Timed marks the finding as one that timing could explain, if it could.
 func (f *Finding) Timed(could bool) *Finding {
 	f.Timing = could

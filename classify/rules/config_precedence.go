@@ -14,7 +14,7 @@ var configPrecedence = &Rule{
 	Repair:   "Apply the file first, then the environment, then the flags.",
 	Explains: symptoms(promises.WrongSetting),
 	Prove: func(p *Pass) *Finding {
-		return p.narrow().Not(SecretInLog, noSecret, p.Observations.Of(evidence.KindLog).First().If(p.breach(promises.SecretPrinted) == nil))
+		return p.narrow().Nor(SecretInLog, noSecret, p.Observations.Of(evidence.KindLog).First().If(p.breach(promises.SecretPrinted) == nil))
 	},
 	Absent: Absence{evidence.Config, "the limit in force is the flag's", func(p *Pass) shown { return p.Config[0].Shown }},
 }

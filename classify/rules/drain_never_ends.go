@@ -41,7 +41,7 @@ var drainNeverEnds = &Rule{
 			tasks := dump.Stacks.Dump.Tasks
 			f.Showing(dump, tasks.Doing(stacks.Draining)).Showing(dump, tasks.With(stacks.Handler)).At(tasks.With(stacks.Handler))
 		}
-		return p.killed(f.Not(AcceptedAfterStop, "job two was turned away, or else finished", s.JobTwo.If(!s.JobTwoLost()), s.RowsTwo.If(!s.JobTwoLost())).
+		return p.killed(f.Nor(AcceptedAfterStop, "job two was turned away, or else finished", s.JobTwo.If(!s.JobTwoLost()), s.RowsTwo.If(!s.JobTwoLost())).
 			Not(SignalNotForwarded, "the stop did begin: health no longer answers", s.LastHealth.If(!s.LastHealth.Succeeded())))
 	},
 	Absent: Absence{evidence.Stop, "it ended by itself within the grace period", func(p *Pass) shown { return shown{p.Stop.Exit} }},

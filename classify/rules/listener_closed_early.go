@@ -17,7 +17,7 @@ var listenerClosedEarly = &Rule{
 	Explains: symptoms(promises.OldInstanceFails),
 	Prove: func(p *Pass) *Finding {
 		first := p.Rollout.Arriving.First()
-		return p.narrow().Not(ReadyBeforeInitialised, "the new instance served its first request", first.If(first.Succeeded())).
+		return p.narrow().Nor(ReadyBeforeInitialised, "the new instance served its first request", first.If(first.Succeeded())).
 			Hence(true, "This is about the deployment, not a bug in the server: nearly every server closes its port on the signal.")
 	},
 	Absent: Absence{evidence.Rollout, "the old instance served for as long as traffic reached it", func(p *Pass) shown { return shown{p.Rollout.Leaving.Last(), p.Rollout.Signal.If(p.Rollout.Covered())} }},

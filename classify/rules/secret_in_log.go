@@ -16,7 +16,7 @@ var secretInLog = &Rule{
 	Prove: func(p *Pass) *Finding {
 		f := p.narrow()
 		if c := p.Config; c != nil && c[0].InForce == c[0].Want {
-			f.Not(ConfigPrecedence, "the limit in force is the flag's", c[0].Shown...)
+			f.Nor(ConfigPrecedence, "the limit in force is the flag's", c[0].Shown...)
 		}
 		return f
 	},

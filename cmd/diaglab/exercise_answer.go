@@ -86,6 +86,8 @@ type answered struct {
 	First   bool   `json:"first"`
 	Cause   string `json:"cause"`
 	Profile string `json:"profile"`
+	// Also is the profile of a hard case's second fault.
+	Also    string `json:"also,omitempty"`
 	Variant string `json:"variant"`
 	Summary string `json:"summary"`
 }
@@ -113,7 +115,7 @@ func answerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result := answered{grade, first, s.Cause, s.Profile, s.Variant, s.Summary}
+			result := answered{grade, first, s.Cause, s.Profile, s.Also, s.Variant, s.Summary}
 			return show(cmd, result, result.print)
 		},
 	}
@@ -124,11 +126,11 @@ func answerCommand() *cobra.Command {
 }
 
 func (a answered) print(p *text.Printer) {
-	style := text.Bad
+	style, profiles := text.Bad, strings.Fields(a.Profile+" "+a.Also)
 	if a.Right {
 		style = text.Good
 	}
-	p.Line("%s It was %s.", p.In(style, fmt.Sprintf("%d of 100.", a.Score)), p.In(text.Strong, a.Profile+" "+a.Variant))
+	p.Line("%s It was %s.", p.In(style, fmt.Sprintf("%d of 100.", a.Score)), p.In(text.Strong, strings.Join(profiles, " and ")+" "+a.Variant))
 	p.Wrap("", text.Plain, a.Summary)
 	p.Line("")
 	for _, m := range a.Marks {
@@ -136,13 +138,25 @@ func (a answered) print(p *text.Printer) {
 		if m.OutOf > 0 {
 			lead += fmt.Sprint(" of ", m.OutOf)
 		}
-		for _, reason := range m.Reasons {
-			p.Wrap(p.In(text.Faint, fmt.Sprintf("  %-20s", lead)), text.Plain, reason)
-			lead = ""
-		}
+		printReasons(p, lead, m.Reasons)
+	}
+	if len(a.Ticks) > 0 {
+		p.Heading("What you cited")
+	}
+	for _, t := range a.Ticks {
+		printReasons(p, fmt.Sprintf("%-7s %3d", t.ID, t.Points), t.Reasons)
 	}
 	if p.Line(""); !a.First {
 		p.Line("This case was answered before, and only that answer counts towards your progress.")
 	}
-	p.Try("diaglab explain " + text.Quote(a.Profile))
+	for _, profile := range profiles {
+		p.Try("diaglab explain " + text.Quote(profile))
+	}
+}
+
+func printReasons(p *text.Printer, lead string, reasons []string) {
+	for _, reason := range reasons {
+		p.Wrap(p.In(text.Faint, fmt.Sprintf("  %-20s", lead)), text.Plain, reason)
+		lead = ""
+	}
 }

@@ -53,7 +53,7 @@ func TestFilesOfFormat1Open(t *testing.T) {
 func TestAFileThatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {
 	solution := storedKey(t).Cases[0]
 	for text, says := range map[string]string{
-		`{"format": 2, "cases": 1, "hints": 1, "case": 1}`: "has format 2", `{"format": 1, "cases": [`: "is not", `{}`: "no format version", ``: "is not",
+		`{"format": 3, "cases": 1, "hints": 1, "case": 1}`: "has format 3", `{"format": 1, "cases": [`: "is not", `{}`: "no format version", ``: "is not",
 	} {
 		state := State(t.TempDir())
 		path := write(t, state.progressPath(), text)

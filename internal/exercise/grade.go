@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults"
 )
 
 // The marking scheme, out of 100.
@@ -29,9 +30,11 @@ const (
 type Grade struct {
 	Case  string `json:"case"`
 	Score int    `json:"score"`
-	// Right reports whether the cause was.
+	// Right reports whether the answer named every cause, and no other.
 	Right bool   `json:"right"`
 	Marks []Mark `json:"marks"`
+	// Ticks share the points for proof, rival and strays out among the citations.
+	Ticks []Tick `json:"ticks"`
 }
 
 // Mark is one part of a grade. Points is negative for a deduction.
@@ -42,6 +45,19 @@ type Mark struct {
 	Reasons []string `json:"reasons"`
 }
 
+func (m *Mark) say(format string, args ...any) {
+	m.Reasons = append(m.Reasons, fmt.Sprintf(format, args...))
+}
+
+// marking is one answer being graded.
+type marking struct {
+	s      Solution
+	answer Answer
+	ticks  ticks
+	// hits are the causes that were named rightly, and wrong the others that were named.
+	hits, wrong []string
+}
+
 // Grade marks an answer given after some hints. A cause or an id that the
 // case does not have is an error, not a wrong answer.
 func (s Solution) Grade(given Answer, hints int) (Grade, error) {
@@ -49,34 +65,70 @@ func (s Solution) Grade(given Answer, hints int) (Grade, error) {
 	if err != nil {
 		return Grade{}, err
 	}
-	g := Grade{Case: s.ID, Right: strings.Join(a.Causes, ", ") == s.Cause, Marks: []Mark{s.markCause(a)}}
+	m := marking{s: s, answer: a, ticks: newTicks(a.Evidence)}
+	for _, cause := range a.Causes {
+		if slices.Contains(s.Causes(), cause) {
+			m.hits = append(m.hits, cause)
+		} else {
+			m.wrong = append(m.wrong, cause)
+		}
+	}
+	marks := []Mark{m.markCauses()}
 	if !s.Live {
-		proof, rival := s.markProof(a), s.markRivals(a)
-		g.Marks = append(g.Marks, proof, rival, s.markStrays(a, proof.Points+rival.Points))
+		marks = append(marks, m.markCitations()...)
 	}
-	g.Marks = append(g.Marks, Mark{For: "hints", Points: -hintsCost(hints), Reasons: []string{"You took " + evidence.Plural(hints, "hint") + "."}})
-	g.Marks = slices.DeleteFunc(g.Marks, func(m Mark) bool { return m.Points == 0 && m.OutOf == 0 })
-	for _, m := range g.Marks {
-		g.Score += m.Points
-	}
-	g.Score = max(g.Score, 0)
-	return g, nil
+	marks = append(marks, m.markGuesses(sum(marks)), Mark{For: "hints", Points: -hintsCost(hints), Reasons: []string{"You took " + evidence.Plural(hints, "hint") + "."}})
+	return Grade{
+		Case: s.ID, Score: max(sum(marks), 0), Right: len(m.hits) == len(s.Causes()) && len(m.wrong) == 0, Ticks: m.ticks,
+		Marks: slices.DeleteFunc(marks, func(m Mark) bool { return m.Points == 0 && m.OutOf == 0 }),
+	}, nil
 }
 
-func (s Solution) markCause(a Answer) Mark {
-	m := Mark{For: "cause", OutOf: causePoints}
+func sum(marks []Mark) (points int) {
+	for _, m := range marks {
+		points += m.Points
+	}
+	return points
+}
+
+// perCause divides some of the scheme's points among the case's causes.
+func (m *marking) perCause(points int) int { return points / len(m.s.Causes()) }
+
+func (m *marking) markCauses() Mark {
+	s, mark := m.s, Mark{For: "cause", OutOf: causePoints}
 	if s.Live {
-		m.OutOf += proofPoints + rivalPoints
+		mark.OutOf += proofPoints + rivalPoints
 	}
-	if strings.Join(a.Causes, ", ") == s.Cause {
-		m.Points, m.Reasons = m.OutOf, []string{"The answer is " + s.Cause + ", as you said."}
-		return m
+	if mark.Points = m.perCause(mark.OutOf) * len(m.hits); mark.Points == mark.OutOf && len(m.wrong) == 0 {
+		mark.say("The answer is %s, as you said.", and(s.Causes()))
+	} else {
+		mark.say("The answer is %s, and you said %s.", and(s.Causes()), and(m.answer.Causes))
 	}
-	m.Reasons = []string{fmt.Sprintf("The answer is %s, and you said %s.", s.Cause, and(a.Causes))}
-	if i := slices.IndexFunc(s.Rivals, func(r Rival) bool { return r.Cause == strings.Join(a.Causes, ", ") }); i >= 0 {
-		m.Reasons = append(m.Reasons, fmt.Sprintf("Against that: %s%s.", s.Rivals[i].Because, s.see(s.Rivals[i].Evidence[0])))
+	for _, cause := range m.wrong {
+		mark.say("Against %s: %s", cause, s.against(cause))
 	}
-	return m
+	if s.Herring != "" {
+		mark.say("The red herring: %s.", s.Herring)
+	}
+	return mark
+}
+
+// against says why a wrong choice fails: by what rules it out, or else by what it would have shown.
+func (s Solution) against(cause string) string {
+	for _, r := range slices.Concat(s.Rivals, s.Unrelated) {
+		if r.Cause == cause {
+			return r.Because + s.see(r.Evidence[0]) + "."
+		}
+	}
+	var shown []string
+	for _, p := range s.Proof {
+		shown = append(shown, p.ID)
+	}
+	found := strings.TrimSuffix(s.Summary, ".") + s.see(strings.Join(distinct(shown), ", ")) + "."
+	if e, err := faults.Find(cause); err == nil {
+		return fmt.Sprintf("it is known by other signs. %s This run shows instead: %s", e.Lesson.Decides, found)
+	}
+	return "the service breaks a promise. " + found
 }
 
 // see points at an observation, unless the learner never had it.
@@ -87,38 +139,61 @@ func (s Solution) see(id string) string {
 	return " (" + id + ")"
 }
 
-func (s Solution) markProof(a Answer) Mark {
-	m := Mark{For: "proof", OutOf: proofPoints}
-	needed, shown := min(len(s.Proof), enoughProof), 0
-	var missed []string
-	for i, by := range s.match(a.Evidence) {
-		switch p := s.Proof[i]; by {
-		case "":
-			missed = append(missed, fmt.Sprintf("Missed %s: %s.", p.ID, p.Says))
-			continue
-		case p.ID:
-			m.Reasons = append(m.Reasons, fmt.Sprintf("%s: %s.", by, p.Says))
-		default:
-			m.Reasons = append(m.Reasons, fmt.Sprintf("%s is as good as %s: %s.", by, p.ID, p.Says))
-		}
-		shown++
+// markGuesses has each wrong cause cancel a right one, so that naming many does not pay.
+func (m *marking) markGuesses(earned int) Mark {
+	mark := Mark{For: "guesses", Points: -earned * min(len(m.wrong), len(m.hits)) / max(len(m.hits), 1)}
+	mark.say("Each wrong cause cancels what a right one earned, and you named %s.", and(m.wrong))
+	return mark
+}
+
+func (m *marking) markCitations() []Mark {
+	proof, rival := Mark{For: "proof"}, Mark{For: "rival"}
+	for _, cause := range m.s.Causes() {
+		part := m.s.about(cause)
+		m.markProof(&proof, part)
+		m.markRivals(&rival, part)
 	}
-	if shown < needed {
-		m.Reasons = append(m.Reasons, missed...)
+	m.ticks.explainRest(m.s)
+	return []Mark{proof, rival, m.markStrays(proof.Points + rival.Points)}
+}
+
+func (m *marking) markProof(mark *Mark, part Solution) {
+	worth := m.perCause(proofPoints)
+	if len(part.Rivals) == 0 {
+		worth += m.perCause(rivalPoints)
 	}
-	worth := proofPoints
+	mark.OutOf += worth
 	switch {
-	case strings.Join(a.Causes, ", ") == s.Cause:
-	case s.Cause != Healthy && len(s.Rivals) > 0 && strings.Join(a.Causes, ", ") == s.Rivals[0].Cause:
+	case slices.Contains(m.hits, part.Cause):
+	case !part.Hard && part.Cause != Healthy && len(part.Rivals) > 0 && m.wrong[0] == part.Rivals[0].Cause:
 		worth = nearMissPoints
-		m.Reasons = append(m.Reasons, fmt.Sprintf("You named the nearest rival, so the proof earns up to %d.", worth))
+		mark.say("You named the nearest rival, so the proof earns up to %d.", worth)
 	default:
 		worth = 0
-		m.Reasons = append(m.Reasons, "The proof earns nothing under this answer.")
+		mark.say("The proof of %s earns nothing under this answer.", part.Cause)
 	}
-	m.Points = worth * min(shown, needed) / max(needed, 1)
-	return m
+	needed, shown := min(len(part.Proof), enoughProof), 0
+	var missed []string
+	for i, by := range part.match(m.answer.Evidence) {
+		p, points := part.Proof[i], 0
+		if by == "" {
+			missed = append(missed, fmt.Sprintf("Missed %s: %s.", p.ID, p.Says))
+			continue
+		}
+		if shown < needed {
+			points = share(worth, shown, needed)
+		}
+		mark.Points, shown = mark.Points+points, shown+1
+		m.ticks.proves(by, points, p, shown > needed)
+	}
+	mark.say("You showed %d of the %s that %s needs.", min(shown, needed), evidence.Plural(needed, "fact"), part.Cause)
+	if shown < needed {
+		mark.Reasons = append(mark.Reasons, missed...)
+	}
 }
+
+// share is the part of a total that falls to one of n, such that the parts add up.
+func share(total, index, n int) int { return total*(index+1)/n - total*index/n }
 
 // match gives, for each point of the proof, the citation that shows it, if any.
 // Where the proof needs two observations, such as two calls, one cannot stand for both.
@@ -141,44 +216,46 @@ func (s Solution) match(cited []string) []string {
 }
 
 // markRivals gives full marks for ruling out the nearest rival, and half for each other.
-func (s Solution) markRivals(a Answer) Mark {
-	m := Mark{For: "rival", OutOf: rivalPoints}
-	if strings.Join(a.Causes, ", ") != s.Cause {
-		m.Reasons = []string{"Ruling a rival out counts only with the right answer."}
-		return m
+func (m *marking) markRivals(mark *Mark, part Solution) {
+	if len(part.Rivals) == 0 {
+		return
 	}
-	if len(s.Rivals) == 0 {
-		m.Points, m.Reasons = rivalPoints, []string{"This answer has no near rival."}
+	worth, earned := m.perCause(rivalPoints), 0
+	mark.OutOf += worth
+	if !slices.Contains(m.hits, part.Cause) {
+		worth = 0
+		mark.say("Ruling a rival out counts only if you name %s.", part.Cause)
 	}
-	var missed []string
-	for i, r := range s.Rivals {
-		by := slices.IndexFunc(r.Evidence, func(id string) bool { return slices.Contains(a.Evidence, id) })
-		switch {
-		case by < 0 && i == 0:
-			missed = []string{fmt.Sprintf("The nearest rival is %s. %s rules it out: %s.", r.Cause, r.Evidence[0], r.Because)}
-		case by >= 0 && m.Points < rivalPoints:
-			m.Points += rivalPoints / min(i+1, 2)
-			m.Reasons = append(m.Reasons, fmt.Sprintf("%s rules out %s: %s.", r.Evidence[by], r.Cause, r.Because))
+	for i, r := range part.Rivals {
+		by := slices.IndexFunc(r.Evidence, func(id string) bool { return slices.Contains(m.answer.Evidence, id) })
+		if by < 0 || earned == worth {
+			continue
 		}
+		points := worth / min(i+1, 2)
+		earned += points
+		mark.say("You ruled out %s.", r.Cause)
+		m.ticks.add(r.Evidence[by], points, "Rules out %s: %s.", r.Cause, r.Because)
 	}
-	if m.Points < rivalPoints {
-		m.Reasons = append(m.Reasons, missed...)
+	if mark.Points += earned; earned < worth {
+		r := part.Rivals[0]
+		mark.say("The nearest rival is %s. %s rules it out: %s.", r.Cause, r.Evidence[0], r.Because)
 	}
-	return m
 }
 
 // markStrays keeps a heap of citations from passing for a proof.
-func (s Solution) markStrays(a Answer, earned int) Mark {
-	strays := slices.DeleteFunc(slices.Clone(a.Evidence), s.bearsOn)
-	excess, reason := len(strays)-freeStrays, fmt.Sprintf("These do not bear on the answer: %s.", strings.Join(strays, ", "))
-	if over := len(a.Evidence) - maxCitations; over > excess {
-		excess, reason = over, fmt.Sprintf("You cited %d observations, and a proof needs no more than %d.", len(a.Evidence), maxCitations)
+func (m *marking) markStrays(earned int) Mark {
+	counted := slices.DeleteFunc(m.ticks.ids(), func(id string) bool { return slices.Contains(m.s.Baselines, id) })
+	strays := slices.DeleteFunc(slices.Clone(counted), func(id string) bool { return m.s.bearing(id) != "" })
+	mark, excess, why := Mark{For: "strays"}, strays[min(freeStrays, len(strays)):], fmt.Sprintf("Only %d such citations are free.", freeStrays)
+	if over := counted[min(maxCitations, len(counted)):]; len(over) > len(excess) {
+		excess, why = over, fmt.Sprintf("It is past the %d citations that a proof may have.", maxCitations)
+		mark.say("You cited %d observations besides any baselines, and a proof needs no more than %d.", len(counted), maxCitations)
+	} else {
+		mark.say("These do not bear on the answer: %s.", strings.Join(strays, ", "))
 	}
-	return Mark{For: "strays", Points: -earned * min(max(excess, 0)*strayPercent, 100) / 100, Reasons: []string{reason}}
-}
-
-func (s Solution) bearsOn(id string) bool {
-	return slices.Contains(s.Context, id) ||
-		slices.ContainsFunc(s.Proof, func(p Point) bool { return p.ID == id || slices.Contains(p.Alike, id) }) ||
-		slices.ContainsFunc(s.Rivals, func(r Rival) bool { return slices.Contains(r.Evidence, id) })
+	mark.Points = -earned * min(len(excess)*strayPercent, 100) / 100
+	for i, id := range excess {
+		m.ticks.add(id, share(mark.Points, i, len(excess)), "%s", why)
+	}
+	return mark
 }

@@ -1,8 +1,10 @@
 package exercise
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/internal/report"
 )
 
 // sitting is some drawn cases, each standing for the recorded run of its scenario.
@@ -99,7 +102,35 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 		want             int
 	}{
 		{"C buggy", "an earlier refused round", inRound(4), 100},
-		{"C buggy", "the first round, which shows no leak yet", inRound(1), 40},
+		{"C buggy", "the first round's dump, descriptors and file, and a 503", func(all seen) seen {
+			first := inRound(1)(all)
+			return seen{first.Of(dumps).Last(), first.Of(descriptors).Last(), first.Of(files).Last(), inRound(3)(all).Of(evidence.KindHTTP).Last()}
+		}, 100},
+		{"C buggy", "a round, with all the rows at rest", func(all seen) seen { return append(inRound(6)(all), all.In(evidence.StepRest)...) }, 100},
+		{"C buggy", "three rounds, with all the rows at rest", func(all seen) seen {
+			return slices.Concat(inRound(4)(all), inRound(5)(all), inRound(6)(all), all.In(evidence.StepRest))
+		}, 100},
+		{"C buggy", "the rows at rest alone", func(all seen) seen { return all.In(evidence.StepRest) }, 40},
+		{"C buggy", "the dump of the open stream, and the first reply", func(all seen) seen { return inRound(1)(all)[:2] }, 40},
+		{"C5 buggy", "the sessions and the dump of one round", func(all seen) seen {
+			return all.In(evidence.StepRound).Round(3).Of(evidence.KindSessions, dumps)
+		}, 100},
+		{"F buggy", "the limit in force, and no log", func(all seen) seen {
+			return all.Round(1).Requests(evidence.RoleLimit).Where(func(o *evidence.Observation) bool { return o.HTTP.Size/10 == 2 })
+		}, 100},
+		{"F buggy", "a refusal that is right, and the log", func(all seen) seen {
+			return seen{all.Round(1).Requests(evidence.RoleLimit).Last(), all.Of(evidence.KindLog).First()}
+		}, 40},
+		{"B buggy", "three doubled row counts", func(all seen) seen {
+			return seen{all.In(evidence.StepHeld).Of(rows).Last(), all.In(evidence.StepRepeat).Of(rows).Last(), all.In(evidence.StepRace).Of(rows).Last()}
+		}, 100},
+		{"B buggy", "only the overlap, which a race would double too", func(all seen) seen { return all.In(evidence.StepRace).Of(rows) }, 60},
+		{"D buggy", "the 202, no row after the restart, and the exit", func(all seen) seen {
+			return append(all.On(1).Of(evidence.KindExit), all.Key(1).Of(evidence.KindHTTP).First(), all.Key(1).Of(rows).Last())
+		}, 100},
+		{"D4 buggy", "the last dump, and the kill", func(all seen) seen {
+			return append(all.Events(evidence.Killed), all.Of(dumps).Last())
+		}, 100},
 		{"C3 buggy", "an earlier round", inRound(3), 100},
 		{"C fixed", "the last round but one", inRound(5), 100},
 		{"C4 buggy", "the files of every round, and descriptors at rest and later", func(all seen) seen {
@@ -121,14 +152,12 @@ func TestOtherProofsAreMarkedOnWhatTheyShow(t *testing.T) {
 		{"B buggy", "the second timeout", func(all seen) seen {
 			return seen{all.In(evidence.StepHeld).Requests(evidence.RoleWrite).Last(), all.Key(1).Of(rows).Last(), all.In(evidence.StepRepeat).Of(rows).Last()}
 		}, 100},
-		{"E2 buggy", "the last refusal, and later traffic on the new instance", func(all seen) seen {
+		{"E2 buggy", "the last refusal alone", func(all seen) seen {
 			traffic := all.Requests(evidence.RoleTraffic)
 			refused := traffic.Where(func(o *evidence.Observation) bool { return o.HTTP.Outcome == evidence.Refused })
-			return seen{refused.Last(), traffic.On(2).In(evidence.StepArrive).Last()}
+			return seen{refused.Last()}
 		}, 100},
-		{"F2 buggy", "the second instance's output", func(all seen) seen {
-			return seen{all.On(2).Of(evidence.KindLog).First(), all.Round(1).Requests(evidence.RoleLimit).Last()}
-		}, 100},
+		{"F2 buggy", "the second instance's output", func(all seen) seen { return all.On(2).Of(evidence.KindLog) }, 100},
 	} {
 		r := recorded(t)[c.scenario]
 		if g := must(r.solution().Grade(Answer{Causes{r.Answer()}, ids(c.cite(r.Bundle.Observations))}, 0))(t); g.Score != c.want {
@@ -156,6 +185,36 @@ func TestAWrongCauseEarnsLittle(t *testing.T) {
 	for cause, want := range map[string]int{"check-then-insert-race": nearMissPoints, "key-reuse-swallowed": 0, Healthy: 0} {
 		if g := must(r.solution().Grade(Answer{Causes{cause}, r.ownAnswer().Evidence}, 0))(t); g.Right || g.Score != want {
 			t.Errorf("%s: %+v, want %d", cause, g, want)
+		}
+	}
+}
+
+func TestEveryWrongCauseIsAnswered(t *testing.T) {
+	for name, r := range recorded(t) {
+		s := r.solution()
+		for _, cause := range slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return c == s.Cause }) {
+			reasons := must(s.Grade(Answer{Causes: Causes{cause}}, 0))(t).Marks[0].Reasons
+			if len(reasons) != 2 || !strings.HasPrefix(reasons[1], "Against "+cause+": ") || !strings.Contains(reasons[1], " (o") {
+				t.Errorf("%s, answered %s: %q", name, cause, reasons)
+			}
+		}
+	}
+}
+
+func TestEachTickOfADebriefLeadsToItsRow(t *testing.T) {
+	for _, name := range []string{"C buggy", "E fixed", "G3 buggy"} {
+		r := recorded(t)[name]
+		g := must(r.solution().Grade(Answer{Causes{r.Answer()}, ids(r.Bundle.Observations)}, 0))(t)
+		twins := report.NewView(r.Subject, recorded(t)[r.Other().String()].Subject)
+		table, rows := must(templates().Render("grade", debriefPage{Grade: g, Twins: twins}))(t), must(templates().Render("raw", twins))(t)
+		links := regexp.MustCompile(`href="#([^"]+)"`).FindAllSubmatch(table, -1)
+		if len(links) != len(r.Bundle.Observations) {
+			t.Fatalf("%s: %d links for %d ticks", name, len(links), len(r.Bundle.Observations))
+		}
+		for i, link := range links {
+			if want := twins.Sides[0].Prefix + g.Ticks[i].ID; string(link[1]) != want || !bytes.Contains(rows, []byte(`id="`+want+`"`)) {
+				t.Errorf("%s: the link to %s leads to no row of the learner's case", name, link[1])
+			}
 		}
 	}
 }
@@ -212,6 +271,18 @@ func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
 		again, _ := s.Grade(Answer{a.Causes, rapid.Permutation(slices.Concat(a.Evidence, a.Evidence)).Draw(rt, "reordered")}, hints)
 		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !g.Right && g.Score > nearMissPoints {
 			rt.Fatalf("%+v, then %+v, %v", g, again, err)
+		}
+		if with, _ := s.Grade(Answer{a.Causes, slices.Concat(a.Evidence, s.Baselines)}, hints); with.Score < g.Score {
+			rt.Fatalf("the baselines cost points: %+v, then %+v", g, with)
+		}
+		unexplained := sum(slices.DeleteFunc(slices.Clone(g.Marks), func(m Mark) bool { return !slices.Contains([]string{"proof", "rival", "strays"}, m.For) }))
+		for _, tick := range g.Ticks {
+			if unexplained -= tick.Points; len(tick.Reasons) == 0 {
+				rt.Fatalf("%s has no reason", tick.ID)
+			}
+		}
+		if unexplained != 0 || len(g.Ticks) != len(distinct(a.Evidence)) {
+			rt.Fatalf("the ticks do not add up to the marks: %+v", g)
 		}
 	})
 }

@@ -72,10 +72,10 @@ func (s Solution) whereToLook() string {
 // shortlist keeps the answer and about half of the choices. The others are
 // picked by a hash, so that they give no clue to which one is right.
 func (s Solution) shortlist() string {
-	others := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return c == s.Cause })
+	others := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return slices.Contains(s.Causes(), c) })
 	lot := func(choice string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.ID+s.Summary+choice))) }
 	slices.SortFunc(others, func(a, b string) int { return strings.Compare(lot(a), lot(b)) })
-	dropped := others[min(max(len(s.Choices)/2-1, 1), len(others)):]
+	dropped := others[min(max(len(s.Choices)/2, len(s.Causes()), 2)-len(s.Causes()), len(others)):]
 	left := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return slices.Contains(dropped, c) })
 	return fmt.Sprintf("The choices come down to %s.", and(left))
 }

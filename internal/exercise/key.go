@@ -25,7 +25,8 @@ func LoadKey(path string) (*Key, error) {
 		return nil, err
 	}
 	damaged := func(s Solution) bool {
-		return !slices.Contains(s.Choices, s.Cause) || slices.ContainsFunc(s.Rivals, func(r Rival) bool { return len(r.Evidence) == 0 })
+		return slices.ContainsFunc(s.Causes(), func(c string) bool { return !slices.Contains(s.Choices, c) }) ||
+			slices.ContainsFunc(slices.Concat(s.Rivals, s.Unrelated), func(r Rival) bool { return len(r.Evidence) == 0 })
 	}
 	if len(key.Cases) == 0 || slices.ContainsFunc(key.Cases, damaged) {
 		return nil, fmt.Errorf("%s is not a key: its solutions are missing or damaged", path)

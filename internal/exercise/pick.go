@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/disguise"
@@ -47,8 +47,20 @@ func PickHard(random *rand.Rand, family *fault.Family) Pick {
 
 func pickHard(random *rand.Rand, e faults.Entry) Pick {
 	p := pickTwin(random, e)
-	p.Herring = service.Herrings[random.IntN(len(service.Herrings))]
+	herrings := herringsFor(e.Family.Probe)
+	p.Herring = herrings[random.IntN(len(herrings))]
 	return p
+}
+
+// herringsFor lists those that a probe's evidence would show.
+func herringsFor(probe evidence.Probe) []service.Herring {
+	switch probe {
+	case evidence.Cancel:
+		return []service.Herring{service.Alarm, service.IdlePool, service.OpenFiles}
+	case evidence.Starve, evidence.Retry, evidence.Stop:
+		return []service.Herring{service.Alarm, service.IdlePool}
+	}
+	return []service.Herring{service.Alarm}
 }
 
 // storedPick is a pick by its names.
@@ -75,7 +87,7 @@ func (p *Pick) UnmarshalJSON(text []byte) (err error) {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return err
 	}
-	if stored.Herring != "" && !slices.Contains(service.Herrings, stored.Herring) {
+	if stored.Herring != "" && stored.Herring.Describe() == "" {
 		return fmt.Errorf("unknown red herring %q", stored.Herring)
 	}
 	*p = Pick{faults.Scenario{Herring: stored.Herring}, stored.Disguise}

@@ -71,6 +71,8 @@ type Service struct {
 	mux     http.ServeMux
 	hooks   []Hook
 	endLife context.CancelFunc
+	// segments keeps a herring's files from the garbage collector, which would close them.
+	segments []*os.File
 
 	mu       sync.Mutex
 	reclaims []func()
@@ -100,7 +102,6 @@ func (s *Service) Run(setup func(*Service) error) int {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	s.Disguise.Background()
-	s.mislead()
 	if err := s.start(setup); err != nil {
 		s.Log.Error("cannot start", "error", err)
 		return 1
@@ -115,6 +116,9 @@ func (s *Service) Run(setup func(*Service) error) int {
 }
 
 func (s *Service) start(setup func(*Service) error) error {
+	if err := s.mislead(); err != nil {
+		return err
+	}
 	if err := setup(s); err != nil {
 		return err
 	}
