@@ -83,6 +83,19 @@ func TestTheRootOfAChainComesFirst(t *testing.T) {
 	}
 }
 
+func TestPythonThreadsThatWaitAtTheirOwnLineLeadToTheOneAtWork(t *testing.T) {
+	thread := func(id int, frames ...string) string {
+		return fmt.Sprintf("Thread %d (idle): \"Thread-%d\"\n    %s\n", id, id, strings.Join(frames, "\n    "))
+	}
+	dump := "Thread 1 (idle): \"MainThread\"\n    <module> (app.py:40)\n" + thread(2, "readinto (socket.py:706)", "getresponse (http/client.py:1390)", "refresh (app.py:19)")
+	for id := range 20 {
+		dump += thread(10+id, "lookup (app.py:21)", "do_GET (app.py:25)")
+	}
+	if a := analyze(t, []byte(dump)); !leadsWith(a, rules.PileUp, "refresh", 20) {
+		t.Error(text(t, a))
+	}
+}
+
 func TestWhatOnlyAnEarlierDumpShowsIsASuspectAndNoFinding(t *testing.T) {
 	a := analyze(t, append(parked("select", 0), goroutines(100, 9, "sync.Mutex.Lock, 3 minutes", "sync.(*Mutex).Lock:1", "main.get:10")...), parked("select", 2))
 	if !leadsWith(a, rules.LockDeadlock, "main.get", 9) || len(a.Findings) > 0 || !strings.Contains(a.Suspects[0].Why, "That was in file1") {

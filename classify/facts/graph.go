@@ -12,6 +12,7 @@ type Want string
 // What tasks want, in words that follow "waits for".
 const (
 	Mutex      Want = "a lock"
+	LikelyLock Want = "what may be a lock"
 	Connection Want = "a pooled connection"
 	Slot       Want = "a free slot"
 	Worker     Want = "a free worker"
@@ -23,7 +24,7 @@ const (
 // finders add the edges of the wait-for graph. Each sees what those before it have left unexplained.
 var finders = []func(*Stacks){
 	(*Stacks).findNamedLocks, (*Stacks).findLocks, (*Stacks).findDrain, (*Stacks).findGates,
-	(*Stacks).findChildren, (*Stacks).findPool, (*Stacks).findExecutors, (*Stacks).findQueues,
+	(*Stacks).findChildren, (*Stacks).findPool, (*Stacks).findExecutors, (*Stacks).findQueues, (*Stacks).findUnseenLocks,
 }
 
 // edge says what a group waits for, and who most likely has it.

@@ -180,3 +180,16 @@ func oddsOf(h Holder, c Cycle) Odds {
 	}
 	return Likely
 }
+
+// findUnseenLocks is for Python, whose dumps show a wait for a lock only as a wait at a line of the program's.
+func (s *Stacks) findUnseenLocks() {
+	waiting := s.Unexplained.Doing(stacks.Unknown).With(stacks.Handler)
+	if waiting.Runtime() != stacks.Python {
+		return
+	}
+	for _, same := range waiting.BySite() {
+		if h, odds := s.farHolder(same); odds == Likely && h.AtWork() {
+			s.link(same, LikelyLock, h.Group)
+		}
+	}
+}

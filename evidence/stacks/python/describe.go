@@ -26,7 +26,9 @@ func describe(dumps []*stacks.Dump) {
 		for _, g := range d.Tasks {
 			s := markStack(g, marksOf)
 			g.Activity = s.activity()
-			g.Traits = s.traits()
+			if g.Traits = s.traits(); g.Name == "" && s.all&worker != 0 {
+				g.Pool = "the executors" // faulthandler gives no names to tell them apart.
+			}
 		}
 		// Every process has a main thread, so a dump without one is an excerpt.
 		d.Truncated = d.Truncated || len(d.Tasks.With(stacks.Main)) == 0

@@ -77,8 +77,8 @@ var marks = scan.Marks{
 	requestWorker: {"*anyio/_backends/_asyncio.py:run", "asgiref/sync.py:thread_handler"},
 	standsIn:      {"anyio/to_thread.py:run_sync", "asgiref/sync.py:SyncToAsync.__call__", "starlette/middleware/base.py", "*:listen_for_disconnect"},
 	afterReply:    {"starlette/background.py"},
-	runsLoop:      {"asyncio/base_events.py:run_forever", "asyncio/runners.py:run", "uvloop/__init__.py:run", "twisted/internet/base.py:mainLoop"},
-	callback:      {"asyncio/events.py:_run", "twisted/internet/base.py:runUntilCurrent", "twisted/internet/defer.py"},
+	runsLoop:      {"asyncio/base_events.py:run_forever", "asyncio/runners.py:run", "uvloop/__init__.py:run"},
+	callback:      {"asyncio/events.py:_run"},
 
 	mark(stacks.InRequest): {
 		"wsgiref/handlers.py:run", "gunicorn/workers/sync.py:handle_request", "gunicorn/workers/gthread.py:handle_request", "gunicorn/workers/base_async.py:handle_request",
