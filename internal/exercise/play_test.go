@@ -6,15 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/internal/lab/record"
-	"github.com/diaglab/diaglab/internal/report"
 	"github.com/diaglab/diaglab/internal/report/browsertest"
 )
 
@@ -174,33 +171,5 @@ func TestADebriefDoesWithoutATwinThatCouldNotRun(t *testing.T) {
 	send(game, http.MethodPost, "http://"+address+"/answer", url.Values{"case": {id}, "cause": {r.Answer()}})
 	if page := send(game, http.MethodGet, "http://"+address+"/case/"+id, nil); page.Code != http.StatusOK || !strings.Contains(page.Body.String(), "the lab broke") {
 		t.Errorf("status %d", page.Code)
-	}
-}
-
-var link = regexp.MustCompile(`href="#([^"]+)"`)
-
-func TestTheTwinsOfEveryFaultDifferAndTheirLinksLeadSomewhere(t *testing.T) {
-	all := recorded(t)
-	for _, e := range faults.All() {
-		buggy, fixed := all[e.Profile+" buggy"].Subject, all[e.Profile+" fixed"].Subject
-		if len(buggy.Run.Diagnosis.Trials) > 0 {
-			// Trials are compared by their requests' names, so the twin needs the same disguise, as it has in a debrief.
-			own := all[e.Profile+" buggy"].Pick
-			fixed = must(perform(t.Context(), testLab, Pick{own.Other(), own.Disguise}))(t)
-		}
-		if c := report.NewView(buggy, fixed).Comparison; len(c.Changed) == 0 || len(c.Same) == 0 {
-			t.Errorf("%s: %+v", e.Profile, c)
-		}
-		page := string(must(report.Page(buggy, fixed))(t))
-		anchors := map[string]int{}
-		for _, after := range strings.Split(page, ` id="`)[1:] {
-			id, _, _ := strings.Cut(after, `"`)
-			anchors[id]++
-		}
-		for _, to := range link.FindAllStringSubmatch(page, -1) {
-			if anchors[to[1]] != 1 {
-				t.Errorf("%s: #%s leads to %d places", e.Profile, to[1], anchors[to[1]])
-			}
-		}
 	}
 }

@@ -5,17 +5,22 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/driver/probe"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
 // Comparison is what changed between two runs, and what did not.
 type Comparison struct {
 	Changed, Same []Difference
+	// OneSided is what only one run measured, which is no evidence of a change.
+	OneSided []Difference
 }
 
 // Difference is one thing as both runs showed it. A side is nil where it was not measured.
@@ -31,21 +36,73 @@ const stepMark = "\x00"
 // compare goes by the expectations where both runs have those of one profile,
 // and otherwise by the bundles alone.
 func compare(left, right *Side) *Comparison {
-	a, b := left.Run, right.Run
+	a, b, read := left.Run, right.Run, (*Side).reading
 	if a.Profile != b.Profile || len(a.Expectations) < 2 || len(b.Expectations) < 2 {
 		a, b = &record.Run{Expectations: facts(left.Bundle, a.Diagnosis)}, &record.Run{Expectations: facts(right.Bundle, b.Diagnosis)}
+		read = (*Side).absence
 	}
 	c := &Comparison{}
 	for _, pair := range record.SideBySide(a, b) {
 		d := Difference{Pair: pair}
-		d.Name, d.Step, _ = strings.Cut(pair.Name, stepMark)
-		if pair.Left != nil && pair.Right != nil && pair.Left.Got == pair.Right.Got && pair.Left.Passed && pair.Right.Passed {
+		if d.Left == nil {
+			d.Left = read(left, pair.Name)
+		}
+		if d.Right == nil {
+			d.Right = read(right, pair.Name)
+		}
+		switch d.Name, d.Step, _ = strings.Cut(pair.Name, stepMark); {
+		case !measured(d.Left) || !measured(d.Right):
+			c.OneSided = append(c.OneSided, d)
+		case d.Left.Got == d.Right.Got && detailsAgree(d.Left.Detail, d.Right.Detail):
 			c.Same = append(c.Same, d)
-		} else {
+		default:
 			c.Changed = append(c.Changed, d)
 		}
 	}
 	return c
+}
+
+func measured(e *record.Expectation) bool { return e != nil && e.Got != measure.Unseen }
+
+// reading takes a measure of which only the other twin had to show a value.
+func (s *Side) reading(name string) *record.Expectation {
+	entry, err := faults.Find(s.Run.Profile)
+	if err != nil {
+		return nil
+	}
+	for _, e := range entry.Expectations(s.Bundle.Has(evidence.HasDatabase)) {
+		if e.Name == name {
+			got, detail := e.Take(s.Bundle.Observations)
+			return &record.Expectation{Name: name, Got: got, Detail: detail, Passed: true}
+		}
+	}
+	return nil
+}
+
+const effects = "calls to the dependency"
+
+// absence reads a fact that a run lacks. Side effects are always watched for, so a step with no record of one had none.
+func (s *Side) absence(name string) *record.Expectation {
+	subject, step, _ := strings.Cut(name, stepMark)
+	if subject != effects || !s.Bundle.Has(evidence.HasEffect) ||
+		!slices.ContainsFunc(s.Bundle.Observations, func(o *evidence.Observation) bool { return probe.Caption(o.Step) == step }) {
+		return nil
+	}
+	return &record.Expectation{Name: name, Got: "none", Passed: true}
+}
+
+// detailsAgree overlooks what varies from run to run: a time, unless it moves far, and the size of a sample.
+func detailsAgree(a, b string) bool {
+	const farBy, farTimes = 200 * time.Millisecond, 3
+	parse := func(detail string) (time.Duration, error) {
+		return time.ParseDuration(strings.ReplaceAll(strings.TrimPrefix(detail, "in "), " ", ""))
+	}
+	x, errX := parse(a)
+	y, errY := parse(b)
+	if errX == nil && errY == nil {
+		return (x-y).Abs() < farBy || max(x, y) < farTimes*min(x, y)
+	}
+	return a == b || strings.HasPrefix(a, "of ") && strings.HasPrefix(b, "of ")
 }
 
 // facts sums a bundle up, a step and a subject at a time, in words that do not
@@ -124,7 +181,7 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 	case o.Rows != nil:
 		return fmt.Sprint("rows for key ", o.Rows.Key), fmt.Sprint(o.Rows.Count)
 	case o.Call != nil && o.Call.Effect:
-		return "calls to the dependency", fmt.Sprint("key ", o.Call.Key)
+		return effects, fmt.Sprint("key ", o.Call.Key)
 	case o.Stacks != nil && o != r.firstDump:
 		return "busy goroutines", moved(stacks.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
 	case o.Descriptors != nil:

@@ -100,10 +100,16 @@ var roleNames = map[evidence.Role]string{
 	evidence.RoleRequest: "Request",
 }
 
-// requests gives each role a lane on each instance.
+func roleName(o *evidence.Observation) string {
+	return cmp.Or(roleNames[o.HTTP.Role], string(o.HTTP.Role))
+}
+
+// requests gives each role a lane on each instance. Their order owes nothing to timing, so twins share it.
 func (l layout) requests() []*Lane {
 	left := l.drawn.Of(evidence.KindHTTP)
-	slices.SortStableFunc(left, func(a, b *evidence.Observation) int { return a.Instance - b.Instance })
+	slices.SortStableFunc(left, func(a, b *evidence.Observation) int {
+		return cmp.Or(a.Instance-b.Instance, cmp.Compare(roleName(a), roleName(b)))
+	})
 	var lanes []*Lane
 	for len(left) > 0 {
 		first := left[0]
@@ -114,7 +120,7 @@ func (l layout) requests() []*Lane {
 		left = slices.DeleteFunc(left, belongs)
 
 		path, _, _ := strings.Cut(first.HTTP.Path, "?")
-		lane := &Lane{Name: cmp.Or(roleNames[first.HTTP.Role], string(first.HTTP.Role)), Detail: first.HTTP.Method + " " + path}
+		lane := &Lane{Name: roleName(first), Detail: first.HTTP.Method + " " + path}
 		if l.manyInstances() {
 			lane.Name += fmt.Sprintf(", instance %d", first.Instance)
 		}

@@ -1,0 +1,105 @@
+package exercise
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/diaglab/diaglab/faults"
+	"github.com/diaglab/diaglab/faults/measure"
+	"github.com/diaglab/diaglab/internal/report"
+	"github.com/diaglab/diaglab/internal/report/text"
+)
+
+func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
+	all := recorded(t)
+	for _, e := range faults.All() {
+		t.Run(e.Profile, func(t *testing.T) {
+			buggy, fixed := all[e.Profile+" buggy"].Subject, all[e.Profile+" fixed"].Subject
+			if len(buggy.Run.Diagnosis.Trials) > 0 {
+				// Trials are compared by their requests' names, so the twin needs the same disguise, as it has in a debrief.
+				own := all[e.Profile+" buggy"].Pick
+				fixed = must(perform(t.Context(), testLab, Pick{own.Other(), own.Disguise}))(t)
+			}
+			view, page := report.NewView(buggy, fixed), string(must(report.Page(buggy, fixed))(t))
+			checkChanges(t, e.Profile, view.Comparison)
+			checkLanes(t, view)
+			checkLinks(t, page)
+			checkTimes(t, buggy, page)
+			checkTimes(t, fixed, page)
+		})
+	}
+}
+
+func checkChanges(t *testing.T, profile string, c *report.Comparison) {
+	if len(c.Changed) == 0 || len(c.Same) == 0 {
+		t.Errorf("%+v", c)
+	}
+	var changed []string
+	for _, d := range c.Changed {
+		changed = append(changed, d.Name)
+		if d.Left == nil || d.Right == nil || d.Left.Got == measure.Unseen || d.Right.Got == measure.Unseen || d.Left.Got+d.Left.Detail == d.Right.Got+d.Right.Detail {
+			t.Errorf("%s is no change: %+v and %+v", d.Name, d.Left, d.Right)
+		}
+	}
+	for _, d := range c.OneSided {
+		if d.Left == nil || d.Right == nil {
+			t.Errorf("%s was not looked for in both twins", d.Name)
+		}
+	}
+	// The buggy twin is gone before the second job comes, and the fixed one stays to refuse it.
+	if profile == "D" && !slices.Contains(changed, "job two") {
+		t.Errorf("only %q changed", changed)
+	}
+}
+
+func checkLanes(t *testing.T, view *report.View) {
+	if view.HasTrials() {
+		return
+	}
+	var names [2][]string
+	for i, side := range view.Sides {
+		for _, lane := range side.Chart.Lanes {
+			names[i] = append(names[i], lane.Name)
+		}
+	}
+	shared := func(own, other []string) []string {
+		return slices.DeleteFunc(slices.Clone(own), func(name string) bool { return !slices.Contains(other, name) })
+	}
+	if !slices.Equal(shared(names[0], names[1]), shared(names[1], names[0])) {
+		t.Errorf("the lanes are in different orders: %q", names)
+	}
+}
+
+var link = regexp.MustCompile(`href="#([^"]+)"`)
+
+func checkLinks(t *testing.T, page string) {
+	anchors := map[string]int{}
+	for _, after := range strings.Split(page, ` id="`)[1:] {
+		id, _, _ := strings.Cut(after, `"`)
+		anchors[id]++
+	}
+	for _, to := range link.FindAllStringSubmatch(page, -1) {
+		if anchors[to[1]] != 1 {
+			t.Errorf("#%s leads to %d places", to[1], anchors[to[1]])
+		}
+	}
+}
+
+var toldLine = regexp.MustCompile(`(?m)^ *([\d.]+ m?s)  (o\d+) `)
+
+func checkTimes(t *testing.T, s report.Subject, page string) {
+	var terminal strings.Builder
+	text.New(&terminal).Story(s.Bundle)
+	lines := toldLine.FindAllStringSubmatch(terminal.String(), -1)
+	if len(lines) == 0 {
+		t.Errorf("the terminal tells no time: %s", &terminal)
+	}
+	for _, line := range lines {
+		if !strings.Contains(page, fmt.Sprintf("<code>%s</code><time>%s</time>", line[2], line[1])) {
+			t.Errorf("%s is at %s in the terminal, and not on the page", line[2], line[1])
+		}
+	}
+}

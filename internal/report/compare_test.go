@@ -1,0 +1,53 @@
+package report_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/faults/measure"
+	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/report"
+)
+
+func groupsOf(c *report.Comparison) string {
+	var groups [3][]string
+	for i, group := range [][]report.Difference{c.Changed, c.Same, c.OneSided} {
+		for _, d := range group {
+			groups[i] = append(groups[i], d.Name)
+		}
+	}
+	return fmt.Sprint(groups)
+}
+
+func TestOnlyWhatBothRunsMeasuredCanChange(t *testing.T) {
+	left, right := reference(t, "B-buggy"), reference(t, "B-fixed")
+	for _, row := range [][5]string{
+		{"far", "exit", "in 3.4 ms", "exit", "in 481 ms"},
+		{"words", "refused", "connection refused", "refused", "503"},
+		{"jitter", "exit", "in 3.4 ms", "exit", "in 41.0 ms"},
+		{"long", "exit", "in 10.0 s", "exit", "in 10.4 s"},
+		{"sample", "none", "of 17", "none", "of 20"},
+		{"unseen", "1", "", measure.Unseen, ""},
+	} {
+		left.Run.Expectations = append(left.Run.Expectations, record.Expectation{Name: row[0], Got: row[1], Detail: row[2]})
+		right.Run.Expectations = append(right.Run.Expectations, record.Expectation{Name: row[0], Got: row[3], Detail: row[4]})
+	}
+	if got := groupsOf(report.NewView(left, right).Comparison); got != "[[far words] [jitter long sample] [unseen]]" {
+		t.Error(got)
+	}
+}
+
+func TestAMissingSampleIsNoChangeAndAMissingEffectIs(t *testing.T) {
+	call := &evidence.Observation{Step: evidence.StepHeld, Call: &evidence.Call{Effect: true, Key: 1}}
+	rows := &evidence.Observation{Step: evidence.StepHeld, Rows: &evidence.Rows{Key: 1}}
+	files := &evidence.Observation{Step: evidence.StepHeld, Files: &evidence.Files{}}
+	run := func(all ...*evidence.Observation) report.Subject {
+		b := &evidence.Bundle{Index: evidence.Index{Features: []evidence.Feature{evidence.HasEffect}}, Observations: all}
+		b.Number()
+		return subject(b)
+	}
+	if got := groupsOf(report.NewView(run(call, rows, files), run(rows)).Comparison); got != "[[calls to the dependency] [rows for key 1] [files]]" {
+		t.Error(got)
+	}
+}
