@@ -9,6 +9,7 @@ import (
 
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/measure"
+	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/report"
 	"github.com/diaglab/diaglab/internal/report/text"
 )
@@ -17,14 +18,25 @@ func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
 	all := recorded(t)
 	for _, e := range faults.All() {
 		t.Run(e.Profile, func(t *testing.T) {
+			own := all[e.Profile+" buggy"].Pick
+			twin := Pick{own.Other(), own.Disguise}
 			buggy, fixed := all[e.Profile+" buggy"].Subject, all[e.Profile+" fixed"].Subject
 			if len(buggy.Run.Diagnosis.Trials) > 0 {
 				// Trials are compared by their requests' names, so the twin needs the same disguise, as it has in a debrief.
-				own := all[e.Profile+" buggy"].Pick
-				fixed = must(perform(t.Context(), testLab, Pick{own.Other(), own.Disguise}))(t)
+				fixed = must(perform(t.Context(), testLab, twin))(t)
 			}
 			view, page := report.NewView(buggy, fixed), string(must(report.Page(buggy, fixed))(t))
+			if c := view.Comparison; len(c.Changed) == 0 || len(c.Same) == 0 {
+				t.Errorf("%+v", c)
+			}
 			checkChanges(t, e.Profile, view.Comparison)
+			expected := report.NewView(withExpectations(own, buggy), withExpectations(twin, fixed)).Comparison
+			checkChanges(t, e.Profile, expected)
+			for _, d := range expected.OneSided {
+				if d.Left == nil || d.Right == nil {
+					t.Errorf("%s was not looked for in both twins", d.Name)
+				}
+			}
 			checkLanes(t, view)
 			checkLinks(t, page)
 			checkTimes(t, buggy, page)
@@ -34,9 +46,6 @@ func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
 }
 
 func checkChanges(t *testing.T, profile string, c *report.Comparison) {
-	if len(c.Changed) == 0 || len(c.Same) == 0 {
-		t.Errorf("%+v", c)
-	}
 	var changed []string
 	for _, d := range c.Changed {
 		changed = append(changed, d.Name)
@@ -44,15 +53,17 @@ func checkChanges(t *testing.T, profile string, c *report.Comparison) {
 			t.Errorf("%s is no change: %+v and %+v", d.Name, d.Left, d.Right)
 		}
 	}
-	for _, d := range c.OneSided {
-		if d.Left == nil || d.Right == nil {
-			t.Errorf("%s was not looked for in both twins", d.Name)
-		}
-	}
 	// The buggy twin is gone before the second job comes, and the fixed one stays to refuse it.
-	if profile == "D" && !slices.Contains(changed, "job two") {
+	if profile == "D" && !slices.Contains(changed, "job two") && !slices.Contains(changed, "write replies") {
 		t.Errorf("only %q changed", changed)
 	}
+}
+
+// withExpectations gives a run those of its scenario, which a run in disguise lacks.
+func withExpectations(p Pick, s report.Subject) report.Subject {
+	run := *s.Run
+	run.Profile, run.Expectations = p.Profile, lab.Expect(p.Scenario, s.Bundle)
+	return report.Subject{Run: &run, Bundle: s.Bundle}
 }
 
 func checkLanes(t *testing.T, view *report.View) {

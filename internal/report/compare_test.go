@@ -40,6 +40,7 @@ func TestOnlyWhatBothRunsMeasuredCanChange(t *testing.T) {
 
 func TestAMissingSampleIsNoChangeAndAMissingEffectIs(t *testing.T) {
 	call := &evidence.Observation{Step: evidence.StepHeld, Call: &evidence.Call{Effect: true, Key: 1}}
+	write := &evidence.Observation{Step: evidence.StepRace, HTTP: &evidence.Exchange{Key: 1}}
 	rows := &evidence.Observation{Step: evidence.StepHeld, Rows: &evidence.Rows{Key: 1}}
 	files := &evidence.Observation{Step: evidence.StepHeld, Files: &evidence.Files{}}
 	run := func(all ...*evidence.Observation) report.Subject {
@@ -47,7 +48,7 @@ func TestAMissingSampleIsNoChangeAndAMissingEffectIs(t *testing.T) {
 		b.Number()
 		return subject(b)
 	}
-	if got := groupsOf(report.NewView(run(call, rows, files), run(rows)).Comparison); got != "[[calls to the dependency] [rows for key 1] [files]]" {
+	if got := groupsOf(report.NewView(run(write, call, rows, rows, files), run(write, rows)).Comparison); got != "[[calls to the dependency for key 1] [calls to the dependency that name no key rows for key 1] [files]]" {
 		t.Error(got)
 	}
 }
