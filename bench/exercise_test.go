@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,23 @@ func BenchmarkPlay(b *testing.B) {
 	dir := b.TempDir()
 	for b.Loop() {
 		started(b, command(b, dir, "exercise", "play", "--json"), new(struct{ URL string }))()
+	}
+	reportMillis(b)
+}
+
+// BenchmarkFirstCase times play from its start to the page of a learner's first case.
+func BenchmarkFirstCase(b *testing.B) {
+	for b.Loop() {
+		var game struct{ URL string }
+		stop := started(b, command(b, b.TempDir(), "exercise", "play", "--seed", "1", "--json"), &game)
+		reply, err := http.Get(game.URL)
+		if err != nil {
+			b.Fatal(err)
+		}
+		if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+			b.Fatal(reply.Status)
+		}
+		stop()
 	}
 	reportMillis(b)
 }

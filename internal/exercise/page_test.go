@@ -174,7 +174,7 @@ func TestTheMapShowsEachFaultAndOffersHardCases(t *testing.T) {
 	fillIn(tab, "two", Answer{Causes{Healthy, c.Solution.Choices[0], c.Solution.Choices[1]}, []string{"o3"}})
 	wantText(t, tab, ".summary", c.Solution.Choices[0]+" and "+c.Solution.Choices[1])
 	tab.Follow("#submit")
-	wantText(t, tab, "main", "A hard case of this family", "repair --profile "+c.Pick.Profile)
+	wantText(t, tab, "main", "A hard case of this family", c.Solution.Herring, "repair --profile "+c.Pick.Profile)
 }
 
 func TestAHardGameDealsHardCasesAndLeavesTheOpenOne(t *testing.T) {

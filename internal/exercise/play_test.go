@@ -86,6 +86,9 @@ func TestPlayingACaseThroughInABrowser(t *testing.T) {
 		t.Errorf("a full proof after one hint scores %s", score)
 	}
 
+	tab.Click("#ticks .ref")
+	tab.Until(`document.querySelector(".observations li:target")`)
+
 	tab.Follow(".outcome .primary")
 	if next, header := tab.Eval(`document.querySelector("[name=case]").value`), tab.Eval(`document.querySelector("header").innerText`); next == id || !strings.Contains(header, "1 case answered") {
 		t.Errorf("after case %s comes %s, under %q", id, next, header)
