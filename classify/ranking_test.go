@@ -1,6 +1,7 @@
 package classify_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,6 +93,14 @@ func TestPythonThreadsThatWaitAtTheirOwnLineLeadToTheOneAtWork(t *testing.T) {
 		dump += thread(10+id, "lookup (app.py:21)", "do_GET (app.py:25)")
 	}
 	if a := analyze(t, []byte(dump)); !leadsWith(a, rules.PileUp, "refresh", 20) {
+		t.Error(text(t, a))
+	}
+}
+
+func TestMiddlewareIsNotWhereALibrarysHandlerWaits(t *testing.T) {
+	dump := goroutines(100, 5, "chan receive, 9 minutes", "example.com/metrics.Gather:5", "net/http.HandlerFunc.ServeHTTP:1", "main.logged:9", served)
+	dump = bytes.ReplaceAll(dump, []byte("/app/code.go:5"), []byte("example.com/metrics@v1.0.0/gather.go:5"))
+	if a := analyze(t, append(parked("select", 20), dump...)); !leadsWith(a, rules.Stuck, "metrics.Gather", 5) {
 		t.Error(text(t, a))
 	}
 }

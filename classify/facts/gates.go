@@ -202,9 +202,13 @@ func starter(g *stacks.Group) string {
 	if g.CreatedBy.Func != "" && !g.CreatedBy.Library() {
 		return g.CreatedBy.Func
 	}
-	root := g.Root()
-	if !strings.Contains(root, ".func") {
-		return ""
+	for _, f := range slices.Backward(g.Frames) {
+		if f.Library() {
+			continue
+		} else if strings.Contains(f.Func, ".func") {
+			return f.Func[:strings.LastIndexByte(f.Func, '.')]
+		}
+		break
 	}
-	return root[:strings.LastIndexByte(root, '.')]
+	return ""
 }

@@ -36,11 +36,11 @@ type Holder struct {
 
 // Place is the code to read first: the program's that took the lock or runs under it, or else the dependency's that took it.
 func (h Holder) Place() stacks.Frame {
-	site, taken := h.Site(), h.index(h.Frame)
+	site, taken := h.Site(), h.Index(h.Frame)
 	if h.Frame.Own() {
 		return h.Frame
 	}
-	if h.Nearness > SamePackage && (!site.Own() || h.index(site) > taken) {
+	if h.Nearness > SamePackage && (!site.Own() || h.Index(site) > taken) {
 		for _, f := range h.Frames[max(0, taken):] {
 			if !f.Library() {
 				return *f
@@ -48,10 +48,6 @@ func (h Holder) Place() stacks.Frame {
 		}
 	}
 	return site
-}
-
-func (h Holder) index(frame stacks.Frame) int {
-	return slices.IndexFunc(h.Frames, func(f *stacks.Frame) bool { return *f == frame })
 }
 
 // neighbours indexes groups by the functions, types and packages on their stacks.

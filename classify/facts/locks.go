@@ -123,7 +123,7 @@ func (s *Stacks) addHeld(lines []line) {
 		lock := Lock{Waiters: behind, Holder: holderOf[behind[0]], Odds: Convincing}
 		// Where the waiters form a chain, the lock at its end was taken last.
 		for _, g := range behind {
-			if h := holderOf[g]; h.Nearness == lock.Holder.Nearness && h.index(h.Frame) < h.index(lock.Holder.Frame) {
+			if h := holderOf[g]; h.Nearness == lock.Holder.Nearness && h.Index(h.Frame) < h.Index(lock.Holder.Frame) {
 				lock.Holder = h
 			}
 		}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/classify/facts"
@@ -52,6 +53,10 @@ func suspectDeafHandlers(s *facts.Stacks) (suspects []Suspect) {
 		}
 		if gone < several && (gone == 0 || !s.Stuck(same...) && (gone == 1 || gone < n)) || s.Awaited(same[0]) == facts.Result {
 			continue
+		}
+		if root := s.Root(same[0]); root.AtWork() && root != same[0] {
+			suspect.At, suspect.Role, suspect.Holders = root.Site(), diagnosis.Holder, stacks.Tasks{root}
+			suspect.Why = fmt.Sprintf("It is %s%s, for %s. That function has %s", root.Doing(), inCall(root), same[0].Site().Name(), strings.TrimPrefix(suspect.Why, "It has "))
 		}
 		suspects = append(suspects, suspect)
 	}

@@ -78,17 +78,25 @@ type Hold struct {
 // Is reports whether the group has any of the traits.
 func (g *Group) Is(traits Trait) bool { return g.Traits&traits != 0 }
 
-// Site is the innermost frame of the program's own code. A task with none is
+// Site is the innermost frame of the program's own code, unless that is only middleware. A task with none is
 // known by the own statement that started it, or else by its library.
 func (g *Group) Site() Frame {
-	if i := slices.IndexFunc(g.Frames, (*Frame).Own); i >= 0 {
-		return *g.Frames[i]
+	var dependency *Frame
+	for _, f := range g.Frames {
+		switch {
+		case f.Own():
+			return *f
+		case f.Dispatches && dependency != nil:
+			return *dependency
+		case f.Origin == Dependency && dependency == nil:
+			dependency = f
+		}
 	}
 	if g.CreatedBy.Own() {
 		return g.CreatedBy
 	}
-	if i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return f.Origin == Dependency }); i >= 0 {
-		return *g.Frames[i]
+	if dependency != nil {
+		return *dependency
 	}
 	var library *Frame
 	for _, f := range g.Frames {
@@ -106,10 +114,14 @@ func (g *Group) Site() Frame {
 	return g.CreatedBy
 }
 
+// Index is how far out on the stack a frame is, or -1.
+func (g *Group) Index(frame Frame) int {
+	return slices.IndexFunc(g.Frames, func(f *Frame) bool { return *f == frame })
+}
+
 // Call is the library function that the site has called, or nil if it waits in a statement of its own.
 func (g *Group) Call() *Frame {
-	site := g.Site()
-	i := slices.IndexFunc(g.Frames, func(f *Frame) bool { return *f == site })
+	i := g.Index(g.Site())
 	if i <= 0 || strings.HasPrefix(g.Frames[i-1].Func, "runtime.") {
 		return nil
 	}
@@ -118,8 +130,8 @@ func (g *Group) Call() *Frame {
 
 // Caller is the frame of the program's own that has called the site, or nil.
 func (g *Group) Caller() *Frame {
-	site := slices.IndexFunc(g.Frames, (*Frame).Own)
-	if site < 0 || site == len(g.Frames)-1 || !g.Frames[site+1].Own() {
+	site := g.Index(g.Site())
+	if site < 0 || site == len(g.Frames)-1 || !g.Frames[site].Own() || !g.Frames[site+1].Own() {
 		return nil
 	}
 	return g.Frames[site+1]

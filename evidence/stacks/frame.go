@@ -11,6 +11,8 @@ type Frame struct {
 	File   string `json:"file"`
 	Line   int    `json:"line"`
 	Origin Origin `json:"-"`
+	// Dispatches is set for a library's call that hands a request to a handler. The program's frames beneath it are middleware.
+	Dispatches bool `json:"-"`
 	// Runtime says how to read Func. A JVM's is as in "a.b.C$D.m", and Python's and Node's as in "C.m".
 	Runtime Runtime `json:"-"`
 }

@@ -95,7 +95,7 @@ func completeFrame(f *stacks.Frame) {
 	if before, after, ok := strings.Cut(name, ".("); ok && !strings.HasPrefix(after, "*") {
 		name = before + ".(*" + strings.TrimPrefix(after, "_")
 	}
-	f.Func, f.Origin = name, originOf(name, f.File)
+	f.Func, f.Origin, f.Dispatches = name, originOf(name, f.File), name == "net/http.HandlerFunc.ServeHTTP"
 }
 
 func originOf(function, file string) stacks.Origin {

@@ -25,7 +25,9 @@ type spelling struct {
 }
 
 func newFrameTable() *frameTable {
-	complete := func(f *stacks.Frame) { f.Origin = originOf(f.Func, f.File) }
+	complete := func(f *stacks.Frame) {
+		f.Origin, f.Dispatches = originOf(f.Func, f.File), strings.HasSuffix(f.Func, "servlet.http.HttpServlet.service")
+	}
 	return &frameTable{FrameTable: scan.NewFrameTable(stacks.JVM, complete), byText: map[string]*spelling{}, last: &spelling{}, marksOf: marks.Lookup()}
 }
 
