@@ -1,11 +1,13 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -40,7 +42,13 @@ func Scenarios(entries []Entry) []Scenario {
 	return all
 }
 
-func (s Scenario) String() string { return s.Profile + " " + string(s.Variant) }
+func (s Scenario) String() string {
+	name := s.Profile
+	if s.Also != nil {
+		name += "+" + s.Also.Profile
+	}
+	return strings.TrimSpace(name + " " + string(s.Variant) + " " + string(s.Herring))
+}
 
 // Other is the scenario's twin.
 func (s Scenario) Other() Scenario {
@@ -52,22 +60,27 @@ func (s Scenario) Other() Scenario {
 	return s
 }
 
-// Answer is the diagnosis that the scenario must get: its cause, or "healthy".
+// Answer is the diagnosis that the scenario must get: its causes in the order of the alphabet, or "healthy".
 func (s Scenario) Answer() string {
-	if s.Variant == fault.Buggy {
-		return string(s.Cause)
+	var causes []string
+	for _, f := range s.Present() {
+		causes = append(causes, string(f.Cause))
 	}
-	return string(diagnosis.Healthy)
+	slices.Sort(causes)
+	return cmp.Or(strings.Join(causes, ", "), string(diagnosis.Healthy))
 }
 
-// Target describes the scenario's service to the driver. The spec's profile
-// and variant are filled in here.
+// Target describes the scenario's service to the driver. The spec's faults,
+// variant and herring are filled in here.
 func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	spec.Profile, spec.Variant, spec.Herring = s.Profile, string(s.Variant), s.Herring
+	if s.Also != nil {
+		spec.Also = s.Also.Profile
+	}
 	told, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err
@@ -88,7 +101,7 @@ func (s Scenario) Target(spec service.Spec) (*target.Target, error) {
 		t.Database = target.OwnSchema
 	}
 	s.Family.Declare(t, spec)
-	if adjust := s.Twin(s.Variant).Adjust; adjust != nil {
+	if adjust := s.running().Adjust; adjust != nil {
 		adjust(t, spec)
 	}
 	return t, nil
@@ -123,13 +136,16 @@ func ServeIfChild() {
 	}
 	var spec service.Spec
 	err := json.NewDecoder(os.Stdin).Decode(&spec)
-	var e Entry
+	s := Scenario{Variant: fault.Variant(spec.Variant)}
 	if err == nil {
-		e, err = Find(spec.Profile)
+		s.Entry, err = Find(spec.Profile)
+	}
+	if err == nil {
+		s, err = s.With(spec.Also)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "no scenario on standard input; use diaglab serve:", err)
 		os.Exit(2)
 	}
-	os.Exit(service.New(spec, os.Args[2:]).Run(e.Twin(fault.Variant(spec.Variant)).Setup))
+	os.Exit(service.New(spec, os.Args[2:]).Run(s.running().Setup))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/internal/exercise"
 	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/lab/record"
@@ -24,7 +23,7 @@ type newCases struct {
 	count              int
 	families, profiles []string
 	key, out           string
-	live               bool
+	live, hard         bool
 }
 
 // madeCases is what exercise new prints. Served is set for a live case, which has no folder.
@@ -48,6 +47,7 @@ func newCasesCommand() *cobra.Command {
 		Short: "Make blind cases from real runs",
 		Example: `  diaglab exercise new --profile A,B3
   diaglab exercise new --count 10 --key class.key.json --out class
+  diaglab exercise new --hard --family B,D
   diaglab exercise new --live --family C`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -58,6 +58,7 @@ func newCasesCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.key, "key", "", "write the key to this new file (default: in your state folder)")
 	cmd.Flags().StringVar(&f.out, "out", "diaglab-cases", "the folder in which each case makes its own")
 	cmd.Flags().BoolVar(&f.live, "live", false, "keep one hidden scenario running, to examine by hand")
+	cmd.Flags().BoolVar(&f.hard, "hard", false, "add a red herring to each case, and a second fault to some")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("profile", completeProfiles)
 	f.seed.addTo(cmd)
@@ -80,8 +81,13 @@ func (f *newCases) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	seed, draw := f.seed.value(cmd), exercise.Draw
+	if f.hard {
+		draw = exercise.DrawHard
+	}
+	picks := draw(seed, f.count, pool)
 	if f.live {
-		return f.database.withLab(func(l *lab.Lab) error { return f.serve(cmd, l, pool, keyPath) })
+		return f.database.withLab(func(l *lab.Lab) error { return f.serve(cmd, l, seed, picks[0], keyPath) })
 	}
 	if err := os.MkdirAll(outFolder(f.out), 0o777); err != nil {
 		return fmt.Errorf("--out: %w", err)
@@ -89,7 +95,7 @@ func (f *newCases) run(cmd *cobra.Command) error {
 	var batch *exercise.Batch
 	err = f.database.withLab(func(l *lab.Lab) (err error) {
 		defer progress("")
-		batch, err = exercise.NewBatch(cmd.Context(), l, f.seed.value(cmd), f.count, pool, func(done int) { progress("%d of %d cases", done, f.count) })
+		batch, err = exercise.NewBatch(cmd.Context(), l, seed, picks, func(done int) { progress("%d of %d cases", done, f.count) })
 		return err
 	})
 	if err != nil {
@@ -122,14 +128,13 @@ func (f *newCases) keyPath() (func(batch string) string, error) {
 }
 
 // serve records the case first, since its hints come from a run of the probe.
-func (f *newCases) serve(cmd *cobra.Command, l *lab.Lab, pool []faults.Entry, keyPath func(string) string) error {
-	seed := f.seed.value(cmd)
-	batch, err := exercise.NewBatch(cmd.Context(), l, seed, 1, pool, func(int) {})
+func (f *newCases) serve(cmd *cobra.Command, l *lab.Lab, seed uint64, pick exercise.Pick, keyPath func(string) string) error {
+	batch, err := exercise.NewBatch(cmd.Context(), l, seed, []exercise.Pick{pick}, func(int) {})
 	if err != nil {
 		return err
 	}
 	batch.Key.Cases[0].Live = true
-	c, pick := batch.Cases[0], exercise.Draw(seed, 1, pool)[0]
+	c := batch.Cases[0]
 	return l.Serve(cmd.Context(), pick.Scenario, lab.Options{Disguise: pick.Disguise}, func(served lab.Served) error {
 		made := madeCases{c.Batch, keyPath(c.Batch), []madeCase{{ID: c.ID, Briefing: c.Briefing}}, &served}
 		if err := batch.Key.Save(made.Key); err != nil {
@@ -163,6 +168,9 @@ func (f *newCases) print(p *text.Printer, made madeCases) {
 func printBriefing(p *text.Printer, c madeCase, story string) {
 	p.Line("%s: %s", p.In(text.Strong, "Case "+c.ID), c.Symptom)
 	p.Wrap("  ", text.Plain, story)
+	if c.Hard {
+		p.Wrap("  ", text.Plain, "This is a hard case. It may have two causes, one or none, and something in it only looks wrong. Each wrong cause that you name cancels a right one.")
+	}
 	p.Heading("The choices")
 	var rows [][]string
 	for _, choice := range c.Choices {

@@ -27,11 +27,12 @@ import (
 	"github.com/diaglab/diaglab/faults/fault"
 	"github.com/diaglab/diaglab/internal/lab"
 	"github.com/diaglab/diaglab/internal/lab/record"
+	"github.com/diaglab/diaglab/internal/service"
 )
 
 // giveaways lists what would tell which scenario a text came from.
 func giveaways(r *recording, text string) []string {
-	words := []string{"healthy", "github.com/diaglab", "faults/", "internal/service", "disguise"}
+	words := []string{"healthy", "github.com/diaglab", "faults/", "internal/service", "disguise", "herring", "mislead", string(service.Alarm), string(service.IdlePool), string(service.OpenFiles)}
 	for _, n := range []uint64{r.seed, uint64(r.Disguise)} {
 		words = append(words, fmt.Sprint(n), fmt.Sprintf("%x", n))
 	}
@@ -63,18 +64,18 @@ func TestGiveawaysAreFoundInAnUndisguisedRun(t *testing.T) {
 var (
 	choicesInPage = regexp.MustCompile(`(?s)<fieldset id="choices">.*?</fieldset>`)
 	// What is left of a page without these is its unchanging part.
-	evidenceInPage = regexp.MustCompile(`(?s)<div id="evidence".*<section id="answer"`)
+	evidenceInPage = regexp.MustCompile(`(?s)<section id="timeline">.*<div class="workspace">|<div class="observations">.*<div class="actions">`)
 	codeInPage     = regexp.MustCompile(`(?s)<style>.*</style>|<script>.*</script>|sha256-[^&]+`)
 )
 
 func TestNoCaseGivesItsAnswerAway(t *testing.T) {
-	all := recorded(t)
+	all := recordedWithHard(t)
 	common := map[string]string{}
 	for name, r := range all {
-		batch, out := must(NewBatch(t.Context(), all, r.seed, 1, []faults.Entry{r.Entry}, noProgress))(t), t.TempDir()
+		batch, out := must(NewBatch(t.Context(), all, r.seed, []Pick{r.Pick}, noProgress))(t), t.TempDir()
 		dir := must(batch.Save(out, filepath.Join(t.TempDir(), "key.json")))(t)[0]
 		sameInFamily := func(part, text string) {
-			text, part = strings.ReplaceAll(text, batch.Key.Batch, "BATCH"), r.Family.Letter+" "+part
+			text, part = strings.ReplaceAll(text, batch.Key.Batch, "BATCH"), fmt.Sprint(r.Family.Letter, " ", part, ", hard: ", r.Hard())
 			if earlier, seen := common[part]; seen && earlier != text {
 				t.Errorf("%s: %s differs within the family:\n%s\n%s", name, part, earlier, text)
 			}
@@ -137,7 +138,7 @@ func outline(b *evidence.Bundle) string {
 
 func TestACaseHasNoneOfTheLabsWords(t *testing.T) {
 	own := regexp.MustCompile(`\b(stock|deliveries|request_keys|outbox|rota|accounts|units|cost|on_call|balance|buy|restock|sell|leave|pay)\b`)
-	for name, r := range recorded(t) {
+	for name, r := range recordedWithHard(t) {
 		for file, content := range must(r.Bundle.Files())(t) {
 			if found := own.Find(content); found != nil {
 				t.Errorf("%s: %s has %q", name, file, found)
@@ -147,7 +148,7 @@ func TestACaseHasNoneOfTheLabsWords(t *testing.T) {
 }
 
 func TestNoLiveCaseGivesItsAnswerAway(t *testing.T) {
-	for name, r := range recorded(t) {
+	for name, r := range recordedWithHard(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, stop := context.WithCancel(t.Context())

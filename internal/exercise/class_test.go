@@ -18,7 +18,7 @@ import (
 // handOut makes one case for a class. It returns the page's address, the key and an answer that earns full marks.
 func handOut(t *testing.T, profile string) (string, *Key, Answer) {
 	pool, out := []faults.Entry{must(faults.Find(profile))(t)}, t.TempDir()
-	batch := must(NewBatch(t.Context(), testLab, 1, 1, pool, noProgress))(t)
+	batch := must(NewBatch(t.Context(), testLab, 1, Draw(1, 1, pool), noProgress))(t)
 	dir := must(batch.Save(out, out+"/key.json"))(t)[0]
 	r := recording{}
 	r.Run = &record.Run{Diagnosis: classify.Bundle(batch.Cases[0].Bundle)}

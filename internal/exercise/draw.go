@@ -40,6 +40,15 @@ func Pool(families, profiles []string) ([]faults.Entry, error) {
 // Draw deals count picks from the pool, as from a deck that is shuffled again
 // when it runs out. The same seed gives the same picks, and a larger count only adds to them.
 func Draw(seed uint64, count int, pool []faults.Entry) []Pick {
+	return deal(seed, count, pool, pickTwin)
+}
+
+// DrawHard is Draw for hard cases. A second fault is of the first one's family, and need not be in the pool.
+func DrawHard(seed uint64, count int, pool []faults.Entry) []Pick {
+	return deal(seed, count, pool, pickHard)
+}
+
+func deal(seed uint64, count int, pool []faults.Entry, pick func(*rand.Rand, faults.Entry) Pick) []Pick {
 	var key [32]byte
 	copy(key[:], fmt.Sprint("exercise ", seed))
 	random := rand.New(rand.NewChaCha8(key))
@@ -49,7 +58,7 @@ func Draw(seed uint64, count int, pool []faults.Entry) []Pick {
 		if len(deck) == 0 {
 			deck = random.Perm(len(pool))
 		}
-		picks, deck = append(picks, pickTwin(random, pool[deck[0]])), deck[1:]
+		picks, deck = append(picks, pick(random, pool[deck[0]])), deck[1:]
 	}
 	return picks
 }

@@ -91,7 +91,7 @@ func TestOfManyWritersOneKeyStands(t *testing.T) {
 }
 
 func TestNoCaseIsLeftWithoutItsKey(t *testing.T) {
-	batch, out := must(NewBatch(t.Context(), recorded(t), 1, 2, faults.All(), noProgress))(t), t.TempDir()
+	batch, out := must(NewBatch(t.Context(), recorded(t), 1, Draw(1, 2, faults.All()), noProgress))(t), t.TempDir()
 	_, err := batch.Save(out, write(t, filepath.Join(t.TempDir(), "key.json"), "mine"))
 	wantError(t, err, "never overwritten")
 	if left := must(os.ReadDir(out))(t); len(left) > 0 {

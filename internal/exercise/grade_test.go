@@ -79,7 +79,7 @@ func TestScoresOfStrategies(t *testing.T) {
 }
 
 func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
-	for name, r := range recorded(t) {
+	for name, r := range recordedWithHard(t) {
 		s := r.solution()
 		own, heap := must(s.Grade(r.ownAnswer(), 0))(t), must(s.Grade(Answer{Causes{s.Cause}, ids(r.Bundle.Observations)}, 0))(t)
 		if bare := must(s.Grade(Answer{Causes: Causes{s.Cause}}, 0))(t); own.Score != 100 || heap.Score >= 60 || bare.Score != causePoints {
@@ -247,11 +247,12 @@ func TestALiveCaseIsGradedOnItsCause(t *testing.T) {
 }
 
 func TestHintsNarrowDownAndNeverMislead(t *testing.T) {
-	for name, r := range recorded(t) {
+	for name, r := range recordedWithHard(t) {
 		s := r.solution()
 		help := s.help(99)
 		listed := slices.DeleteFunc(slices.Clone(s.Choices), func(c string) bool { return !strings.Contains(help.Hints[1].Text, c) })
-		if len(help.Hints) != 3 || help.NextCost != 0 || !slices.Contains(listed, s.Cause) || len(listed) < 2 || len(listed) == len(s.Choices) {
+		if len(help.Hints) != 3 || help.NextCost != 0 || slices.ContainsFunc(s.Causes(), func(c string) bool { return !slices.Contains(listed, c) }) ||
+			len(listed) < 2 || len(listed) == len(s.Choices) {
 			t.Errorf("%s: %+v", name, help)
 		}
 		if found := giveaways(r, help.Hints[0].Text+help.Hints[2].Text); len(found) > 0 {
@@ -261,7 +262,7 @@ func TestHintsNarrowDownAndNeverMislead(t *testing.T) {
 }
 
 func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
-	all := recorded(t)
+	all := recordedWithHard(t)
 	names := slices.Sorted(maps.Keys(all))
 	rapid.Check(t, func(rt *rapid.T) {
 		r := all[rapid.SampledFrom(names).Draw(rt, "scenario")]
@@ -269,7 +270,7 @@ func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
 		a := Answer{Causes{rapid.SampledFrom(s.Choices).Draw(rt, "cause")}, rapid.SliceOf(rapid.SampledFrom(ids(r.Bundle.Observations))).Draw(rt, "cited")}
 		g, err := s.Grade(a, hints)
 		again, _ := s.Grade(Answer{a.Causes, rapid.Permutation(slices.Concat(a.Evidence, a.Evidence)).Draw(rt, "reordered")}, hints)
-		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !g.Right && g.Score > nearMissPoints {
+		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !slices.Contains(s.Causes(), a.Causes[0]) && g.Score > nearMissPoints {
 			rt.Fatalf("%+v, then %+v, %v", g, again, err)
 		}
 		if with, _ := s.Grade(Answer{a.Causes, slices.Concat(a.Evidence, s.Baselines)}, hints); with.Score < g.Score {

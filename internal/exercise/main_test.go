@@ -3,12 +3,15 @@ package exercise
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
 	"github.com/diaglab/diaglab/faults/fault"
@@ -51,17 +54,38 @@ func (all recordings) Run(_ context.Context, s faults.Scenario, _ lab.Options) (
 	return r.Run, r.Bundle, nil
 }
 
-var recordAll = sync.OnceValues(func() (recordings, error) {
-	all := recordings{}
+// The seeds are long, so that finding one in a case is no accident.
+const firstSeed = 7_340_918_265_000
+
+var recordAll = sync.OnceValues(func() (recordings, error) { return recordEach(faults.Scenarios(faults.All()), Draw) })
+
+// recordHard has every pair of faults, and each family's herrings beside a fault and in a sound service.
+var recordHard = sync.OnceValues(func() (recordings, error) {
+	var scenarios []faults.Scenario
+	for _, e := range faults.All() {
+		herrings, place := herringsFor(e.Family.Probe), slices.Index(e.Family.Faults, e.Fault)
+		if place < len(herrings) {
+			sound := faults.Scenario{Entry: e, Variant: fault.Fixed, Herring: herrings[place]}
+			scenarios = append(scenarios, sound, sound.Other())
+		}
+		for i, also := range e.Partners() {
+			if also.Profile > e.Profile {
+				scenarios = append(scenarios, faults.Scenario{Entry: e, Variant: fault.Buggy, Also: also, Herring: herrings[i%len(herrings)]})
+			}
+		}
+	}
+	return recordEach(scenarios, DrawHard)
+})
+
+func recordEach(scenarios []faults.Scenario, draw func(uint64, int, []faults.Entry) []Pick) (recordings, error) {
+	all, seed := recordings{}, uint64(firstSeed)
 	var group errgroup.Group
 	group.SetLimit(4)
-	// The seeds are long, so that finding one in a case is no accident.
-	seed := uint64(7_340_918_265_000)
-	for _, s := range faults.Scenarios(faults.All()) {
+	for _, s := range scenarios {
 		r := &recording{}
 		for r.Scenario != s {
 			seed++
-			r.seed, r.Pick = seed, Draw(seed, 1, []faults.Entry{s.Entry})[0]
+			r.seed, r.Pick = seed, draw(seed, 1, []faults.Entry{s.Entry})[0]
 		}
 		all[s.String()] = r
 		group.Go(func() (err error) {
@@ -70,7 +94,14 @@ var recordAll = sync.OnceValues(func() (recordings, error) {
 		})
 	}
 	return all, group.Wait()
-})
+}
+
+func recordedWithHard(t testing.TB) recordings {
+	t.Helper()
+	all := maps.Clone(recorded(t))
+	maps.Copy(all, must(recordHard())(t))
+	return all
+}
 
 func recorded(t testing.TB) recordings {
 	t.Helper()
@@ -83,14 +114,13 @@ func (r *recording) solution() Solution { return solve("ghjkmnpq-01", r.Pick, r.
 func (r *recording) ownAnswer() Answer {
 	d := r.Run.Diagnosis
 	a := Answer{Causes: Causes{lab.Answer(d)}}
-	if len(d.Findings) > 0 {
-		d.Evidence, d.RuledOut = d.Findings[0].Evidence, d.Findings[0].RuledOut
-	}
-	for _, c := range d.Evidence {
-		a.Evidence = append(a.Evidence, c.ID)
-	}
-	for _, rival := range d.RuledOut {
-		a.Evidence = append(a.Evidence, rival.Evidence...)
+	for _, f := range append([]diagnosis.Finding{{Evidence: d.Evidence, RuledOut: d.RuledOut}}, d.Findings...) {
+		for _, c := range f.Evidence {
+			a.Evidence = append(a.Evidence, c.ID)
+		}
+		for _, rival := range f.RuledOut {
+			a.Evidence = append(a.Evidence, rival.Evidence...)
+		}
 	}
 	return a
 }
@@ -107,37 +137,45 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func noProgress(int) {}
 
-// scripted is a Runner whose runs come out as listed.
+// scripted is a Runner whose runs come out as listed. One that is incomplete, or past the list, is an error.
 type scripted struct {
 	recordings
 	statuses []record.Status
 }
 
+// scripting guards the statuses of any scripted, since a batch runs several cases at once.
+var scripting sync.Mutex
+
 func (s *scripted) Run(ctx context.Context, scenario faults.Scenario, options lab.Options) (*record.Run, *evidence.Bundle, error) {
-	if len(s.statuses) == 0 {
+	scripting.Lock()
+	defer scripting.Unlock()
+	status := record.Incomplete
+	if len(s.statuses) > 0 {
+		status, s.statuses = s.statuses[0], s.statuses[1:]
+	}
+	if status == record.Incomplete {
 		return nil, nil, errors.New("the lab broke")
 	}
 	run, bundle, _ := s.recordings.Run(ctx, scenario, options)
 	changed := *run
-	changed.Conclude(s.statuses[0])
-	s.statuses = s.statuses[1:]
+	changed.Conclude(status)
 	return &changed, bundle, nil
 }
 
-func TestOnlyAnInconclusiveRunIsTriedAgain(t *testing.T) {
-	pick := recorded(t)["B buggy"].Pick
-	for _, c := range []struct {
-		statuses []record.Status
-		fair     bool
-	}{
-		{[]record.Status{record.Inconclusive, record.Passed}, true},
-		{[]record.Status{record.Failed, record.Passed}, false},
-		{[]record.Status{record.Inconclusive, record.Inconclusive, record.Inconclusive, record.Passed}, false},
-	} {
-		if _, err := perform(t.Context(), &scripted{recorded(t), c.statuses}, pick); (err == nil) != c.fair {
-			t.Errorf("runs that end %v gave %v", c.statuses, err)
+func TestAnOddRunIsMadeAgain(t *testing.T) {
+	picks, runner := Draw(1, 104, faults.All()), &scripted{recorded(t), slices.Repeat([]record.Status{record.Passed}, 104+3)}
+	runner.statuses[9], runner.statuses[50], runner.statuses[103] = record.Failed, record.Inconclusive, record.Incomplete
+	batch := must(NewBatch(t.Context(), runner, 1, picks, noProgress))(t)
+	for i, p := range picks {
+		if batch.Cases[i].Bundle == nil || batch.Key.Cases[i].Cause != p.Answer() {
+			t.Errorf("case %d is %s, and its answer is %q", i+1, p, batch.Key.Cases[i].Cause)
 		}
 	}
+	if len(runner.statuses) > 0 {
+		t.Errorf("%d odd runs passed for cases", len(runner.statuses))
+	}
+	_, err := perform(t.Context(), &scripted{recorded(t), slices.Repeat([]record.Status{record.Failed}, 50)}, picks[0])
+	wantError(t, err, "no fair case")
 }
 
 // BenchmarkNewCase times a case from its draw to its folder, with PostgreSQL already up.
@@ -149,7 +187,7 @@ func BenchmarkNewCase(b *testing.B) {
 				seed++
 			}
 			for b.Loop() {
-				batch, dir := must(NewBatch(b.Context(), testLab, seed, 1, pool, noProgress))(b), b.TempDir()
+				batch, dir := must(NewBatch(b.Context(), testLab, seed, Draw(seed, 1, pool), noProgress))(b), b.TempDir()
 				must(batch.Save(dir, dir+"/key.json"))(b)
 			}
 		})

@@ -12,8 +12,8 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-// One case in this many is a fixed twin.
-const soundOdds = 5
+// One case in soundOdds is a fixed twin. Of the other hard cases, one in pairOdds has a second fault, if its first can have one.
+const soundOdds, pairOdds = 5, 2
 
 // Pick is a scenario with the disguise in which it runs. As JSON it holds the answer.
 type Pick struct {
@@ -49,6 +49,9 @@ func pickHard(random *rand.Rand, e faults.Entry) Pick {
 	p := pickTwin(random, e)
 	herrings := herringsFor(e.Family.Probe)
 	p.Herring = herrings[random.IntN(len(herrings))]
+	if partners := e.Partners(); len(partners) > 0 && p.Variant == fault.Buggy && random.IntN(pairOdds) == 0 {
+		p.Also = partners[random.IntN(len(partners))]
+	}
 	return p
 }
 
@@ -94,10 +97,9 @@ func (p *Pick) UnmarshalJSON(text []byte) (err error) {
 	if p.Entry, err = faults.Find(stored.Profile); err != nil {
 		return err
 	}
-	if p.Variant, err = faults.ParseVariant(stored.Variant); err != nil || stored.Also == "" {
+	if p.Variant, err = faults.ParseVariant(stored.Variant); err != nil {
 		return err
 	}
-	also, err := faults.Find(stored.Also)
-	p.Also = also.Fault
+	p.Scenario, err = p.With(stored.Also)
 	return err
 }

@@ -20,7 +20,8 @@ func TestAPickIsRestoredAsItWasStored(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		`{}`, `{"profile":"B","variant":"odd"}`, `{"profile":"B","variant":"buggy","also":"Z"}`, `{"profile":"B","variant":"buggy","herring":"red"}`,
+		`{}`, `{"profile":"B","variant":"odd"}`, `{"profile":"B","variant":"buggy","also":"Z"}`,
+		`{"profile":"B","variant":"buggy","also":"C"}`, `{"profile":"B","variant":"buggy","herring":"red"}`,
 	} {
 		if err := json.Unmarshal([]byte(text), new(Pick)); err == nil {
 			t.Errorf("%s passed for a pick", text)

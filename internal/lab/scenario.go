@@ -76,12 +76,13 @@ func expectation(name, want, got, detail string) record.Expectation {
 	return record.Expectation{Name: name, Want: want, Got: got, Detail: detail, Passed: got == want}
 }
 
-// Answer is a diagnosis in a word: its causes, or else its verdict.
+// Answer is a diagnosis in a word: its causes in the order of the alphabet, or else its verdict.
 func Answer(d diagnosis.Diagnosis) string {
 	var causes []string
 	for _, cause := range d.Causes() {
 		causes = append(causes, string(cause))
 	}
+	slices.Sort(causes)
 	return cmp.Or(strings.Join(causes, ", "), string(d.Verdict))
 }
 

@@ -31,7 +31,7 @@ func (h Herring) Describe() string {
 }
 
 // mislead lays the herring out. Like a disguise's background, it then stands still.
-func (s *Service) mislead() error {
+func (s *Service) mislead() {
 	switch s.Herring {
 	case Alarm:
 		s.Log.Error("possible deadlock: a lock has been held for too long", "lock", "statistics", "held", "31s")
@@ -44,13 +44,13 @@ func (s *Service) mislead() error {
 		}
 	case OpenFiles:
 		for range openSegments {
-			file, err := os.CreateTemp("", "segment-")
-			if err != nil {
-				return err
+			if file, err := os.CreateTemp("", "segment-"); err == nil {
+				os.Remove(file.Name())
+				segments = append(segments, file)
 			}
-			s.segments = append(s.segments, file)
-			os.Remove(file.Name())
 		}
 	}
-	return nil
 }
+
+// segments keeps the files from the garbage collector, which would close them.
+var segments []*os.File

@@ -31,7 +31,8 @@ const ExitStopped = 128 + int(syscall.SIGTERM)
 
 // Spec is what a service is told over its pipe.
 type Spec struct {
-	Profile, Variant string
+	// Also is the profile of a second fault, if there is one.
+	Profile, Also, Variant string
 	// Hold is how long slow work takes.
 	Hold time.Duration
 	// Scale multiplies the service's other times, so that a missed window can be widened.
@@ -71,8 +72,6 @@ type Service struct {
 	mux     http.ServeMux
 	hooks   []Hook
 	endLife context.CancelFunc
-	// segments keeps a herring's files from the garbage collector, which would close them.
-	segments []*os.File
 
 	mu       sync.Mutex
 	reclaims []func()
@@ -102,6 +101,7 @@ func (s *Service) Run(setup func(*Service) error) int {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	s.Disguise.Background()
+	s.mislead()
 	if err := s.start(setup); err != nil {
 		s.Log.Error("cannot start", "error", err)
 		return 1
@@ -116,9 +116,6 @@ func (s *Service) Run(setup func(*Service) error) int {
 }
 
 func (s *Service) start(setup func(*Service) error) error {
-	if err := s.mislead(); err != nil {
-		return err
-	}
 	if err := setup(s); err != nil {
 		return err
 	}
