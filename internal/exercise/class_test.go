@@ -2,6 +2,7 @@ package exercise
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
@@ -15,14 +16,19 @@ import (
 	"github.com/diaglab/diaglab/internal/report/browsertest"
 )
 
-// handOut makes one case for a class. It returns the page's address, the key and an answer that earns full marks.
-func handOut(t *testing.T, profile string) (string, *Key, Answer) {
+// handOut makes one case for a class, with two faults if it is hard.
+// It returns the page's address, the key and an answer that earns full marks.
+func handOut(t *testing.T, profile string, hard bool) (string, *Key, Answer) {
 	pool, out := []faults.Entry{must(faults.Find(profile))(t)}, t.TempDir()
-	batch := must(NewBatch(t.Context(), testLab, 1, Draw(1, 1, pool), noProgress))(t)
+	picks := Draw(1, 1, pool)
+	if hard {
+		picks = slices.DeleteFunc(DrawHard(1, 20, pool), func(p Pick) bool { return p.Also == nil })[:1]
+	}
+	batch := must(NewBatch(t.Context(), testLab, 1, picks, noProgress))(t)
 	dir := must(batch.Save(out, out+"/key.json"))(t)[0]
 	r := recording{}
 	r.Run = &record.Run{Diagnosis: classify.Bundle(batch.Cases[0].Bundle)}
-	return "file://" + filepath.Join(dir, PageFile), must(LoadKey(out + "/key.json"))(t), r.ownAnswer()
+	return "file://" + filepath.Join(dir, PageFile), must(LoadKey(out + "/key.json"))(t), Answer{batch.Key.Cases[0].Causes(), r.ownAnswer().Evidence}
 }
 
 func wantFullMarks(t *testing.T, key *Key, downloads, learner string) {
@@ -38,7 +44,7 @@ func wantFullMarks(t *testing.T, key *Key, downloads, learner string) {
 }
 
 func TestAHandedOutCaseSavesAnAnswerFileAndKeepsItsDraft(t *testing.T) {
-	page, key, answer := handOut(t, "C5")
+	page, key, answer := handOut(t, "C6", true)
 	tab, downloads := browsertest.Open(t), t.TempDir()
 	must(chromedp.CallBrowser(tab.Ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))(t)
 	tab.Do(chromedp.Navigate(page))
@@ -58,7 +64,7 @@ func TestAHandedOutCaseSavesAnAnswerFileAndKeepsItsDraft(t *testing.T) {
 }
 
 func TestAHandedOutCaseSavesAnAnswerFileInFirefox(t *testing.T) {
-	page, key, answer := handOut(t, "B")
+	page, key, answer := handOut(t, "B", false)
 	downloads := t.TempDir()
 	firefox := browsertest.OpenFirefox(t, downloads)
 	firefox.Navigate(page)

@@ -57,7 +57,7 @@ func (g *Game) newMap(p *Progress) mapPage {
 func (p *Progress) place(e faults.Entry) place {
 	at := place{Profile: e.Profile, Status: p.status(e)}
 	for _, a := range p.Attempts {
-		if a.Profile != e.Profile {
+		if a.Profile != e.Profile || a.Hard {
 			continue
 		}
 		if at.Cause = string(e.Cause); p.dealt(a.Case) {

@@ -88,7 +88,7 @@ func TestAnAnswerWithNoTicksAsksFirst(t *testing.T) {
 func TestTheButtonIsInViewAndTheCausesAreNear(t *testing.T) {
 	game, tab := newGame(t, testLab), browsertest.Open(t)
 	// Family C has a tall timeline and many choices.
-	classPage, _, _ := handOut(t, "C5")
+	classPage, _, _ := handOut(t, "C5", false)
 	for _, page := range []string{serve(t, game), classPage} {
 		tab.Do(chromedp.Navigate(page))
 		tab.Click("#begin")
