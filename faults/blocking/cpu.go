@@ -35,6 +35,7 @@ var computing = &fault.Fault{
 	Cause:   rules.CPUOnExecutor,
 	Buggy:   reporting(signInPlace),
 	Fixed:   reporting(signElsewhere),
+	FixOnly: []string{"reports"},
 	Expect:  append(movesExecutor("computing", "runnable", ".sign\n"), fault.Differs(cpuTime(0), "rises", "")),
 	Lesson: fault.Lesson{
 		Bug:     "The report computes on the executor that every request shares, and health queues until it is done.",

@@ -40,8 +40,8 @@ var deadlock = &fault.Fault{
 	Profile: "A6",
 	Cause:   rules.LockDeadlock,
 	Killed:  true,
-	Buggy:   offloading(lockInEitherOrder, nil),
-	Fixed:   offloading(lockInOneOrder, nil),
+	Buggy:   offloading(lockInEitherOrder, checkHealth),
+	Fixed:   offloading(lockInOneOrder, checkHealth),
 	Expect: append([]fault.Expectation{
 		fault.Differs(measure.Goroutines("adjustments still in Lock", afterWindow, "sync.(*Mutex).Lock", ".adjust"), "2", "0"),
 		fault.Both(measure.Goroutines("holders still at work", afterWindow, "time.Sleep", ".adjust"), "0"),

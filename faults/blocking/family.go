@@ -27,6 +27,7 @@ var Family = &fault.Family{
 	Hold:       250 * time.Millisecond,
 	HoldByHand: 2 * time.Second,
 	Source:     source,
+	Module:     module,
 	Faults:     []*fault.Fault{sleeping, computing, calling, heldLock, nestedAcquire, deadlock},
 	Declare: func(t *target.Target, spec service.Spec) {
 		t.Slow = &target.Slow{

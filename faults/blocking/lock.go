@@ -26,8 +26,8 @@ func recountThenPublish(s *shop) error {
 var heldLock = &fault.Fault{
 	Profile: "A4",
 	Cause:   rules.LockHeldAcrossWait,
-	Buggy:   offloading(recountUnderLock, nil),
-	Fixed:   offloading(recountThenPublish, nil),
+	Buggy:   offloading(recountUnderLock, checkHealth),
+	Fixed:   offloading(recountThenPublish, checkHealth),
 	Expect: append([]fault.Expectation{
 		fault.Differs(measure.Goroutines("health waiting in Lock", inWindow, "sync.(*Mutex).Lock", "checkHealth"), "1", "0"),
 		fault.Differs(measure.Goroutines("recounts asleep at once", inWindow, "time.Sleep", ".recount"), "1", "2"),

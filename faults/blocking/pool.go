@@ -34,6 +34,13 @@ func lookUp(s *shop) error {
 	return err
 }
 
+func checkDatabaseToo(s *shop) error {
+	if err := checkHealth(s); err != nil {
+		return err
+	}
+	return lookUp(s)
+}
+
 func (s *shop) record(tx pgx.Tx) error {
 	_, err := tx.Exec(s.Life, "select txid_current()")
 	return err
@@ -43,8 +50,8 @@ var nestedAcquire = &fault.Fault{
 	Profile:  "A5",
 	Cause:    rules.NestedPoolAcquire,
 	Database: true,
-	Buggy:    offloading(lookUpInsideTransaction, lookUp),
-	Fixed:    offloading(lookUpBeforeTransaction, lookUp),
+	Buggy:    offloading(lookUpInsideTransaction, checkDatabaseToo),
+	Fixed:    offloading(lookUpBeforeTransaction, checkDatabaseToo),
 	Expect: append([]fault.Expectation{
 		fault.Differs(measure.InTransaction("sessions idle in transaction", afterWindow), "2", "0"),
 		fault.Differs(measure.Goroutines("their holders in Acquire", afterWindow, "pgxpool.(*Pool).Acquire", "pgx/v5.BeginFunc"), "2", "0"),

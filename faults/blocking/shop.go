@@ -19,15 +19,15 @@ const (
 	sharedQueue = 256
 )
 
-// shop runs every request on a shared executor. A route returns a future, so
-// that it can hand slow work to the reports executor and free its worker.
+// shop runs every request on a shared executor. A route returns a future.
+// That lets it hand slow work to the reports executor and free its worker.
 type shop struct {
 	*service.Service
-	shared, reports *service.Executor
-	pool            *pgxpool.Pool
-	report          func(*shop) service.Future
-	// alsoCheck is what health does besides reading the stock.
-	alsoCheck func(*shop) error
+	shared         *service.Executor
+	reports        *service.Executor
+	pool           *pgxpool.Pool
+	report         func(*shop) service.Future
+	prepare, check func(*shop) error
 
 	stock, prices sync.Mutex
 	level         int
@@ -36,21 +36,25 @@ type shop struct {
 
 // reporting is a twin whose report route is the function.
 func reporting(report func(*shop) service.Future) fault.Twin {
-	return fault.Twin{Code: report, Setup: func(s *service.Service) error { return (&shop{report: report}).open(s) }}
+	return fault.NewTwin(report, func(s *service.Service) *shop { return &shop{Service: s, report: report, check: checkHealth} }, (*shop).open)
 }
 
 // offloading is a twin that runs the function on the reports executor, as A's repair does.
-func offloading(work, alsoCheck func(*shop) error) fault.Twin {
-	report := func(s *shop) service.Future { return s.reports.Submit(func() error { return work(s) }) }
-	return fault.Twin{Code: work, Setup: func(s *service.Service) error { return (&shop{report: report, alsoCheck: alsoCheck}).open(s) }}
+func offloading(prepare, check func(*shop) error) fault.Twin {
+	return fault.NewTwin(prepare, func(s *service.Service) *shop {
+		return &shop{Service: s, report: offload, prepare: prepare, check: check}
+	}, (*shop).open)
+}
+
+func offload(s *shop) service.Future {
+	return s.reports.Submit(func() error { return s.prepare(s) })
 }
 
 func sharedWorker(loop func()) { loop() }
 
 func reportWorker(loop func()) { loop() }
 
-func (s *shop) open(base *service.Service) (err error) {
-	s.Service = base
+func (s *shop) open() (err error) {
 	if service.HasDatabase() {
 		if s.pool, err = s.Pool(workers, workers); err != nil {
 			return err
@@ -67,18 +71,15 @@ func (s *shop) open(base *service.Service) (err error) {
 }
 
 func (s *shop) serveHealth(w http.ResponseWriter, r *http.Request) {
-	service.Reply(w, s.shared.Submit(s.checkHealth).Await(r.Context()))
+	service.Reply(w, s.shared.Submit(func() error { return s.check(s) }).Await(r.Context()))
 }
 
-func (s *shop) checkHealth() error {
+func checkHealth(s *shop) error {
 	s.stock.Lock()
 	level := s.level
 	s.stock.Unlock()
 	if level < 0 {
 		return errors.New("the stock is negative")
-	}
-	if s.alsoCheck != nil {
-		return s.alsoCheck(s)
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ var sleeping = &fault.Fault{
 	Cause:   rules.BlockingOnExecutor,
 	Buggy:   reporting(renderInPlace),
 	Fixed:   reporting(renderElsewhere),
+	FixOnly: []string{"reports"},
 	Expect:  movesExecutor("in time.Sleep", "time.Sleep"),
 	Lesson: fault.Lesson{
 		Bug:      "The report blocks a worker of the executor that every request shares. Two reports take both workers, and health queues behind them.",

@@ -25,6 +25,7 @@ var calling = &fault.Fault{
 	Cause:   rules.UpstreamOnExecutor,
 	Buggy:   reporting(quoteInPlace),
 	Fixed:   reporting(quoteElsewhere),
+	FixOnly: []string{"reports"},
 	Expect:  append(movesExecutor("in a round trip", "net/http.(*Transport).roundTrip"), fault.Differs(cpuTime(1.0/2), "idle", "")),
 	Lesson: fault.Lesson{
 		Bug:      "The report calls a dependency from the executor that every request shares. When the dependency slows down, so does everything.",

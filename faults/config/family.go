@@ -26,6 +26,7 @@ var Family = &fault.Family{
 	Probe:   evidence.Config,
 	Symptom: "something is wrong with how it takes its settings",
 	Source:  source,
+	Module:  module,
 	Faults:  []*fault.Fault{wrongOrder, loggedSecret},
 	Declare: func(t *target.Target, spec service.Spec) {
 		t.Database = target.OwnSchema

@@ -41,16 +41,24 @@ type parts struct {
 	announce func(*slog.Logger, settings)
 }
 
+// pager serves pages of items.
+type pager struct {
+	*service.Service
+	parts
+}
+
 func twin(code any, p parts) fault.Twin {
-	return fault.Twin{Code: code, Setup: func(s *service.Service) error {
-		given, err := readLayers(filepath.Join(os.TempDir(), settingsFile), s.Args)
-		if err != nil {
-			return err
-		}
-		in := settings{Limit: p.merge(given), Token: os.Getenv(tokenVariable), DatabaseURL: os.Getenv("DATABASE_URL")}
-		p.announce(s.Log, in)
-		return serve(s, in)
-	}}
+	return fault.NewTwin(code, func(s *service.Service) *pager { return &pager{s, p} }, (*pager).open)
+}
+
+func (s *pager) open() error {
+	given, err := readLayers(filepath.Join(os.TempDir(), settingsFile), s.Args)
+	if err != nil {
+		return err
+	}
+	in := settings{Limit: s.merge(given), Token: os.Getenv(tokenVariable), DatabaseURL: os.Getenv("DATABASE_URL")}
+	s.announce(s.Log, in)
+	return s.serve(in)
 }
 
 // readLayers refuses an empty or out-of-range limit wherever it stands, naming the place.
@@ -88,7 +96,7 @@ func parseLimit(limit *int, value string) (err error) {
 	return nil
 }
 
-func serve(s *service.Service, in settings) error {
+func (s *pager) serve(in settings) error {
 	pool, err := s.Pool(1, 0)
 	if err != nil {
 		return err

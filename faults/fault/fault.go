@@ -39,6 +39,8 @@ type Family struct {
 	Faults []*Fault
 	// Source is the package's own code, from which lessons quote.
 	Source embed.FS
+	// Module describes the service as a learner gets it to repair.
+	Module func() Module
 }
 
 // Fault is one bug, with its repair.
@@ -52,8 +54,10 @@ type Fault struct {
 	Killed bool
 	// Telltale is the trial that shows it, under the probes sweep and race.
 	Telltale measure.Telltale
-	Expect   []Expectation
-	Lesson   Lesson
+	// FixOnly names what the family's service has only for this fault's repair. A learner's module goes without.
+	FixOnly []string
+	Expect  []Expectation
+	Lesson  Lesson
 }
 
 // Twin returns one of the two.
@@ -69,6 +73,8 @@ type Twin struct {
 	// Code is the function that differs from the other twin's. Lessons show its source.
 	Code  any
 	Setup func(*service.Service) error
+	// Parts tells which functions the twin is put together from.
+	Parts func() Parts
 	// Adjust, if set, changes what lies outside the process: its schema or how it is started.
 	Adjust func(*target.Target, service.Spec)
 }

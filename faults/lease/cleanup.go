@@ -27,15 +27,14 @@ func indexOf(taken *lease) string { return filepath.Join(taken.dir, "index") }
 
 // discarding is a twin whose streams keep an index that outlasts the lease by a moment.
 func discarding(discard func(*leases, string)) fault.Twin {
-	return twin(discard, func(f *feed) {
-		f.discard = discard
-		f.pump = func(f *feed, s *stream) error {
-			if err := os.WriteFile(indexOf(s.lease), nil, 0o600); err != nil {
-				return err
-			}
-			return pumpTicks(f, s)
-		}
-	})
+	return twin(discard, func(f *feed) { f.pump, f.discard = pumpIndexed, discard })
+}
+
+func pumpIndexed(f *feed, s *stream) error {
+	if err := os.WriteFile(indexOf(s.lease), nil, 0o600); err != nil {
+		return err
+	}
+	return pumpTicks(f, s)
 }
 
 var failedCleanup = &fault.Fault{
@@ -43,6 +42,7 @@ var failedCleanup = &fault.Fault{
 	Cause:   rules.CleanupFailed,
 	Buggy:   discarding(deleteAndHope),
 	Fixed:   discarding(deleteOrRemember),
+	FixOnly: []string{"undeleted", "retryDeletes"},
 	Expect: []fault.Expectation{
 		fault.Both(measure.Counter("capacity is back: free permits", lastRound, "permits"), "2"),
 		fault.Both(openLeaseFiles("other leases are released: open files", lastRound), "0"),

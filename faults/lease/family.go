@@ -28,6 +28,7 @@ var Family = &fault.Family{
 	Probe:   evidence.Cancel,
 	Symptom: "clients hang up, and something is not given back",
 	Source:  source,
+	Module:  module,
 	Faults:  []*fault.Fault{unreleased, unnoticed, blockedProducer, failedCleanup, openTransaction, unclosedBody},
 	Declare: func(t *target.Target, spec service.Spec) {
 		t.Stream = &target.Stream{

@@ -12,7 +12,11 @@ import (
 	"github.com/diaglab/diaglab/internal/service"
 )
 
-const tick = 20 * time.Millisecond
+const (
+	tick = 20 * time.Millisecond
+	// The pool outlasts the rounds of the probe.
+	connections = 8
+)
 
 // feed serves endless streams, each under a lease. A fault replaces one of its parts.
 type feed struct {
@@ -25,6 +29,7 @@ type feed struct {
 	pump    func(*feed, *stream) error
 	onEnd   func(*feed, *lease)
 	discard func(*leases, string)
+	produce func(context.Context, chan<- string)
 }
 
 // stream is one client's reply.
@@ -37,11 +42,11 @@ type stream struct {
 func (s *stream) send(line string) error { return service.Emit(s.w, line) }
 
 func twin(code any, replace func(*feed)) fault.Twin {
-	return fault.Twin{Code: code, Setup: func(s *service.Service) error {
-		f := &feed{Service: s, events: make(chan string), pump: pumpTicks, onEnd: countAndRelease, discard: deleteOrRemember}
+	return fault.NewTwin(code, func(s *service.Service) *feed {
+		f := &feed{Service: s, pump: pumpTicks, onEnd: countAndRelease, discard: deleteOrRemember}
 		replace(f)
-		return f.open()
-	}}
+		return f
+	}, (*feed).open)
 }
 
 // pumping is a twin that fills its streams with the function.
@@ -51,11 +56,13 @@ func pumping(pump func(*feed, *stream) error) fault.Twin {
 
 func (f *feed) open() (err error) {
 	if service.HasDatabase() {
-		if f.pool, err = f.Pool(rounds+2, 1); err != nil {
+		if f.pool, err = f.Pool(connections, 1); err != nil {
 			return err
 		}
 	}
-	f.leases = newLeases(os.TempDir(), &f.Counters, f.discard)
+	f.events = make(chan string)
+	f.leases = newLeases(os.TempDir(), &f.Counters)
+	f.leases.discard = f.discard
 	f.Counters.Add("ended", 0)
 	f.Reclaim(func() { close(f.events) })
 	f.OnStop("leases", f.leases.releaseAll)
@@ -74,7 +81,7 @@ func (f *feed) serveStream(w http.ResponseWriter, r *http.Request) {
 	f.Reclaim(func() { taken.release(); os.RemoveAll(taken.dir) })
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(f.Life, cancel)()
+	defer f.AtRescue(cancel)()
 
 	// A stream ends only by an error, the client's leaving. If that came during the backlog, the pump meets it too.
 	_ = service.Backlog(w)
@@ -84,7 +91,7 @@ func (f *feed) serveStream(w http.ResponseWriter, r *http.Request) {
 	f.afterStream(taken)
 }
 
-// afterStream ends the work that goes on beside a stream, and retries what could not be deleted while it did.
+// afterStream ends the work that goes on beside a stream. Only then can retryDeletes succeed.
 func (f *feed) afterStream(taken *lease) {
 	os.Remove(indexOf(taken))
 	if err := f.leases.retryDeletes(); err != nil {

@@ -3,6 +3,7 @@ package lease
 import (
 	"errors"
 	"expvar"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -41,8 +42,8 @@ type lease struct {
 	release func()
 }
 
-func newLeases(root string, counters *expvar.Map, discard func(*leases, string)) *leases {
-	l := &leases{root: root, counters: counters, discard: discard, live: map[*lease]bool{}, undeleted: map[string]error{}}
+func newLeases(root string, counters *expvar.Map) *leases {
+	l := &leases{root: root, counters: counters, live: map[*lease]bool{}, undeleted: map[string]error{}}
 	l.changeFree(permits)
 	return l
 }
@@ -110,5 +111,8 @@ func (l *leases) releaseAll() error {
 	for _, taken := range live {
 		taken.release()
 	}
-	return l.retryDeletes()
+	if err := l.retryDeletes(); err != nil {
+		return fmt.Errorf("folders are left: %w", err)
+	}
+	return nil
 }

@@ -21,7 +21,8 @@ func mustTake(t *testing.T, l *leases) *lease {
 
 func TestReleaseHappensOnceHoweverManyRace(t *testing.T) {
 	var discards atomic.Int32
-	l := newLeases(t.TempDir(), new(expvar.Map), func(l *leases, dir string) { discards.Add(1); deleteOrRemember(l, dir) })
+	l := newLeases(t.TempDir(), new(expvar.Map))
+	l.discard = func(l *leases, dir string) { discards.Add(1); deleteOrRemember(l, dir) }
 	for round := range int32(200) {
 		taken := mustTake(t, l)
 		var racers sync.WaitGroup
@@ -37,7 +38,8 @@ func TestReleaseHappensOnceHoweverManyRace(t *testing.T) {
 }
 
 func TestATakeThatFailsHalfwayGivesThePermitBack(t *testing.T) {
-	l := newLeases(filepath.Join(t.TempDir(), "missing"), new(expvar.Map), deleteOrRemember)
+	l := newLeases(filepath.Join(t.TempDir(), "missing"), new(expvar.Map))
+	l.discard = deleteOrRemember
 	for range permits + 1 {
 		if _, err := l.take(); !errors.Is(err, os.ErrNotExist) || l.free != permits {
 			t.Fatalf("%v, with %d permits free", err, l.free)
@@ -47,7 +49,8 @@ func TestATakeThatFailsHalfwayGivesThePermitBack(t *testing.T) {
 
 func TestAFailedDeleteIsKeptAndRetried(t *testing.T) {
 	root := t.TempDir()
-	l := newLeases(root, new(expvar.Map), deleteOrRemember)
+	l := newLeases(root, new(expvar.Map))
+	l.discard = deleteOrRemember
 	stuck, other := mustTake(t, l), mustTake(t, l)
 	if _, err := l.take(); !errors.Is(err, errNoPermit) {
 		t.Fatalf("a third lease: %v", err)

@@ -30,26 +30,26 @@ func produceUntilCancelled(ctx context.Context, lines chan<- string) {
 
 // producing is a twin whose handler paces what the function produces.
 func producing(produce func(context.Context, chan<- string)) fault.Twin {
-	return twin(produce, func(f *feed) {
-		f.pump = func(_ *feed, s *stream) error {
-			lines := make(chan string)
-			go produce(s.ctx, lines)
-			for {
-				select {
-				case <-s.ctx.Done():
-					return s.ctx.Err()
-				case <-time.After(tick):
-				}
-				select {
-				case line := <-lines:
-					if err := s.send(line); err != nil {
-						return err
-					}
-				default:
-				}
-			}
+	return twin(produce, func(f *feed) { f.pump, f.produce = pumpProduced, produce })
+}
+
+func pumpProduced(f *feed, s *stream) error {
+	lines := make(chan string)
+	go f.produce(s.ctx, lines)
+	for {
+		select {
+		case <-s.ctx.Done():
+			return s.ctx.Err()
+		case <-time.After(tick):
 		}
-	})
+		select {
+		case line := <-lines:
+			if err := s.send(line); err != nil {
+				return err
+			}
+		default:
+		}
+	}
 }
 
 var blockedProducer = &fault.Fault{

@@ -42,6 +42,7 @@ var lostEffect = &fault.Fault{
 	Buggy:    twin(commitThenCall, placing),
 	Fixed:    twin(placeWithOutbox, placing),
 	Telltale: callFails,
+	FixOnly:  []string{"startRelay", "outbox"},
 	Expect: []fault.Expectation{
 		fault.Differs(callFails.Reads("the call fails", measure.Outcome), "200: orders, request_keys", "200: "+wholePurchase),
 	},

@@ -22,6 +22,7 @@ var Family = &fault.Family{
 	Probe:   evidence.Sweep,
 	Symptom: "something failed in the middle of a request",
 	Source:  source,
+	Module:  module,
 	Faults:  []*fault.Fault{partial, droppedCommit, ambiguous, lostEffect, stuckClaim, endlessCall, storm, crash},
 	Declare: func(t *target.Target, spec service.Spec) {
 		fault.ListRequests(t, spec, schema, "buy?key=${KEY}", "restock")

@@ -69,14 +69,14 @@ type database interface {
 
 // twin is the sound shop with one part replaced.
 func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
-	return fault.Twin{Code: code, Setup: func(base *service.Service) error {
+	return fault.NewTwin(code, func(base *service.Service) *shop {
 		s := &shop{Service: base, parts: parts{
 			place: placeWithOutbox, claim: claimInTransaction, insist: insistWithBackoff, quote: quoteWithDeadline,
 			receive: retryUnderOneID, store: storeTogether, transact: returnCommitError, shelve: shelveOrFail,
 		}}
 		*part(&s.parts) = code
-		return s.open()
-	}}
+		return s
+	}, (*shop).open)
 }
 
 func (s *shop) open() (err error) {

@@ -23,6 +23,7 @@ var Family = &fault.Family{
 	Symptom:    "it only goes wrong when two people do it at once",
 	HoldByHand: 500 * time.Millisecond,
 	Source:     source,
+	Module:     module,
 	Faults:     []*fault.Fault{lostUpdate, writeSkew, deadlock},
 	Declare: func(t *target.Target, spec service.Spec) {
 		fault.ListRequests(t, spec, schema, "sell", "leave-1", "leave-2", "pay-1", "pay-2")

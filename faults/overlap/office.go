@@ -36,11 +36,11 @@ type office struct {
 
 // twin is the sound office with one part replaced.
 func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
-	return fault.Twin{Code: code, Setup: func(base *service.Service) error {
+	return fault.NewTwin(code, func(base *service.Service) *office {
 		s := &office{Service: base, parts: parts{sell: writeIfUnchanged, leave: leaveSerializably, pay: payInOrderOfID}}
 		*part(&s.parts) = code
-		return s.open()
-	}}
+		return s
+	}, (*office).open)
 }
 
 func (s *office) open() (err error) {

@@ -32,6 +32,7 @@ var duplicate = &fault.Fault{
 	Cause:   rules.DuplicateWrite,
 	Buggy:   storing(insertEveryTime, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
+	FixOnly: []string{"isRepeat"},
 	Expect: []fault.Expectation{
 		fault.Differs(heldRows, "0, 2", "0, 1"),
 		fault.Differs(repeatedRows, "1, 2", "1, 1"),

@@ -25,6 +25,7 @@ var Family = &fault.Family{
 	Symptom:    "the order timed out, and the customer tried again",
 	HoldByHand: 1500 * time.Millisecond,
 	Source:     source,
+	Module:     module,
 	Faults:     []*fault.Fault{duplicate, earlyEffect, race, swallowed},
 	Declare: func(t *target.Target, spec service.Spec) {
 		n := spec.Disguise.Names()

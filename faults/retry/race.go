@@ -25,6 +25,7 @@ var race = &fault.Fault{
 	Cause:   rules.CheckThenInsert,
 	Buggy:   storing(lookThenInsert, plainKey),
 	Fixed:   storing(insertOnce, uniqueKey),
+	FixOnly: []string{"isRepeat"},
 	Expect: []fault.Expectation{
 		fault.Both(heldRows, "0, 1"),
 		fault.Both(repeatedRows, "1, 1"),

@@ -52,11 +52,9 @@ type orderService struct {
 
 // storing is a twin that stores orders with the function, in the table.
 func storing(store func(*orderService, order) (receipt, error), table string) fault.Twin {
-	return fault.Twin{
-		Code:   store,
-		Setup:  func(s *service.Service) error { return (&orderService{Service: s, store: store}).open() },
-		Adjust: func(t *target.Target, spec service.Spec) { t.Schema = spec.SQL(table) },
-	}
+	t := fault.NewTwin(store, func(s *service.Service) *orderService { return &orderService{Service: s, store: store} }, (*orderService).open)
+	t.Adjust = func(t *target.Target, spec service.Spec) { t.Schema = spec.SQL(table) }
+	return t
 }
 
 func (s *orderService) open() (err error) {
@@ -100,13 +98,15 @@ func (s *orderService) serveOrder(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// insert leaves the receipt's created unset if the statement inserted nothing.
+func isRepeat(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+// insert leaves the receipt's created unset if isRepeat says that the statement inserted nothing.
 func (s *orderService) insert(statement string, o order) (receipt, error) {
 	id, err := s.Insert(s.Life, s.pool, statement, o.Key, o.Qty)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
+	if isRepeat(err) {
 		return receipt{}, nil
-	case err != nil:
+	}
+	if err != nil {
 		return receipt{}, err
 	}
 	s.Counters.Add("inserted", 1)

@@ -26,6 +26,7 @@ var Family = &fault.Family{
 	Hold:       250 * time.Millisecond,
 	HoldByHand: 20 * time.Second,
 	Source:     source,
+	Module:     module,
 	Faults:     []*fault.Fault{earlyReady, earlyClose, tiedLiveness},
 	Declare: func(t *target.Target, spec service.Spec) {
 		n := spec.Disguise.Names()

@@ -28,11 +28,11 @@ type site struct {
 }
 
 func twin(code any, replace func(*site)) fault.Twin {
-	return fault.Twin{Code: code, Setup: func(base *service.Service) error {
+	return fault.NewTwin(code, func(base *service.Service) *site {
 		s := &site{Service: base, ready: readyOnceLoaded, live: liveWhileRunning, stop: serveOnThenDrain}
 		replace(s)
-		return s.open()
-	}}
+		return s
+	}, (*site).open)
 }
 
 // open refuses to start without the database, which is not optional.

@@ -33,6 +33,7 @@ var endlessDrain = &fault.Fault{
 	Killed:  true,
 	Buggy:   draining(drainForAsLongAsItTakes),
 	Fixed:   draining(drainWithDeadline),
+	FixOnly: []string{"streams", "endStreams", "deadline"},
 	Expect: append([]fault.Expectation{
 		fault.Differs(measure.Goroutines("in Shutdown in the last stacks", stopped, "net/http.(*Server).Shutdown"), "1", ""),
 		fault.Differs(measure.Goroutines("live handlers in the last stacks", stopped, "serveStream"), "1", ""),

@@ -26,6 +26,7 @@ var Family = &fault.Family{
 	Hold:       250 * time.Millisecond,
 	HoldByHand: 2 * time.Second,
 	Source:     source,
+	Module:     module,
 	Faults:     []*fault.Fault{lostWork, skippedCleanup, lateJob, endlessDrain, wrapper},
 	Declare: func(t *target.Target, spec service.Spec) {
 		n := spec.Disguise.Names()

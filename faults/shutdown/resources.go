@@ -19,7 +19,7 @@ type resources struct {
 	ctx    context.Context
 	pool   *pgxpool.Pool
 	worker *service.Executor
-	// closers are hooks, so they too run in reverse and survive one another's failures.
+	// closers are hooks, so they too run in reverse. RunEveryHook has them survive one another's failures.
 	closers []service.Hook
 }
 
@@ -34,7 +34,7 @@ func jobWorker(loop func()) { loop() }
 // openResources closes those already made if it fails halfway.
 func openResources(s *service.Service) (*resources, error) {
 	r := &resources{}
-	file, err := os.Create(filepath.Join(os.TempDir(), s.Service+".lock"))
+	file, err := os.Create(filepath.Join(os.TempDir(), s.Names.Service+".lock"))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package shutdown
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -30,25 +31,30 @@ type jobService struct {
 }
 
 func twin(code any, replace func(*jobService)) fault.Twin {
-	return fault.Twin{
-		Code:   code,
-		Setup:  func(s *service.Service) error { newJobService(s, replace); return nil },
-		Adjust: startedBy(execService),
-	}
+	t := fault.NewTwin(code, func(base *service.Service) *jobService {
+		s := newJobService(base)
+		replace(s)
+		return s
+	}, (*jobService).open)
+	t.Adjust = startedBy(execService)
+	return t
 }
 
-func newJobService(base *service.Service, replace func(*jobService)) *jobService {
-	s := &jobService{Service: base, deadline: base.Grace() * 4 / 5, register: drainThenClose, submit: submitUnlessStopping, drain: drainWithDeadline}
-	s.resources.open = func() (*resources, error) { return openResources(base) }
+func newJobService(base *service.Service) *jobService {
+	return &jobService{Service: base, register: drainThenClose, submit: submitUnlessStopping, drain: drainWithDeadline}
+}
+
+func (s *jobService) open() error {
+	s.deadline = cmp.Or(s.deadline, s.Grace()*4/5)
+	s.resources.open = func() (*resources, error) { return openResources(s.Service) }
 	s.streams, s.endStreams = context.WithCancel(context.Background())
-	replace(s)
 	s.register(s)
 	s.Handle(http.MethodGet, s.Health, service.OK)
 	s.Handle(http.MethodGet, s.Ready, s.serveReady)
 	s.Handle(http.MethodPost, s.Write, s.serveJob)
 	s.Handle(http.MethodGet, s.Slow, s.serveSlow)
 	s.Handle(http.MethodGet, s.Stream, s.serveStream)
-	return s
+	return nil
 }
 
 // addUnreliableHooks adds two hooks that fail, as some hook of a real service one day will.

@@ -14,7 +14,8 @@ import (
 
 // soundJobService has a worker and no database.
 func soundJobService(workers, queue int) (*jobService, *int) {
-	s, opened := newJobService(service.New(service.Spec{Hold: time.Minute}, nil), func(*jobService) {}), 0
+	s, opened := newJobService(service.New(service.Spec{Hold: time.Minute}, nil)), 0
+	_ = s.open() // It only adds hooks and routes.
 	s.resources.open = func() (*resources, error) {
 		opened++
 		r := &resources{worker: service.NewExecutor(workers, queue, jobWorker)}

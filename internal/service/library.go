@@ -1,0 +1,14 @@
+package service
+
+import (
+	"context"
+	"embed"
+)
+
+// Library holds the code from which a learner's module takes what its service uses.
+//
+//go:embed service.go hooks.go executor.go dependencies.go
+var Library embed.FS
+
+// AtRescue runs a function at the rescue, unless stop is called first.
+func (s *Service) AtRescue(do func()) (stop func() bool) { return context.AfterFunc(s.Life, do) }
