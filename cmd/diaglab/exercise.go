@@ -16,7 +16,7 @@ func exerciseCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(playCommand(), newCasesCommand(), hintCommand(), answerCommand(), gradeCommand())
+	cmd.AddCommand(playCommand(), newCasesCommand(), hintCommand(), answerCommand(), gradeCommand(), repairCommand(), submitCommand())
 	return cmd
 }
 
