@@ -34,7 +34,7 @@ func jobWorker(loop func()) { loop() }
 // openResources closes those already made if it fails halfway.
 func openResources(s *service.Service) (*resources, error) {
 	r := &resources{}
-	file, err := os.Create(filepath.Join(os.TempDir(), s.Names.Service+".lock"))
+	file, err := os.Create(filepath.Join(os.TempDir(), s.Service+".lock"))
 	if err != nil {
 		return nil, err
 	}

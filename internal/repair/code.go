@@ -35,7 +35,7 @@ func code(s faults.Scenario, gone []string) (map[string]string, error) {
 		return nil, err
 	}
 	shop.bindParts(parts.Functions)
-	files := append(library, shop, main)
+	files := append([]*source{shop, main}, library...)
 	// The first round removes fields, and the second what only they had needed.
 	for range 2 {
 		if err := edited(files, nil); err != nil {

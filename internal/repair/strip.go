@@ -54,7 +54,9 @@ func (s *source) strip(gone []string) {
 			case strings.HasPrefix(from, labPath) && !inLibrary:
 				s.removeLines(stack[1])
 			case from == "":
-				if value := plainValue(n, inLibrary); value != "" {
+				// In a family, s.Service is the embedded service, unless it is joined to a text as the service's name.
+				_, joined := stack[len(stack)-1].(*ast.BinaryExpr)
+				if value := plainValue(n.Sel.Name); value != "" && (n.Sel.Name != "Service" || inLibrary || joined) {
 					s.replace(n.Pos(), n.End(), value)
 					return false
 				}
@@ -65,11 +67,8 @@ func (s *source) strip(gone []string) {
 }
 
 // plainValue is what a field of the service holds when there is no disguise and no rescue, or "".
-func plainValue(field *ast.SelectorExpr, inLibrary bool) string {
-	name := field.Sel.Name
-	// In a family, s.Service is the embedded service, and s.Names.Service its name.
-	embedded := name == "Service" && !inLibrary && nameOf(field.X) != ""
-	if value := reflect.ValueOf(disguise.Disguise(0).Names()).FieldByName(name); value.Kind() == reflect.String && !embedded {
+func plainValue(name string) string {
+	if value := reflect.ValueOf(disguise.Disguise(0).Names()).FieldByName(name); value.Kind() == reflect.String {
 		return strconv.Quote(value.String())
 	}
 	if name == "Life" {
