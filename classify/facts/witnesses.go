@@ -36,7 +36,9 @@ func (f *Facts) Witnesses(cited *evidence.Observation, line int) evidence.Observ
 	case f.Config != nil:
 		same = f.Config.witnesses(all, cited)
 	case f.Search != nil && cited.Trial != nil:
-		same = f.Search.Where(func(o *Outcome) bool { return o.Struck && o.Fault == cited.Trial.Fault })
+		same = f.Search.Where(func(o *Outcome) bool {
+			return o.Struck && o.Fault == cited.Trial.Fault && atCall(o.Trial) == atCall(cited.Trial)
+		})
 	}
 	return all.Where(func(o *evidence.Observation) bool { return o != cited && slices.Contains(same, o) })
 }
@@ -70,6 +72,12 @@ func (f *Facts) Circumstances() evidence.Observations {
 		return slices.Contains(more, o) || o.Step == evidence.StepRest || o.Settings != nil || o.Plan != nil ||
 			o.Event != nil && o.Event.Action != evidence.Killed || o.Trial != nil && o.Trial.IsReference()
 	})
+}
+
+// atCall tells a trial that struck a call from one that struck a statement.
+func atCall(t *evidence.Trial) bool {
+	at := t.StruckPoint()
+	return at != nil && at.Call
 }
 
 // among gives the first of the sets that has the cited observation.

@@ -186,10 +186,12 @@ func (m *marking) markProof(mark *Mark, part Solution) {
 		mark.Points, shown = mark.Points+points, shown+1
 		m.ticks.proves(by, points, p, shown > needed)
 	}
-	mark.say("You showed %d of the %s that %s needs.", min(shown, needed), evidence.Plural(needed, "fact"), part.Cause)
-	if shown < needed {
-		mark.Reasons = append(mark.Reasons, missed...)
+	if shown >= needed {
+		mark.say("Your citations prove %s.", part.Cause)
+		return
 	}
+	mark.say("The proof of %s needs %s, and you showed %d.", part.Cause, evidence.Plural(needed, "fact"), shown)
+	mark.Reasons = append(mark.Reasons, missed...)
 }
 
 // share is the part of a total that falls to one of n, such that the parts add up.

@@ -67,8 +67,8 @@ func TestScoresOfStrategies(t *testing.T) {
 	}{
 		{"the classifier's own answers", (*recording).ownAnswer, 100, 101},
 		{"the right cause, citing everything", func(r *recording) Answer { return Answer{Causes{r.Answer()}, ids(r.Bundle.Observations)} }, 40, 60},
-		{"the best guess from the briefing", func(r *recording) Answer { return bySymptom[r.Family.Symptom] }, 1, 25},
-		{"the best constant answer", func(*recording) Answer { return constant }, 1, 25},
+		{"the best guess from the briefing", func(r *recording) Answer { return bySymptom[r.Family.Symptom] }, 1, 24},
+		{"the best constant answer", func(*recording) Answer { return constant }, 1, 15},
 	} {
 		got := total(exam, c.answer) / cases
 		t.Logf("%5.1f%%  %s", got, c.strategy)
@@ -84,6 +84,16 @@ func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
 		own, heap := must(s.Grade(r.ownAnswer(), 0))(t), must(s.Grade(Answer{Causes{s.Cause}, ids(r.Bundle.Observations)}, 0))(t)
 		if bare := must(s.Grade(Answer{Causes: Causes{s.Cause}}, 0))(t); own.Score != 100 || heap.Score >= 60 || bare.Score != causePoints {
 			t.Errorf("%s: %d for its proof, %d for everything, %d for the cause alone", name, own.Score, heap.Score, bare.Score)
+		}
+	}
+}
+
+func TestTheRowsAtRestCostNothing(t *testing.T) {
+	for name, r := range recordedWithHard(t) {
+		a := r.ownAnswer()
+		a.Evidence = append(a.Evidence, ids(r.Bundle.Observations.In(evidence.StepRest))...)
+		if g := must(r.solution().Grade(a, 0))(t); g.Score != 100 {
+			t.Errorf("%s: %+v", name, g.Marks)
 		}
 	}
 }
