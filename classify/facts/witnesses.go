@@ -43,9 +43,11 @@ func (f *Facts) Witnesses(cited *evidence.Observation, line int) evidence.Observ
 	return all.Where(func(o *evidence.Observation) bool { return o != cited && slices.Contains(same, o) })
 }
 
-// Baselines lists what shows the service at rest, or after a single plain write.
+// Baselines lists what shows the service at rest, after a single plain write, or in a run with no fault.
 func (f *Facts) Baselines() evidence.Observations {
-	return f.Observations.In(evidence.StepRest, evidence.StepOnce, evidence.StepBaseline)
+	return f.Observations.Where(func(o *evidence.Observation) bool {
+		return o.Step == evidence.StepRest || o.Step == evidence.StepOnce || o.Step == evidence.StepBaseline || o.Trial != nil && o.Trial.IsReference()
+	})
 }
 
 // Circumstances lists what a finding may cite, but a proof can do without: what the driver
@@ -106,6 +108,9 @@ func (s *Starve) witnesses(all seen, cited *evidence.Observation, line int) seen
 		})
 	case cited.CPU != nil:
 		return during.Of(evidence.KindCPU).Where(func(o *evidence.Observation) bool { return o.Step != cited.Step || o.Round != cited.Round })
+	}
+	if !s.Health.Succeeded() && cited == s.Health {
+		return append(health, after.Failed()...)
 	}
 	slow := during.Requests(evidence.RoleSlow)
 	// Slow requests that never end, like health that never comes back, show that nothing frees them.

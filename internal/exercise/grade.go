@@ -126,7 +126,7 @@ func (s Solution) against(cause string) string {
 	}
 	found := strings.TrimSuffix(s.Summary, ".") + s.see(strings.Join(distinct(shown), ", ")) + "."
 	if e, err := faults.Find(cause); err == nil {
-		return fmt.Sprintf("it is known by other signs. %s This run shows instead: %s", e.Lesson.Decides, found)
+		return fmt.Sprintf("it would look like this: “%s” This run shows instead: %s", e.Lesson.Decides, found)
 	}
 	return "the service breaks a promise. " + found
 }
@@ -184,7 +184,12 @@ func (m *marking) markProof(mark *Mark, part Solution) {
 			points = share(worth, shown, needed)
 		}
 		mark.Points, shown = mark.Points+points, shown+1
-		m.ticks.proves(by, points, p, shown > needed)
+		switch m.ticks.proves(by, points, p); {
+		case worth == 0:
+			m.ticks.add(by, 0, "It earns nothing unless you name %s.", part.Cause)
+		case shown > needed:
+			m.ticks.add(by, 0, "The proof was whole without it.")
+		}
 	}
 	if shown >= needed {
 		mark.say("Your citations prove %s.", part.Cause)
@@ -246,12 +251,16 @@ func (m *marking) markRivals(mark *Mark, part Solution) {
 
 // markStrays keeps a heap of citations from passing for a proof.
 func (m *marking) markStrays(earned int) Mark {
-	counted := slices.DeleteFunc(m.ticks.ids(), func(id string) bool { return slices.Contains(m.s.Baselines, id) })
+	counted := m.ticks.ids()
+	// To cite everything is to choose nothing. Short of that, baselines are free.
+	if len(counted) < m.s.Observations {
+		counted = slices.DeleteFunc(counted, func(id string) bool { return slices.Contains(m.s.Baselines, id) })
+	}
 	strays := slices.DeleteFunc(slices.Clone(counted), func(id string) bool { return m.s.bearing(id) != "" })
 	mark, excess, why := Mark{For: "strays"}, strays[min(freeStrays, len(strays)):], fmt.Sprintf("Only %d such citations are free.", freeStrays)
 	if over := counted[min(maxCitations, len(counted)):]; len(over) > len(excess) {
 		excess, why = over, fmt.Sprintf("It is past the %d citations that a proof may have.", maxCitations)
-		mark.say("You cited %d observations besides any baselines, and a proof needs no more than %d.", len(counted), maxCitations)
+		mark.say("%d of your citations count, and a proof needs no more than %d.", len(counted), maxCitations)
 	} else {
 		mark.say("These do not bear on the answer: %s.", strings.Join(strays, ", "))
 	}

@@ -88,10 +88,12 @@ func TestEveryScenarioRewardsItsProofAndNotAHeap(t *testing.T) {
 	}
 }
 
-func TestTheRowsAtRestCostNothing(t *testing.T) {
+func TestRowsAtRestAndCleanRunsCostNothing(t *testing.T) {
 	for name, r := range recordedWithHard(t) {
 		a := r.ownAnswer()
-		a.Evidence = append(a.Evidence, ids(r.Bundle.Observations.In(evidence.StepRest))...)
+		a.Evidence = append(a.Evidence, ids(r.Bundle.Observations.Where(func(o *evidence.Observation) bool {
+			return o.Step == evidence.StepRest || o.Trial != nil && o.Trial.IsReference()
+		}))...)
 		if g := must(r.solution().Grade(a, 0))(t); g.Score != 100 {
 			t.Errorf("%s: %+v", name, g.Marks)
 		}
@@ -283,7 +285,7 @@ func TestAnyAnswerScoresInRangeWhateverItsOrder(t *testing.T) {
 		if err != nil || g.Score < 0 || g.Score > 100 || again.Score != g.Score || !slices.Contains(s.Causes(), a.Causes[0]) && g.Score > nearMissPoints {
 			rt.Fatalf("%+v, then %+v, %v", g, again, err)
 		}
-		if with, _ := s.Grade(Answer{a.Causes, slices.Concat(a.Evidence, s.Baselines)}, hints); with.Score < g.Score {
+		if with, _ := s.Grade(Answer{a.Causes, slices.Concat(a.Evidence, s.Baselines)}, hints); with.Score < g.Score && len(with.Ticks) < s.Observations {
 			rt.Fatalf("the baselines cost points: %+v, then %+v", g, with)
 		}
 		unexplained := sum(slices.DeleteFunc(slices.Clone(g.Marks), func(m Mark) bool { return !slices.Contains([]string{"proof", "rival", "strays"}, m.For) }))

@@ -160,9 +160,12 @@ func (s *solver) witnesses(cause diagnosis.Cause, cited *evidence.Observation, l
 	return others
 }
 
-// isContext holds for the circumstances, and for more of what the classifier looked at.
+// isContext holds for the first checks, for the circumstances, and for more of what the classifier looked at.
 func (s *solver) isContext(o *evidence.Observation) bool {
-	if o.Step == evidence.StepStart || o.Step == evidence.StepEnd || isTrial(o) && s.Cause != Healthy {
+	switch {
+	case o.Step == evidence.StepStart:
+		return o.HTTP != nil
+	case o.Step == evidence.StepEnd, isTrial(o) && s.Cause != Healthy:
 		return false
 	}
 	return slices.Contains(s.circumstances, o) || slices.ContainsFunc(s.cited, func(c *evidence.Observation) bool { return subjectOf(c) == subjectOf(o) })

@@ -37,15 +37,12 @@ func (all ticks) add(id string, points int, format string, args ...any) {
 	t.Points, t.Reasons = t.Points+points, append(t.Reasons, fmt.Sprintf(format, args...))
 }
 
-// proves credits a citation with a point of the proof. A spare one came after the proof was whole.
-func (all ticks) proves(id string, points int, p Point, spare bool) {
+// proves credits a citation with a point of the proof.
+func (all ticks) proves(id string, points int, p Point) {
 	if id == p.ID {
 		all.add(id, points, "Part of the proof: %s.", p.Says)
 	} else {
 		all.add(id, points, "Part of the proof, as it shows the same fact as %s: %s.", p.ID, p.Says)
-	}
-	if spare {
-		all.add(id, 0, "The proof was whole without it.")
 	}
 }
 
@@ -61,7 +58,7 @@ func (all ticks) explainRest(s Solution) {
 // bearing says how an observation that earns nothing bears on the answer. It is empty for a stray.
 func (s Solution) bearing(id string) string {
 	if slices.Contains(s.Baselines, id) {
-		return "A baseline to compare with: it costs nothing."
+		return "It is a baseline to compare with, and no stray."
 	}
 	for _, p := range s.Proof {
 		if p.ID == id || slices.Contains(p.Alike, id) {
