@@ -41,18 +41,22 @@ type Case struct {
 // The scenario's answer is known, so a run that goes otherwise is put down to a busy machine, and made again.
 func perform(ctx context.Context, runner Runner, p Pick) (subject report.Subject, err error) {
 	const tries = 4
-	for range tries {
-		if subject, err = runOnce(ctx, runner, p); err == nil || ctx.Err() != nil {
+	for try := range tries {
+		if subject, err = runOnce(ctx, runner, p, try); err == nil || ctx.Err() != nil {
 			break
 		}
 	}
 	return subject, err
 }
 
-func runOnce(ctx context.Context, runner Runner, p Pick) (report.Subject, error) {
+func runOnce(ctx context.Context, runner Runner, p Pick, try int) (report.Subject, error) {
 	options, trials := lab.Options{Disguise: p.Disguise}, telltales(p)
 	if trials != nil {
 		options.Search = searchFor(trials)
+	}
+	if p.Family.Probe == evidence.Starve {
+		// Its dumps must fit into the hold, and a busy machine makes them slow.
+		options.Hold = p.Family.Hold << try
 	}
 	run, bundle, err := runner.Run(ctx, p.Scenario, options)
 	if err != nil {

@@ -65,7 +65,7 @@ func TestAHerringShowsInTheEvidence(t *testing.T) {
 		case service.Alarm:
 			shows = strings.Contains(string(all.Of(evidence.KindLog).First().Log.Text), "possible deadlock")
 		case service.IdlePool:
-			shows = all.Of(evidence.KindStacks).First().Stacks.Dump.Tasks.Largest().Count >= 200
+			shows = all.Of(evidence.KindStacks).First().Stacks.Dump.Tasks.Largest().Count >= 80
 		case service.OpenFiles:
 			shows = len(all.Of(evidence.KindDescriptors).First().Descriptors.List) > 40
 		}

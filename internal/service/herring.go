@@ -15,7 +15,8 @@ const (
 	OpenFiles Herring = "open-files"
 )
 
-const idleWorkers, openSegments = 200, 40
+// More workers would slow the dumps that must fit into a probe's window.
+const idleWorkers, openSegments = 80, 40
 
 // Describe says what the herring is, and why it is harmless. It is empty for one that is not known.
 func (h Herring) Describe() string {
