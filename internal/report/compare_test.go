@@ -2,8 +2,10 @@ package report_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	"github.com/diaglab/diaglab/classify/diagnosis"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/lab/record"
@@ -48,7 +50,21 @@ func TestAMissingSampleIsNoChangeAndAMissingEffectIs(t *testing.T) {
 		b.Number()
 		return subject(b)
 	}
-	if got := groupsOf(report.NewView(run(write, call, rows, rows, files), run(write, rows)).Comparison); got != "[[calls to the dependency for key 1] [calls to the dependency that name no key rows for key 1] [files]]" {
+	if got := groupsOf(report.NewView(run(write, call, rows, rows, files), run(write, rows)).Comparison); got != "[[calls to the dependency for key 1] [calls to the dependency that name no key rows for key 1 diagnosis] [files]]" {
 		t.Error(got)
+	}
+}
+
+func TestALateReplyIsAChangeThoughThePromiseCitesItsRepeat(t *testing.T) {
+	buggy := reference(t, "A-buggy")
+	all := buggy.Bundle.Observations
+	first := all.In(evidence.StepSlow).Requests(evidence.RoleHealth).First()
+	again, load := *first, *all.Requests(evidence.RoleSlow).First()
+	again.ID, again.Step, load.ID, load.Step = "o98", "again", "o99", "again"
+	buggy.Bundle.Observations = append(all, &again, &load)
+	buggy.Run.Diagnosis.Promises = []diagnosis.Promise{{Status: diagnosis.Broken, Evidence: []diagnosis.Citation{{ID: again.ID}}}}
+	changed := report.NewView(buggy, reference(t, "A-fixed")).Comparison.Changed
+	if !slices.ContainsFunc(changed, func(d report.Difference) bool { return d.Left.Got == "200 late" && d.Right.Got == "200" }) {
+		t.Errorf("%+v", changed)
 	}
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,7 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 	var names []string
 	values, last := map[string][]string{}, map[string]*evidence.Observation{}
 	r := reader{diagnosis: d, loaded: map[evidence.Step]bool{}, held: map[evidence.Step]bool{}, firstDump: b.Observations.Of(evidence.KindStacks).First()}
+	r.health = b.Observations.Requests(evidence.RoleHealth)
 	for _, o := range b.Observations.Requests(evidence.RoleSlow) {
 		r.loaded[o.Step] = true
 	}
@@ -54,7 +56,16 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 		}
 		all = append(all, record.Expectation{Name: name, Got: clip(strings.Join(seen, ", ")), Detail: timeToExit(b, o), Passed: true})
 	}
-	return append(effectFacts(b), all...)
+	return append(slices.Concat(effectFacts(b), all), diagnosisFact(d))
+}
+
+// diagnosisFact can be the only change, where the proof came in a follow-up that the other run did not need.
+func diagnosisFact(d diagnosis.Diagnosis) record.Expectation {
+	var causes []string
+	for _, cause := range d.Causes() {
+		causes = append(causes, string(cause))
+	}
+	return record.Expectation{Name: "diagnosis", Got: cmp.Or(strings.Join(causes, ", "), string(d.Verdict)), Passed: true}
 }
 
 // timeToExit is empty unless the observation is an exit that followed a signal.
@@ -117,6 +128,7 @@ func polled(o *evidence.Observation) bool {
 type reader struct {
 	diagnosis diagnosis.Diagnosis
 	firstDump *evidence.Observation
+	health    evidence.Observations
 	// loaded marks the steps with slow requests, and held those in which writes were locked out.
 	loaded, held map[evidence.Step]bool
 }
@@ -154,13 +166,20 @@ func (r reader) request(o *evidence.Observation) (subject, value string) {
 		value = fmt.Sprintf("%d → %s", o.HTTP.Size, value)
 	case o.HTTP.Outcome == evidence.Dropped && o.HTTP.Status != 0:
 		value += " cut off"
-	case o.HTTP.Role == evidence.RoleHealth && r.loaded[o.Step] && o.Succeeded() && r.breaksPromise(o):
+	case o.HTTP.Role == evidence.RoleHealth && r.loaded[o.Step] && o.Succeeded() && r.late(o):
 		value += " late"
 	}
 	if o.Instance > 1 {
 		subject += fmt.Sprint(" on instance ", o.Instance)
 	}
 	return subject, value
+}
+
+// late holds for a health reply about as slow as one that broke a promise. The promise may cite only the load's repeat.
+func (r reader) late(o *evidence.Observation) bool {
+	return slices.ContainsFunc(r.health, func(cited *evidence.Observation) bool {
+		return r.loaded[cited.Step] && o.Took() >= cited.Took()/2 && r.breaksPromise(cited)
+	})
 }
 
 func (r reader) breaksPromise(o *evidence.Observation) bool {
