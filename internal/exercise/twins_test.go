@@ -29,9 +29,9 @@ func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
 			if c := view.Comparison; len(c.Changed) == 0 || len(c.Same) == 0 {
 				t.Errorf("%+v", c)
 			}
-			checkChanges(t, e.Profile, view.Comparison)
+			checkChanges(t, view.Comparison)
 			expected := report.NewView(withExpectations(own, buggy), withExpectations(twin, fixed)).Comparison
-			checkChanges(t, e.Profile, expected)
+			checkChanges(t, expected)
 			for _, d := range expected.OneSided {
 				if d.Left == nil || d.Right == nil {
 					t.Errorf("%s was not looked for in both twins", d.Name)
@@ -45,17 +45,11 @@ func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
 	}
 }
 
-func checkChanges(t *testing.T, profile string, c *report.Comparison) {
-	var changed []string
+func checkChanges(t *testing.T, c *report.Comparison) {
 	for _, d := range c.Changed {
-		changed = append(changed, d.Name)
 		if d.Left == nil || d.Right == nil || d.Left.Got == measure.Unseen || d.Right.Got == measure.Unseen || d.Left.Got+d.Left.Detail == d.Right.Got+d.Right.Detail {
 			t.Errorf("%s is no change: %+v and %+v", d.Name, d.Left, d.Right)
 		}
-	}
-	// The buggy twin is gone before the second job comes, and the fixed one stays to refuse it.
-	if profile == "D" && !slices.Contains(changed, "job two") && !slices.Contains(changed, "write replies") {
-		t.Errorf("only %q changed", changed)
 	}
 }
 

@@ -25,6 +25,7 @@ func groupsOf(c *report.Comparison) string {
 func TestOnlyWhatBothRunsMeasuredCanChange(t *testing.T) {
 	left, right := reference(t, "B-buggy"), reference(t, "B-fixed")
 	for _, row := range [][5]string{
+		// The first two are how the twins of D differ.
 		{"far", "exit", "in 3.4 ms", "exit", "in 481 ms"},
 		{"words", "refused", "connection refused", "refused", "503"},
 		{"jitter", "exit", "in 3.4 ms", "exit", "in 41.0 ms"},
@@ -61,7 +62,7 @@ func TestALateReplyIsAChangeThoughThePromiseCitesItsRepeat(t *testing.T) {
 	first := all.In(evidence.StepSlow).Requests(evidence.RoleHealth).First()
 	again, load := *first, *all.Requests(evidence.RoleSlow).First()
 	again.ID, again.Step, load.ID, load.Step = "o98", "again", "o99", "again"
-	buggy.Bundle.Observations = append(all, &again, &load)
+	buggy.Bundle.Observations = append(buggy.Bundle.Observations, &again, &load)
 	buggy.Run.Diagnosis.Promises = []diagnosis.Promise{{Status: diagnosis.Broken, Evidence: []diagnosis.Citation{{ID: again.ID}}}}
 	changed := report.NewView(buggy, reference(t, "A-fixed")).Comparison.Changed
 	if !slices.ContainsFunc(changed, func(d report.Difference) bool { return d.Left.Got == "200 late" && d.Right.Got == "200" }) {
