@@ -120,6 +120,8 @@ func group(s *facts.Stacks, same stacks.Tasks, role diagnosis.Role) diagnosis.Gr
 	return g
 }
 
+const tryCapture = "Run diaglab capture while the trouble lasts: it adds CPU time, descriptors and database sessions."
+
 // next says what to collect to settle the first suspect, which has the check.
 func next(s *facts.Stacks, check string) string {
 	var step string
@@ -142,7 +144,7 @@ func next(s *facts.Stacks, check string) string {
 	case s.Previous == nil:
 		step = "Take a second dump of the same process a minute later, and classify both."
 	case check == "":
-		step = "Run diaglab capture while the trouble lasts: it adds CPU time, descriptors and database sessions."
+		step = tryCapture
 	}
 	return strings.TrimSpace(step + " " + check)
 }

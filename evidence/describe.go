@@ -52,7 +52,9 @@ func (o *Observation) Describe() string {
 }
 
 // Request is the request line, with the key's number if one was sent.
-func (e *Exchange) Request() string { return e.Method + " " + e.Path + forKey(e.Key) }
+func (e *Exchange) Request() string {
+	return e.Method + " " + strings.ReplaceAll(e.Path, "${KEY}", "…") + forKey(e.Key)
+}
 
 // Answer is the status, or else the outcome.
 func (e *Exchange) Answer() string {

@@ -34,7 +34,7 @@ func (all ticks) ids() (ids []string) {
 
 func (all ticks) add(id string, points int, format string, args ...any) {
 	t := &all[slices.IndexFunc(all, func(t Tick) bool { return t.ID == id })]
-	t.Points, t.Reasons = t.Points+points, append(t.Reasons, fmt.Sprintf(format, args...))
+	t.Points, t.Reasons = t.Points+points, distinct(append(t.Reasons, fmt.Sprintf(format, args...)))
 }
 
 // proves credits a citation with a point of the proof.

@@ -37,6 +37,9 @@ func TestThePageOfEveryPairOfTwinsTellsTheTruth(t *testing.T) {
 					t.Errorf("%s was not looked for in both twins", d.Name)
 				}
 			}
+			if strings.Contains(page, "=${KEY}") {
+				t.Error("a request shows its placeholder")
+			}
 			checkLanes(t, view)
 			checkLinks(t, page)
 			checkTimes(t, buggy, page)

@@ -57,7 +57,12 @@ func (r *reader) enter(prefix []byte) *source {
 }
 
 func (r *reader) Frame(line []byte) bool {
-	return (scan.Starts(line, "\tat ") || scan.Starts(line, "    at ")) && r.current.frameLine(line)
+	s := r.current
+	if s.thread != nil && s.section == inThreads && scan.Starts(line, "\t- ") {
+		s.blank = false
+		return s.lockLine(line)
+	}
+	return (scan.Starts(line, "\tat ") || scan.Starts(line, "    at ")) && s.frameLine(line)
 }
 
 func (r *reader) Header(line []byte) (at int, taken bool) {

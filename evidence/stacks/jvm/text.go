@@ -3,6 +3,7 @@ package jvm
 import (
 	"bytes"
 	"strconv"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks/scan"
 )
@@ -167,7 +168,7 @@ func (s *source) lockLine(line []byte) bool {
 	for _, verb := range [...]string{" waiting to lock ", " blocked on ", " waiting to re-lock in wait() ", " parking to wait for ", " waiting on "} {
 		if object := after(line, verb); object != nil {
 			t.waitFor(object)
-			t.wantsTarget = t.wantsTarget || scan.Has([]byte(verb), "lock")
+			t.wantsTarget = t.wantsTarget || strings.Contains(verb, "lock")
 			s.noteOwner(t.target, after(object, ` owned by "`))
 			return true
 		}
