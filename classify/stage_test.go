@@ -113,4 +113,13 @@ func text(t testing.TB, a diagnosis.Analysis) string {
 var parkedHeader = regexp.MustCompile(`(?m)^(goroutine \d+ \[(?:chan|select|sync|sleep|IO)[^\]]*)\]:$`)
 
 // aged is the dump as it would be had nothing woken for some minutes.
-func aged(dump []byte) []byte { return parkedHeader.ReplaceAll(dump, []byte("$1, 7 minutes]:")) }
+// The connection that asks for the dump may be caught at a lock of its own, where it could not stay.
+func aged(dump []byte) (older []byte) {
+	for goroutine := range bytes.SplitAfterSeq(dump, []byte("\n\n")) {
+		if !bytes.Contains(goroutine, []byte("(*connReader).lock(")) {
+			goroutine = parkedHeader.ReplaceAll(goroutine, []byte("$1, 7 minutes]:"))
+		}
+		older = append(older, goroutine...)
+	}
+	return older
+}
