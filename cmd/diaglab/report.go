@@ -82,7 +82,11 @@ func rejudge(dir string) (report.Subject, error) {
 	}
 	entry, unknownProfile := faults.Find(run.Profile)
 	variant, unknownVariant := faults.ParseVariant(run.Variant)
-	if unknownProfile == nil && unknownVariant == nil && bundle.Complete && entry.Family.Probe == bundle.Probe {
+	switch {
+	case unknownProfile != nil || !bundle.Complete || entry.Family.Probe != bundle.Probe:
+	case run.Variant == lab.Submitted:
+		lab.JudgeRepair(run, bundle, entry)
+	case unknownVariant == nil:
 		s := faults.Scenario{Entry: entry, Variant: variant}
 		got := lab.Answer(run.Diagnosis)
 		run.Expectations = append(lab.Expect(s, bundle), record.Expectation{Name: "diagnosis", Want: s.Answer(), Got: got, Passed: got == s.Answer()})

@@ -13,9 +13,11 @@ import (
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/faults"
-	"github.com/diaglab/diaglab/faults/measure"
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
+
+// Submitted is the variant of a run of a learner's service.
+const Submitted = "submitted"
 
 // tryTimeout bounds the check of a duty by ordinary requests.
 const tryTimeout = 10 * time.Second
@@ -55,13 +57,13 @@ func (l *Lab) Submit(ctx context.Context, e faults.Entry, describe Describer, ou
 }
 
 func (l *Lab) replay(ctx context.Context, e faults.Entry, describe Describer, tried []record.Expectation, out string) (*record.Run, *evidence.Bundle, error) {
-	run := &record.Run{Profile: e.Profile, Variant: "submitted", Symptom: e.Family.Symptom, Expectations: tried}
+	run := &record.Run{Profile: e.Profile, Variant: Submitted, Symptom: e.Family.Symptom, Expectations: tried}
 	p, _ := probe.Named(e.Family.Probe)
 	began := false
 	bundle, err := l.perform(ctx, job{
 		run: run, probe: p, out: out, label: e.Profile + "-submitted", access: evidence.Private, confirm: true,
 		target: func(scale int) (*target.Target, error) { began = true; return describe(scale) },
-		judge:  func(b *evidence.Bundle) { judgeRepair(run, b, e.Family.Module().Duties) },
+		judge:  func(b *evidence.Bundle) { JudgeRepair(run, b, e) },
 	})
 	if _, ofTheDisk := errors.AsType[*fs.PathError](err); err != nil && began && !ofTheDisk && ctx.Err() == nil {
 		err = ServiceError{err}
@@ -69,10 +71,10 @@ func (l *Lab) replay(ctx context.Context, e faults.Entry, describe Describer, tr
 	return run, bundle, err
 }
 
-// judgeRepair fails a neglected duty even if the diagnosis is inconclusive, as that of a service that does nothing is.
+// JudgeRepair fails a neglected duty even if the diagnosis is inconclusive, as that of a service that does nothing is.
 // A duty for which the evidence could not be gathered decides nothing.
-func judgeRepair(run *record.Run, b *evidence.Bundle, duties []measure.Measure) {
-	for _, duty := range duties {
+func JudgeRepair(run *record.Run, b *evidence.Bundle, e faults.Entry) {
+	for _, duty := range e.Family.Module().Duties {
 		got, detail := duty.Take(b.Observations)
 		run.Expectations = append(run.Expectations, expectation(duty.Name, "yes", got, detail))
 	}

@@ -140,7 +140,7 @@ func (r reader) fact(o *evidence.Observation) (subject, value string) {
 	case o.Rows != nil:
 		return fmt.Sprint("rows for key ", o.Rows.Key), fmt.Sprint(o.Rows.Count)
 	case o.Stacks != nil && o != r.firstDump:
-		return "busy goroutines", moved(stacks.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
+		return "busy " + o.Stacks.Dump.Tasks.Runtime().Noun() + "s", moved(stacks.Busy(r.firstDump.Stacks.Dump, o.Stacks.Dump))
 	case o.Descriptors != nil:
 		return "open descriptors", fmt.Sprint(len(o.Descriptors.List))
 	case o.Files != nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // A lane with more marks than this labels its runs of like marks, not each one.
@@ -198,6 +199,9 @@ func (l layout) levels() []*Lane {
 	var lanes []*Lane
 	for _, g := range gauges {
 		samples := l.drawn.Of(g.kind)
+		if g.kind == evidence.KindStacks && len(samples) > 0 && samples[0].Stacks.Dump.Tasks.Runtime() != stacks.Go {
+			g.name = "Threads and tasks"
+		}
 		switch {
 		case g.kind == evidence.KindSessions && len(l.drawn.Events(evidence.Held)) > 0:
 			// Under a hold, the sessions are drawn as writes at the lock.
