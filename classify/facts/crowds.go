@@ -139,8 +139,7 @@ func (s *Stacks) Abandoned(tasks stacks.Tasks) bool {
 	if tasks[0].Pool != "" {
 		return len(stacks.Partition(tasks, func(g *stacks.Group) string { return g.Pool })) >= executors
 	}
-	parents := tasks.Parents()
-	return 2*s.Orphans(tasks) > tasks.Count() && (len(parents) >= several || s.parent(tasks[0].Parents[0]) != nil)
+	return 2*s.Orphans(tasks) > tasks.Count() && (len(tasks.Parents()) >= several || s.parent(tasks[0].Parents[0]) != nil)
 }
 
 // startedTogether reports whether the tasks have ids as close as those of a pool's workers.

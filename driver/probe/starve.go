@@ -49,7 +49,7 @@ func replayStarve(h *harness.Harness) {
 	s := &starver{Harness: h, in: h.Start()}
 	h.Step(evidence.StepRest, 0)
 	h.Stub.TakeRoutes()
-	s.in.Ask(health(h.Target), patience)
+	h.Keep(s.askAtRest())
 	s.healthRoutes, s.rest = h.Stub.TakeRoutes(), s.in.Stacks()
 	h.Keep(s.rest, h.DB.Sessions())
 
@@ -88,6 +88,18 @@ func (s *starver) locate(w *window) {
 		s.Step(evidence.StepLocate, 2)
 		s.Keep(fresh.LastStacks())
 	}
+}
+
+// askAtRest returns the quickest of up to three answers, since a slow one may be the machine's doing.
+func (s *starver) askAtRest() *evidence.Observation {
+	const prompt evidence.Millis = 20
+	best := s.in.Ask(unkept(health(s.Target)), patience)
+	for try := 1; try < 3 && best.Succeeded() && best.Took() > prompt; try++ {
+		if again := s.in.Ask(unkept(health(s.Target)), patience); again.Succeeded() && again.Took() < best.Took() {
+			best = again
+		}
+	}
+	return best
 }
 
 // settle repeats a window that proves nothing alone, until two agree. One late

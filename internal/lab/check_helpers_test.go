@@ -1,6 +1,7 @@
 package lab_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -38,8 +39,8 @@ func TestCheck(t *testing.T) {
 		"corners": services.tellsNearMissesApart, "accept": services.acceptsNoMoreThanTheFinding,
 		"sign-in": services.boundsAndHidesTheSignIn, "daemon": services.endsADaemon,
 		"pairs": services.reportsBothOfTwoFaults, "promises": services.findsBrokenPromises, "designs": services.passesSoundDesigns,
-		"course": services.saysWhereHealthGaveWay, "accept-one": services.acceptsOneOfTwoFaults,
-		"trials": services.findsBugsInTrials, "one-trial": services.runsOneTrial, "shards": services.sharesOutTheTrials,
+		"accept-one": services.acceptsOneOfTwoFaults,
+		"trials":     services.findsBugsInTrials, "one-trial": services.runsOneTrial, "shards": services.sharesOutTheTrials,
 		"unfit": services.namesWhatItCannotTry, "values": services.keepsRowsOutOfBundles,
 		"last-stacks": services.findsTheSameWithoutPprof, "quit": services.quitsWithoutATrace,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
@@ -49,6 +50,7 @@ func TestCheck(t *testing.T) {
 	}
 	all.Wait()
 	t.Run("narrow", services.catchesNarrowWindows)
+	t.Run("course", services.saysWhereHealthGaveWay)
 }
 
 var checkSlots = make(chan struct{}, 8)
@@ -129,7 +131,12 @@ func (s testServices) diagnose(t *testing.T, c planted) {
 	}
 	run := result.Probes[0]
 	t.Logf("%.1f s, %d missed windows", run.Seconds, run.Missed)
-	if got := lab.Answer(run.Diagnosis); got != string(c.want) {
+	// Unlike lab.Answer, this keeps the order in which the causes are reported.
+	var causes []string
+	for _, cause := range run.Diagnosis.Causes() {
+		causes = append(causes, string(cause))
+	}
+	if got := cmp.Or(strings.Join(causes, ", "), string(run.Diagnosis.Verdict)); got != string(c.want) {
 		t.Fatalf("got %s, want %s\n%s", got, c.want, reasonsOf(run))
 	}
 	for _, f := range run.Diagnosis.Findings {

@@ -56,7 +56,6 @@ func withUploadAlone(t *target.Target) { t.Write, t.Slow, t.Stream = nil, nil, n
 
 func (s testServices) findsBrokenPromises(t *testing.T) {
 	sideBySide(t, []planted{
-		{"mixed", "gate-of-eight", evidence.Starve, rules.BlockingOnExecutor, "main.report", nil},
 		{"mixed", "blocks-midway", evidence.Starve, rules.HealthStarved, "", func(t *target.Target) { t.Pprof, t.HealthTimeout = "", 300*time.Millisecond }},
 		{"mixed", "crashes", evidence.Starve, rules.ServiceCrashed, "", nil},
 		{"mixed", "leaves-port", evidence.Starve, rules.ServiceCrashed, "", nil},
@@ -104,6 +103,9 @@ func (s testServices) saysWhereHealthGaveWay(t *testing.T) {
 	result, err := shared.Check(t.Context(), s.load(t, "mixed", "gate-of-eight", nil), lab.CheckOptions{Probes: []evidence.Probe{evidence.Starve}})
 	if err != nil || result.Verdict != diagnosis.Fault {
 		t.Fatalf("%s, %v", result.Verdict, err)
+	}
+	if f := result.Probes[0].Diagnosis.Findings[0]; f.Cause != rules.BlockingOnExecutor || f.Location.Func != "main.report" {
+		t.Errorf("got %s in %s", f.Cause, f.Where())
 	}
 	const want = "It held at 4, gave way at 8 slow requests, and came back afterwards."
 	if got := strings.Join(result.Probes[0].Diagnosis.Findings[0].Consequences, " "); got != want {
