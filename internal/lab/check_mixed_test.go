@@ -84,7 +84,6 @@ func (s testServices) findsBrokenPromises(t *testing.T) {
 func (s testServices) passesSoundDesigns(t *testing.T) {
 	sideBySide(t, []planted{
 		{"mixed", "", evidence.Starve, healthy, "", nil},
-		{"mixed", "loads-on-first-use", evidence.Starve, healthy, "", func(t *target.Target) { t.Pprof, t.Slow.Concurrency = "", 2 }},
 		{"mixed", "touches,ships-later", evidence.Retry, healthy, "", nil},
 		{"mixed", "touches", evidence.Retry, inconclusive, "", func(t *target.Target) { t.Write.Effect = "POST /elsewhere" }},
 		{"mixed", "effect-first,provider-dedups", evidence.Retry, healthy, "", nil},

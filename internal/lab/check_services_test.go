@@ -122,6 +122,7 @@ func (s testServices) catchesNarrowWindows(t *testing.T) {
 		{"ledger", "gate-cpu", evidence.Starve, rules.CPUOnExecutor, "main.(*api).statement", withExtra("shedding")},
 		{"ledger", "sound-lock-timeout", evidence.Retry, healthy, "", nil},
 		{"ledger", "sound-lock-timeout", evidence.Stop, healthy, "", nil},
+		{"mixed", "loads-on-first-use", evidence.Starve, healthy, "", func(t *target.Target) { t.Pprof, t.Slow.Concurrency = "", 2 }},
 	}, s.diagnose)
 }
 
