@@ -59,15 +59,9 @@ func NewReader(log *scan.Log) scan.Reader {
 }
 
 func (l *logReader) source(name []byte) *source {
-	s := l.sources[string(name)]
-	if s == nil {
-		if len(l.sources) == scan.MaxSources {
-			l.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", scan.ErrTooLarge, scan.MaxSources)
-		}
-		s = &source{traceback: traceback{out: &l.collector, source: string(name)}}
-		l.sources[s.source] = s
-	}
-	return s
+	return scan.Source(l.Log, l.sources, name, func(name string) *source {
+		return &source{traceback: traceback{out: &l.collector, source: name}}
+	})
 }
 
 func (l *logReader) Frame(line []byte) bool {

@@ -33,15 +33,7 @@ func NewReader(log *scan.Log) scan.Reader {
 }
 
 func (r *reader) source(name []byte) *source {
-	s := r.sources[string(name)]
-	if s == nil {
-		if len(r.sources) == scan.MaxSources {
-			r.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", scan.ErrTooLarge, scan.MaxSources)
-		}
-		s = &source{reader: r, name: string(name)}
-		r.sources[s.name] = s
-	}
-	return s
+	return scan.Source(r.Log, r.sources, name, func(name string) *source { return &source{reader: r, name: name} })
 }
 
 // enter turns to the process that a header's prefix names.

@@ -2,7 +2,6 @@
 package python
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
@@ -52,20 +51,14 @@ func (r *reader) Header(line []byte) (at int, taken bool) {
 	}
 	// The lines that continue a message have no prefix.
 	if name := r.writer(line[:at]); name != nil || r.current == nil {
-		r.current = r.source(string(name))
+		r.current = r.source(name)
 	}
 	r.current.begin(h)
 	return at, true
 }
 
-func (r *reader) source(name string) *source {
-	if r.sources[name] == nil {
-		if len(r.sources) == scan.MaxSources {
-			r.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", scan.ErrTooLarge, scan.MaxSources)
-		}
-		r.sources[name] = &source{reader: r, name: name}
-	}
-	return r.sources[name]
+func (r *reader) source(name []byte) *source {
+	return scan.Source(r.Log, r.sources, name, func(name string) *source { return &source{reader: r, name: name} })
 }
 
 func (r *reader) writer(line []byte) []byte {

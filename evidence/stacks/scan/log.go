@@ -18,8 +18,8 @@ import (
 const (
 	MaxLineBytes = 64 << 20
 	MaxLines     = 50_000_000
-	// MaxSources bounds the processes that are followed at once.
-	MaxSources = 10_000
+	// maxSources bounds the processes that are followed at once.
+	maxSources = 10_000
 )
 
 var (
@@ -68,6 +68,19 @@ type Log struct {
 	// fields holds, for each depth, the text that opens the field which carries the dump, such as `"msg":"`.
 	fields   [maxQuoting + 1][]byte
 	partials map[string][]byte
+}
+
+// Source finds the process of a name among a reader's, and starts one that is new. One too many ends the reading.
+func Source[S any](l *Log, sources map[string]*S, name []byte, start func(name string) *S) *S {
+	s := sources[string(name)]
+	if s == nil {
+		if len(sources) == maxSources {
+			l.Err = fmt.Errorf("%w: the log holds dumps of over %d processes", ErrTooLarge, maxSources)
+		}
+		s = start(string(name))
+		sources[string(name)] = s
+	}
+	return s
 }
 
 // Read returns the dumps in the text, in the order in which they start. With none, the error may be nil.
