@@ -161,7 +161,7 @@ func (s *Stacks) holdersOf(waiters stacks.Tasks, n neighbours) []Holder {
 		crowd := !shared && h.Count > locks && !computing
 		// A type's lock is seldom taken by an idle loop that is not that type's.
 		stranger := h.Nearness == SamePackage && h.Frame.Source() != frame.Source() && (moved || frame.Receiver() != "")
-		awaitsWaiters := len(stacks.Tasks{h.Group}.Parked()) > 0 && (workers && h.Is(stacks.Handler) || slices.ContainsFunc(h.IDs, func(id int64) bool { return parents[id] && !h.Is(stacks.Main) }))
+		awaitsWaiters := h.Parked() && (workers && h.Is(stacks.Handler) || slices.ContainsFunc(h.IDs, func(id int64) bool { return parents[id] && !h.Is(stacks.Main) }))
 		h.stranger = stranger && !h.Is(stacks.Handler) && h.Activity == stacks.Sleeping
 		switch {
 		case h.Nearness == PastTheLock && !crowd:

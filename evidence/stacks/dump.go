@@ -142,6 +142,12 @@ func (g *Group) AtWork() bool {
 	return slices.Contains([]Activity{Computing, Sleeping, Querying, RoundTrip, InputOutput}, g.Activity)
 }
 
+// Parked reports whether the group waits on a channel or for other tasks. It may be
+// queued for a worker, or be the work itself, waiting on a timer.
+func (g *Group) Parked() bool {
+	return slices.Contains([]Activity{Sending, Receiving, Joining, Unknown}, g.Activity)
+}
+
 // Depth counts the frames of the program's own code.
 func (g *Group) Depth() (n int) {
 	for _, f := range g.Frames {

@@ -36,9 +36,8 @@ func (t Tasks) Active() Tasks {
 // Blocked keeps those that wait for a lock or a pooled connection.
 func (t Tasks) Blocked() Tasks { return t.Doing(Locking, Acquiring) }
 
-// Parked keeps those that wait on a channel or for other tasks. One may be
-// queued for a worker, or be the work itself, waiting on a timer.
-func (t Tasks) Parked() Tasks { return t.Doing(Sending, Receiving, Joining, Unknown) }
+// Parked keeps those that wait on a channel or for other tasks.
+func (t Tasks) Parked() Tasks { return t.Where((*Group).Parked) }
 
 // AtWork keeps those that will move on without any other task's help.
 func (t Tasks) AtWork() Tasks { return t.Where((*Group).AtWork) }

@@ -152,7 +152,7 @@ func (s markedStack) traits() stacks.Trait {
 	set(stacks.WantsWriteLock, s.all&writeLock != 0 && s.all&mutex == 0)
 	set(stacks.BeginsTransaction, marked(s.inner, stacks.BeginsTransaction))
 	set(stacks.UsesConnection, s.AtWork() && s.all&databaseCall != 0 && s.all&listening == 0 || s.all&connecting != 0)
-	set(stacks.WantsSlot, s.waitsIn != nil && marked(*s.waitsIn, stacks.WantsSlot) && len(stacks.Tasks{s.Group}.Parked()) > 0)
+	set(stacks.WantsSlot, s.waitsIn != nil && marked(*s.waitsIn, stacks.WantsSlot) && s.Parked())
 	set(stacks.Produces, s.Activity == stacks.Sending && traits&stacks.WantsSlot == 0 || marked(s.all, stacks.Produces))
 	set(stacks.Selects, s.state == "select")
 	set(stacks.OnCondition, s.state == "sync.Cond.Wait")
