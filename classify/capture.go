@@ -15,12 +15,9 @@ func Capture(b *evidence.Bundle) diagnosis.Analysis {
 	for _, o := range all.Of(evidence.KindStacks) {
 		sources = append(sources, facts.SourceOf(o))
 	}
-	a := analyze(sources, all.Of(evidence.KindSessions))
+	a := analyze(sources, all.Of(evidence.KindSessions), "Capture again while the trouble lasts, or run diaglab check.")
 	if len(sources) == 0 {
 		a.Summary, a.Next = "Without stacks these snapshots prove no cause, and no snapshot shows health.", "Capture again with --pprof for Go, or with py-spy installed for Python, or run diaglab check."
-	}
-	if a.Next == tryCapture {
-		a.Next = "Capture again while the trouble lasts, or run diaglab check."
 	}
 	a.Notices = append(a.Notices, trends(all)...)
 	if !b.Complete {

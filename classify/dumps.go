@@ -17,9 +17,12 @@ const maxCitations = 6
 
 // Dumps reads dumps that no probe stands behind, given in time order. They give
 // suspects, a finding only where they prove one, and never health.
-func Dumps(sources []facts.Source) diagnosis.Analysis { return analyze(sources, nil) }
+func Dumps(sources []facts.Source) diagnosis.Analysis {
+	return analyze(sources, nil, "Run diaglab capture while the trouble lasts: it adds CPU time, descriptors and database sessions.")
+}
 
-func analyze(sources []facts.Source, sessions evidence.Observations) diagnosis.Analysis {
+// analyze advises lastResort where neither a better dump nor a suspect's check is left to try.
+func analyze(sources []facts.Source, sessions evidence.Observations, lastResort string) diagnosis.Analysis {
 	a := diagnosis.Analysis{
 		Diagnosis: diagnosis.Diagnosis{Verdict: diagnosis.Inconclusive, Findings: []diagnosis.Finding{}, Promises: []diagnosis.Promise{}},
 		Suspects:  []diagnosis.Suspect{}, Groups: []diagnosis.Group{}, Notices: []string{},
@@ -43,9 +46,9 @@ func analyze(sources []facts.Source, sessions evidence.Observations) diagnosis.A
 	case len(a.Findings) > 0:
 		a.Verdict = diagnosis.Fault
 	case len(suspects) > 0:
-		a.Summary, a.Next = fmt.Sprintf("The stacks suggest %s, and do not prove it.", suspects[0].rule.Cause), next(s, suspects[0].Check)
+		a.Summary, a.Next = fmt.Sprintf("The stacks suggest %s, and do not prove it.", suspects[0].rule.Cause), next(s, suspects[0].Check, lastResort)
 	default:
-		a.Summary, a.Next = "Nothing in these stacks stands out, but stacks alone cannot show health.", next(s, "")
+		a.Summary, a.Next = "Nothing in these stacks stands out, but stacks alone cannot show health.", next(s, "", lastResort)
 	}
 	return a
 }
@@ -120,31 +123,26 @@ func group(s *facts.Stacks, same stacks.Tasks, role diagnosis.Role) diagnosis.Gr
 	return g
 }
 
-const tryCapture = "Run diaglab capture while the trouble lasts: it adds CPU time, descriptors and database sessions."
-
 // next says what to collect to settle the first suspect, which has the check.
-func next(s *facts.Stacks, check string) string {
+func next(s *facts.Stacks, check, lastResort string) string {
 	var step string
-	switch other := s.Tasks.Runtime() != stacks.Go; {
-	case other && s.Truncated:
+	switch runtime := s.Tasks.Runtime(); {
+	case runtime != stacks.Go && s.Truncated:
 		step = "Get a whole dump."
-	case other && s.Tasks.Runtime() == stacks.JVM && !s.NamesHolders && len(s.Tasks.Doing(stacks.Locking)) > 0:
+	case runtime == stacks.JVM && !s.NamesHolders && len(s.Tasks.Doing(stacks.Locking)) > 0:
 		step = "Take the next dump with jstack -l, which names the holder of every lock."
-	case other && s.Previous == nil:
-		step = "Take a second dump of the same process a minute later, and classify both."
-	case other:
-	case s.Tasks.Count() == 1:
+	case runtime == stacks.Go && s.Tasks.Count() == 1:
 		step = "Get every goroutine: set GOTRACEBACK=all, or save /debug/pprof/goroutine?debug=2."
-	case s.Truncated:
+	case runtime == stacks.Go && s.Truncated:
 		step = "Get a whole dump: /debug/pprof/goroutine?debug=1 is far shorter, and is never cut at 64 MB."
-	case !s.Numbered():
+	case runtime == stacks.Go && !s.Numbered():
 		step = "Save /debug/pprof/goroutine?debug=2 twice, a minute apart: it shows wait states and who never moved."
-	case s.Crash != "":
+	case runtime == stacks.Go && s.Crash != "":
 		step = "This process has ended. Next time, save /debug/pprof/goroutine?debug=2 twice, a minute apart, before stopping it."
 	case s.Previous == nil:
 		step = "Take a second dump of the same process a minute later, and classify both."
-	case check == "":
-		step = tryCapture
+	case runtime == stacks.Go && check == "":
+		step = lastResort
 	}
 	return strings.TrimSpace(step + " " + check)
 }
