@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -62,12 +61,11 @@ func (s Scenario) Other() Scenario {
 
 // Answer is the diagnosis that the scenario must get: its causes in the order of the alphabet, or "healthy".
 func (s Scenario) Answer() string {
-	var causes []string
+	d := diagnosis.Diagnosis{Verdict: diagnosis.Healthy}
 	for _, f := range s.Present() {
-		causes = append(causes, string(f.Cause))
+		d.Findings = append(d.Findings, diagnosis.Finding{Cause: f.Cause})
 	}
-	slices.Sort(causes)
-	return cmp.Or(strings.Join(causes, ", "), string(diagnosis.Healthy))
+	return d.Answer()
 }
 
 // Target describes the scenario's service to the driver. The spec's faults,

@@ -2,7 +2,9 @@
 package diagnosis
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
@@ -135,4 +137,14 @@ func (d Diagnosis) Causes() []Cause {
 		}
 	}
 	return causes
+}
+
+// Answer is the diagnosis in a word: its causes in the order of the alphabet, or else its verdict.
+func (d Diagnosis) Answer() string {
+	var causes []string
+	for _, cause := range d.Causes() {
+		causes = append(causes, string(cause))
+	}
+	slices.Sort(causes)
+	return cmp.Or(strings.Join(causes, ", "), string(d.Verdict))
 }

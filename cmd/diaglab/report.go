@@ -88,7 +88,7 @@ func rejudge(dir string) (report.Subject, error) {
 		lab.JudgeRepair(run, bundle, entry)
 	case unknownVariant == nil:
 		s := faults.Scenario{Entry: entry, Variant: variant}
-		got := lab.Answer(run.Diagnosis)
+		got := run.Diagnosis.Answer()
 		run.Expectations = append(lab.Expect(s, bundle), record.Expectation{Name: "diagnosis", Want: s.Answer(), Got: got, Passed: got == s.Answer()})
 	}
 	return report.Subject{Run: run, Bundle: bundle}, nil

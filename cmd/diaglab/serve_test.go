@@ -114,7 +114,7 @@ func TestCaptureProvesAStuckPoolAndDisturbsNothing(t *testing.T) {
 
 	var result captured
 	said := p.shell(`diaglab capture --json --pid $PID --pprof "$PPROF" --database-url "$DB" --every 50ms`)
-	if err := json.Unmarshal([]byte(said), &result); err != nil || lab.Answer(result.Diagnosis) != string(rules.NestedPoolAcquire) {
+	if err := json.Unmarshal([]byte(said), &result); err != nil || result.Answer() != string(rules.NestedPoolAcquire) {
 		t.Fatalf("%v: %s", err, said)
 	}
 	if again := p.shell("diaglab classify " + result.Dir); !strings.Contains(again, "Diagnosis: nested-pool-acquire") {

@@ -104,7 +104,7 @@ func TestNoCaseGivesItsAnswerAway(t *testing.T) {
 			t.Fatal(err)
 		}
 		bundle := must(record.LoadBundle(dir))(t)
-		if got := lab.Answer(classify.Bundle(bundle)); got != r.Answer() {
+		if got := classify.Bundle(bundle).Answer(); got != r.Answer() {
 			t.Errorf("%s: the classifier reads the saved case as %s", name, got)
 		}
 		if r.Telltale.Request != "" {

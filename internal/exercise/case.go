@@ -66,7 +66,7 @@ func runOnce(ctx context.Context, runner Runner, p Pick, try int) (report.Subjec
 	if trials != nil {
 		subject = excerpt(subject)
 	}
-	if got := lab.Answer(subject.Run.Diagnosis); !run.Passed || got != p.Answer() {
+	if got := subject.Run.Diagnosis.Answer(); !run.Passed || got != p.Answer() {
 		return report.Subject{}, fmt.Errorf("%s was diagnosed as %s, so it makes no fair case: see diaglab verify --profile %s", p.Scenario, got, p.Profile)
 	}
 	return subject, nil

@@ -113,7 +113,7 @@ func (r *recording) solution() Solution { return solve("ghjkmnpq-01", r.Pick, r.
 // ownAnswer is what the classifier would hand in.
 func (r *recording) ownAnswer() Answer {
 	d := r.Run.Diagnosis
-	a := Answer{Causes: Causes{lab.Answer(d)}}
+	a := Answer{Causes: Causes{d.Answer()}}
 	for _, f := range append([]diagnosis.Finding{{Evidence: d.Evidence, RuledOut: d.RuledOut}}, d.Findings...) {
 		for _, c := range f.Evidence {
 			a.Evidence = append(a.Evidence, c.ID)

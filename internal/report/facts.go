@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,16 +55,8 @@ func facts(b *evidence.Bundle, d diagnosis.Diagnosis) []record.Expectation {
 		}
 		all = append(all, record.Expectation{Name: name, Got: clip(strings.Join(seen, ", ")), Detail: timeToExit(b, o), Passed: true})
 	}
-	return append(slices.Concat(effectFacts(b), all), diagnosisFact(d))
-}
-
-// diagnosisFact can be the only change, where the proof came in a follow-up that the other run did not need.
-func diagnosisFact(d diagnosis.Diagnosis) record.Expectation {
-	var causes []string
-	for _, cause := range d.Causes() {
-		causes = append(causes, string(cause))
-	}
-	return record.Expectation{Name: "diagnosis", Got: cmp.Or(strings.Join(causes, ", "), string(d.Verdict)), Passed: true}
+	// The diagnosis can be the only change, where the proof came in a follow-up that the other run did not need.
+	return append(slices.Concat(effectFacts(b), all), record.Expectation{Name: "diagnosis", Got: d.Answer(), Passed: true})
 }
 
 // timeToExit is empty unless the observation is an exit that followed a signal.
