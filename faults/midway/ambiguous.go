@@ -27,13 +27,15 @@ func retryUnderOneID(s *shop, cost int) error {
 	return err
 }
 
-func receiving(p *parts) *func(*shop, int) error { return &p.receive }
+func receiving(receive func(*shop, int) error) fault.Twin {
+	return twin(receive, func(p *parts) { p.receive = receive })
+}
 
 var ambiguous = &fault.Fault{
 	Profile:  "G3",
 	Cause:    rules.AmbiguousCommitRetried,
-	Buggy:    twin(retryUnderNewID, receiving),
-	Fixed:    twin(retryUnderOneID, receiving),
+	Buggy:    receiving(retryUnderNewID),
+	Fixed:    receiving(retryUnderOneID),
 	Telltale: commitReplyLost,
 	Expect: []fault.Expectation{
 		fault.Differs(commitReplyLost.Reads("the commit's reply is lost", measure.Outcome),

@@ -33,13 +33,15 @@ func claimInTransaction(s *shop, key string, work func(pgx.Tx) error) (first boo
 	return first, err
 }
 
-func claiming(p *parts) *func(*shop, string, func(pgx.Tx) error) (bool, error) { return &p.claim }
+func claiming(claim func(*shop, string, func(pgx.Tx) error) (bool, error)) fault.Twin {
+	return twin(claim, func(p *parts) { p.claim = claim })
+}
 
 var stuckClaim = &fault.Fault{
 	Profile:  "G5",
 	Cause:    rules.RetryRefused,
-	Buggy:    twin(claimBeforehand, claiming),
-	Fixed:    twin(claimInTransaction, claiming),
+	Buggy:    claiming(claimBeforehand),
+	Fixed:    claiming(claimInTransaction),
 	Telltale: insertFails,
 	Expect: []fault.Expectation{
 		fault.Differs(insertFails.Reads("the last insert fails", measure.Outcome),

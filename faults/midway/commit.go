@@ -38,13 +38,15 @@ func (s *shop) finish(tx pgx.Tx, failure error) error {
 	return failure
 }
 
-func transacting(p *parts) *func(*shop, func(pgx.Tx) error) error { return &p.transact }
+func transacting(transact func(*shop, func(pgx.Tx) error) error) fault.Twin {
+	return twin(transact, func(p *parts) { p.transact = transact })
+}
 
 var droppedCommit = &fault.Fault{
 	Profile:  "G2",
 	Cause:    rules.AcknowledgedWriteLost,
-	Buggy:    twin(dropCommitError, transacting),
-	Fixed:    twin(returnCommitError, transacting),
+	Buggy:    transacting(dropCommitError),
+	Fixed:    transacting(returnCommitError),
 	Telltale: commitFails,
 	Expect: []fault.Expectation{
 		fault.Differs(commitFails.Reads("the commit fails, and it claims what is not stored", func(t *evidence.Trial) string {

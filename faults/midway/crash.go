@@ -24,13 +24,15 @@ func shelveOrFail(s *shop, db database) error {
 	return err
 }
 
-func shelving(p *parts) *func(*shop, database) error { return &p.shelve }
+func shelving(shelve func(*shop, database) error) fault.Twin {
+	return twin(shelve, func(p *parts) { p.shelve = shelve })
+}
 
 var crash = &fault.Fault{
 	Profile:  "G8",
 	Cause:    rules.ServiceCrashed,
-	Buggy:    twin(shelveOrExit, shelving),
-	Fixed:    twin(shelveOrFail, shelving),
+	Buggy:    shelving(shelveOrExit),
+	Fixed:    shelving(shelveOrFail),
 	Telltale: secondWriteFails,
 	Expect: []fault.Expectation{
 		fault.Differs(secondWriteFails.Reads("a failed write ends the process", func(t *evidence.Trial) string {

@@ -24,13 +24,15 @@ func quoteWithDeadline(ctx context.Context, s *shop) (int, error) {
 	return s.price(ctx)
 }
 
-func quoting(p *parts) *func(context.Context, *shop) (int, error) { return &p.quote }
+func quoting(quote func(context.Context, *shop) (int, error)) fault.Twin {
+	return twin(quote, func(p *parts) { p.quote = quote })
+}
 
 var endlessCall = &fault.Fault{
 	Profile:  "G6",
 	Cause:    rules.NoDeadline,
-	Buggy:    twin(quoteWithoutEnd, quoting),
-	Fixed:    twin(quoteWithDeadline, quoting),
+	Buggy:    quoting(quoteWithoutEnd),
+	Fixed:    quoting(quoteWithDeadline),
 	Telltale: callHangs,
 	Expect: []fault.Expectation{
 		fault.Differs(callHangs.Reads("it lets go of a silent call", func(t *evidence.Trial) string {

@@ -34,13 +34,15 @@ func placeWithOutbox(s *shop, key string) error {
 	return err
 }
 
-func placing(p *parts) *func(*shop, string) error { return &p.place }
+func placing(place func(*shop, string) error) fault.Twin {
+	return twin(place, func(p *parts) { p.place = place })
+}
 
 var lostEffect = &fault.Fault{
 	Profile:  "G4",
 	Cause:    rules.EffectLost,
-	Buggy:    twin(commitThenCall, placing),
-	Fixed:    twin(placeWithOutbox, placing),
+	Buggy:    placing(commitThenCall),
+	Fixed:    placing(placeWithOutbox),
 	Telltale: callFails,
 	FixOnly:  []string{"startRelay", "outbox"},
 	Expect: []fault.Expectation{

@@ -18,7 +18,7 @@ func Pairs() []fault.Pair {
 			{storm, func(p *parts) { p.insist = insistAtOnce }},
 			{crash, func(p *parts) { p.shelve = shelveOrExit }},
 		} {
-			all = append(all, fault.Pair{First: first.Fault, Second: second.Fault, Buggy: replacing(func(p *parts) { first.put(p); second.put(p) })})
+			all = append(all, fault.Pair{First: first.Fault, Second: second.Fault, Buggy: twin(nil, func(p *parts) { first.put(p); second.put(p) })})
 		}
 	}
 	return all
@@ -28,9 +28,4 @@ func Pairs() []fault.Pair {
 type bug struct {
 	*fault.Fault
 	put func(*parts)
-}
-
-// replacing is a twin in which several parts differ, and so no one function.
-func replacing(replace func(*parts)) fault.Twin {
-	return twin(struct{}{}, func(p *parts) *struct{} { replace(p); return new(struct{}) })
 }

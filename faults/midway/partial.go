@@ -26,13 +26,15 @@ func storeTogether(s *shop, id string, cost int) error {
 	})
 }
 
-func storing(p *parts) *func(*shop, string, int) error { return &p.store }
+func storing(store func(*shop, string, int) error) fault.Twin {
+	return twin(store, func(p *parts) { p.store = store })
+}
 
 var partial = &fault.Fault{
 	Profile:  "G",
 	Cause:    rules.PartialWrite,
-	Buggy:    twin(storeApart, storing),
-	Fixed:    twin(storeTogether, storing),
+	Buggy:    storing(storeApart),
+	Fixed:    storing(storeTogether),
 	Telltale: secondWriteFails,
 	Expect: []fault.Expectation{
 		fault.Differs(secondWriteFails.Reads("the second write fails", measure.Outcome), "500: deliveries", "500: nothing"),

@@ -67,14 +67,14 @@ type database interface {
 	Exec(ctx context.Context, statement string, args ...any) (pgconn.CommandTag, error)
 }
 
-// twin is the sound shop with one part replaced.
-func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
+// twin is the sound shop with some of its parts replaced.
+func twin(code any, replace func(*parts)) fault.Twin {
 	return fault.NewTwin(code, func(base *service.Service) *shop {
 		s := &shop{Service: base, parts: parts{
 			place: placeWithOutbox, claim: claimInTransaction, insist: insistWithBackoff, quote: quoteWithDeadline,
 			receive: retryUnderOneID, store: storeTogether, transact: returnCommitError, shelve: shelveOrFail,
 		}}
-		*part(&s.parts) = code
+		replace(&s.parts)
 		return s
 	}, (*shop).open)
 }

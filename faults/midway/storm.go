@@ -40,13 +40,15 @@ func insistWithBackoff(ctx context.Context, s *shop) (int, error) {
 	}
 }
 
-func insisting(p *parts) *func(context.Context, *shop) (int, error) { return &p.insist }
+func insisting(insist func(context.Context, *shop) (int, error)) fault.Twin {
+	return twin(insist, func(p *parts) { p.insist = insist })
+}
 
 var storm = &fault.Fault{
 	Profile:  "G7",
 	Cause:    rules.RetryStorm,
-	Buggy:    twin(insistAtOnce, insisting),
-	Fixed:    twin(insistWithBackoff, insisting),
+	Buggy:    insisting(insistAtOnce),
+	Fixed:    insisting(insistWithBackoff),
 	Telltale: callsKeepFailing,
 	Expect: []fault.Expectation{
 		fault.Differs(callsKeepFailing.Reads("it keeps to three calls in an outage", func(t *evidence.Trial) string {

@@ -36,13 +36,15 @@ func (s *office) book(entries ...entry) error {
 	})
 }
 
-func paying(p *parts) *func(*office, int, int, int) error { return &p.pay }
+func paying(pay func(*office, int, int, int) error) fault.Twin {
+	return twin(pay, func(p *parts) { p.pay = pay })
+}
 
 var deadlock = &fault.Fault{
 	Profile:  "H3",
 	Cause:    rules.DatabaseDeadlock,
-	Buggy:    twin(payPayerFirst, paying),
-	Fixed:    twin(payInOrderOfID, paying),
+	Buggy:    paying(payPayerFirst),
+	Fixed:    paying(payInOrderOfID),
 	Telltale: paymentInBetween,
 	Expect: []fault.Expectation{
 		fault.Differs(paymentInBetween.Reads("one pays between the other's two writes", measure.Replies), "200 and 500", "200 and 200"),

@@ -34,11 +34,11 @@ type office struct {
 	pool *pgxpool.Pool
 }
 
-// twin is the sound office with one part replaced.
-func twin[Code any](code Code, part func(*parts) *Code) fault.Twin {
+// twin is the sound office with some of its parts replaced.
+func twin(code any, replace func(*parts)) fault.Twin {
 	return fault.NewTwin(code, func(base *service.Service) *office {
 		s := &office{Service: base, parts: parts{sell: writeIfUnchanged, leave: leaveSerializably, pay: payInOrderOfID}}
-		*part(&s.parts) = code
+		replace(&s.parts)
 		return s
 	}, (*office).open)
 }

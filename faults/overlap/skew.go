@@ -47,13 +47,15 @@ func (s *office) retrying(level pgx.TxIsoLevel, work func(pgx.Tx) error) error {
 	}
 }
 
-func leaving(p *parts) *func(*office, int) error { return &p.leave }
+func leaving(leave func(*office, int) error) fault.Twin {
+	return twin(leave, func(p *parts) { p.leave = leave })
+}
 
 var writeSkew = &fault.Fault{
 	Profile:  "H2",
 	Cause:    rules.WriteSkew,
-	Buggy:    twin(leaveOnSnapshot, leaving),
-	Fixed:    twin(leaveSerializably, leaving),
+	Buggy:    leaving(leaveOnSnapshot),
+	Fixed:    leaving(leaveSerializably),
 	Telltale: bothCheckFirst,
 	Expect: []fault.Expectation{
 		fault.Differs(bothCheckFirst.Reads("both check before either leaves", measure.Outcome),

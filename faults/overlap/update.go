@@ -38,13 +38,15 @@ func (s *office) readStock() (units int, err error) {
 	return units, err
 }
 
-func selling(p *parts) *func(*office) error { return &p.sell }
+func selling(sell func(*office) error) fault.Twin {
+	return twin(sell, func(p *parts) { p.sell = sell })
+}
 
 var lostUpdate = &fault.Fault{
 	Profile:  "H",
 	Cause:    rules.LostUpdate,
-	Buggy:    twin(writeBack, selling),
-	Fixed:    twin(writeIfUnchanged, selling),
+	Buggy:    selling(writeBack),
+	Fixed:    selling(writeIfUnchanged),
 	Telltale: saleInBetween,
 	Expect: []fault.Expectation{
 		fault.Both(saleInBetween.Reads("a sale between another's read and write", measure.Outcome), "200 and 200: stock"),
