@@ -18,9 +18,9 @@ type Search struct {
 // Outcome is a trial's last run, with what that is compared with.
 type Outcome struct {
 	*evidence.Trial
-	// Run is the observation of that run, and Earlier that of the one before it, if there was one.
-	Run, Earlier *evidence.Observation
-	Plan         *evidence.Plan
+	// Run is the observation of that run.
+	Run  *evidence.Observation
+	Plan *evidence.Plan
 	// References are the runs with no fault on the same copy. With none, nothing can be told.
 	References evidence.Observations
 	// One of these is set if there are references.
@@ -60,7 +60,7 @@ func ReadSearch(all evidence.Observations) (*Search, *Doubt) {
 			outcomes[script] = &Outcome{Trial: o.Trial, Run: o, Plan: plans[script.Request]}
 			s.Outcomes = append(s.Outcomes, outcomes[script])
 		case o.Trial.Struck || !earlier.Struck:
-			earlier.Trial, earlier.Run, earlier.Earlier = o.Trial, o, earlier.Run
+			earlier.Trial, earlier.Run = o.Trial, o
 		}
 	}
 	if len(s.Plans) == 0 {

@@ -129,7 +129,7 @@ var errNoAnswer = errors.New("the service does not answer the request for them")
 
 // ask returns no text for a process that has no preload or has ended. An empty answer means to ask again.
 func ask(ctx context.Context, socket string) ([]byte, error) {
-	const tries, maxBytes = 3, 256 << 20
+	const tries = 3
 	for range tries {
 		conn, err := (&net.Dialer{}).DialContext(ctx, "unix", socket)
 		if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
@@ -138,7 +138,7 @@ func ask(ctx context.Context, socket string) ([]byte, error) {
 			return nil, err
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		text, err := io.ReadAll(io.LimitReader(conn, maxBytes))
+		text, err := io.ReadAll(io.LimitReader(conn, maxDumpBytes))
 		stop()
 		if _ = conn.Close(); len(text) > 0 {
 			return text, err

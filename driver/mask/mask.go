@@ -116,7 +116,6 @@ func (m *Masker) Leaks(output string) []Leak {
 	return leaks
 }
 
-// lazy compiles a pattern when it is first needed, to keep start-up fast.
 var colour = lazy.Regexp("\x1b\\[[0-9;]*[mK]")
 
 // withoutColour drops the codes that would part a label from its value.

@@ -31,7 +31,7 @@ func (f *Family) Listing(twin Twin) (Listing, error) {
 	pkg, name := strings.TrimPrefix(function.Name()[:dot], "github.com/diaglab/diaglab/"), function.Name()[dot+1:]
 	sources := f.Source
 	if pkg == "internal/service" {
-		sources = service.Source
+		sources = service.Library
 	}
 	text, err := fs.ReadFile(sources, path.Base(file))
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"embed"
 )
 
-// Library holds the code from which a learner's module takes what its service uses.
+// Library holds the code that lessons quote, and from which a learner's module takes what its service uses.
 //
 //go:embed service.go hooks.go executor.go dependencies.go
 var Library embed.FS

@@ -4,7 +4,6 @@ package service
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"expvar"
 	"fmt"
@@ -20,11 +19,6 @@ import (
 
 	"github.com/diaglab/diaglab/internal/disguise"
 )
-
-// Source holds the code that lessons show.
-//
-//go:embed hooks.go
-var Source embed.FS
 
 // ExitStopped is the status after SIGTERM, by the shell's convention. By itself it proves nothing.
 const ExitStopped = 128 + int(syscall.SIGTERM)
