@@ -14,8 +14,8 @@ type View struct {
 	Observation *evidence.Observation
 	// Load has been busy since before health was sent, and Latecomers have become so since.
 	Load, Latecomers stacks.Tasks
-	// Busy is all that differs from rest, and Earlier is the same for the dump before.
-	Busy, Earlier stacks.Tasks
+	// Busy is all that differs from rest, and BusyBefore is the same for the dump before.
+	Busy, BusyBefore stacks.Tasks
 	// Stalled is set if the load has no way forward.
 	Stalled           bool
 	WhileHealthWaited bool
@@ -36,7 +36,7 @@ func (s *Starve) readViews(all evidence.Observations) {
 		busy := stacks.Busy(rest.Stacks.Dump, o.Stacks.Dump)
 		v := &View{
 			Stacks: &Stacks{Source: SourceOf(o)}, Observation: o,
-			Load: busy.AlsoIn(load), Latecomers: busy.Without(history[0]), Busy: busy, Earlier: history[len(history)-1],
+			Load: busy.AlsoIn(load), Latecomers: busy.Without(history[0]), Busy: busy, BusyBefore: history[len(history)-1],
 			// A health request that is turned away at once leaves no time for a dump.
 			WhileHealthWaited: o.End <= s.Health.End || !s.Health.Succeeded() && o.End <= s.Closer.End,
 		}
@@ -75,7 +75,7 @@ func (v *View) findWaits() {
 	case len(locking) > 0 && len(workers) > 0:
 		v.Locks = []Lock{{Waiters: locking, Holder: Holder{Group: workers.Largest()}, Odds: Convincing}}
 	}
-	if acquiring := v.Load.Doing(stacks.Acquiring).AlsoIn(v.Earlier.Doing(stacks.Acquiring)); v.Stalled && len(acquiring) > 0 {
+	if acquiring := v.Load.Doing(stacks.Acquiring).AlsoIn(v.BusyBefore.Doing(stacks.Acquiring)); v.Stalled && len(acquiring) > 0 {
 		v.Pool = &Pool{Waiters: acquiring, Holders: acquiring, Odds: Convincing}
 	}
 
@@ -100,5 +100,5 @@ func (v *View) findWaits() {
 
 // StillComputing keeps the workers that are runnable in this dump and the one before. Once proves nothing.
 func (v *View) StillComputing(workers stacks.Tasks) stacks.Tasks {
-	return workers.Doing(stacks.Computing).AlsoIn(v.Earlier.Doing(stacks.Computing))
+	return workers.Doing(stacks.Computing).AlsoIn(v.BusyBefore.Doing(stacks.Computing))
 }

@@ -21,7 +21,7 @@ var blockingOnExecutor = &Rule{
 		doing, still := "asleep", p.Starve.CPU().Still()
 		if len(s.Holders.Doing(stacks.Sleeping)) == 0 {
 			// They were on a timer if the wait ended by itself, with no helper computing meanwhile.
-			helpersCompute := still == nil && len(v.Busy.Doing(stacks.Computing)) > 0 && len(v.Earlier.Doing(stacks.Computing)) > 0
+			helpersCompute := still == nil && len(v.Busy.Doing(stacks.Computing)) > 0 && len(v.BusyBefore.Doing(stacks.Computing)) > 0
 			if doing = "parked on a timer or channel"; helpersCompute || !p.Starve.After.Succeeded() {
 				return nil
 			}

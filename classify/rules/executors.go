@@ -25,7 +25,11 @@ func workersDoing(activities ...stacks.Activity) func(*facts.Stacks) []Suspect {
 			if q.Pool != "" {
 				g := most.Largest()
 				suspect.Waiters, suspect.Why = most, fmt.Sprintf("Of the %s of %s, %d are %s%s", evidence.Plural(q.Size, g.Runtime.Noun()), q.Pool, most.Count(), g.Doing(), inCall(g))
-				suspect.Why += map[bool]string{true: ". Other work shares those threads, so they must never wait.", false: ", and none is idle."}[g.Is(stacks.EventLoop)]
+				if g.Is(stacks.EventLoop) {
+					suspect.Why += ". Other work shares those threads, so they must never wait."
+				} else {
+					suspect.Why += ", and none is idle."
+				}
 			}
 			if len(q.Queued) > 0 {
 				suspect.Why += fmt.Sprintf(" Behind them: %s in %s%s.", requests(q.Queued), q.Queued[0].Site().Name(), s.Lasting(q.Queued...))

@@ -108,7 +108,7 @@ var racedInserts = measure.Measure{Name: "rows that each attempt inserted", Take
 }}
 
 var repeatedEffects = measure.Measure{Name: "notifications for the repeated key", Take: func(all evidence.Observations) (string, string) {
-	return fmt.Sprint(len(repeated(all).Of(evidence.KindCall).Key(2))), ""
+	return fmt.Sprint(len(repeated(all).Of(evidence.KindCall).Key(evidence.KeyRepeated))), ""
 }}
 
 var changedRows = measure.Measure{Name: "the rows after the other body", Take: func(all evidence.Observations) (string, string) {

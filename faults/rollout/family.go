@@ -75,7 +75,7 @@ func failures(name string, instance int) measure.Measure {
 			return measure.Unseen, ""
 		}
 		traffic := all.In(evidence.StepArrive, evidence.StepRetire).On(instance).Requests(evidence.RoleTraffic).Between(0, retired.At+retired.Event.Span)
-		failed := traffic.Where(func(o *evidence.Observation) bool { return !o.HTTP.OK() })
+		failed := traffic.Failed()
 		if len(failed) == 0 {
 			return "none", fmt.Sprint("of ", len(traffic))
 		}
