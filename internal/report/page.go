@@ -199,8 +199,3 @@ func (v *View) HasStory() bool {
 func (v *View) HasStacks() bool {
 	return slices.ContainsFunc(v.Sides, func(s *Side) bool { return s.KeyDump != nil })
 }
-
-// Unmet counts the run's failed expectations.
-func (s *Side) Unmet() int {
-	return len(slices.DeleteFunc(slices.Clone(s.Run.Expectations), func(e record.Expectation) bool { return e.Passed }))
-}

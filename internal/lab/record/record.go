@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,6 +75,16 @@ type Expectation struct {
 	// Detail is the figure behind Got, such as a time.
 	Detail string `json:"detail,omitempty"`
 	Passed bool   `json:"passed"`
+}
+
+// Complaint says how an expectation was not met.
+func (e Expectation) Complaint() string {
+	return fmt.Sprintf("%s: want %s, got %s", e.Name, e.Want, e.Got)
+}
+
+// Unmet lists the expectations that failed.
+func (r *Run) Unmet() []Expectation {
+	return slices.DeleteFunc(slices.Clone(r.Expectations), func(e Expectation) bool { return e.Passed })
 }
 
 // Title names the run: "B buggy", or the probe and its request for a user's service.

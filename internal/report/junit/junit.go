@@ -86,10 +86,8 @@ func IsOurs(content []byte) bool {
 
 func failure(run *record.Run) string {
 	var reasons []string
-	for _, e := range run.Expectations {
-		if !e.Passed {
-			reasons = append(reasons, fmt.Sprintf("%s: want %s, got %s", e.Name, e.Want, e.Got))
-		}
+	for _, e := range run.Unmet() {
+		reasons = append(reasons, e.Complaint())
 	}
 	if len(reasons) == 0 {
 		for _, f := range run.Diagnosis.Findings {

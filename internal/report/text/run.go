@@ -1,7 +1,6 @@
 package text
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ func (p *Printer) Run(run *record.Run, b *evidence.Bundle) {
 	p.Diagnosis(run)
 	p.Line("")
 	p.unmet(run)
-	met := len(run.Expectations) - len(unmet(run))
+	met := len(run.Expectations) - len(run.Unmet())
 	p.Line("%s: %d of %d expectations met in %.2f s%s. Evidence and report:", p.status(run.Status), met, len(run.Expectations), run.Seconds, missedNote(run.Missed))
 	p.Line("  %s", p.In(Plain, filepath.Join(run.Dir, record.ReportFile)))
 }
@@ -46,13 +45,9 @@ func missedNote(missed int) string {
 	return ", after " + evidence.Plural(missed, "missed window")
 }
 
-func unmet(run *record.Run) []record.Expectation {
-	return slices.DeleteFunc(slices.Clone(run.Expectations), func(e record.Expectation) bool { return e.Passed })
-}
-
 func (p *Printer) unmet(run *record.Run) {
-	for _, e := range unmet(run) {
-		p.Wrap(p.In(Bad, "  unmet: "), Plain, fmt.Sprintf("%s: want %s, got %s", e.Name, e.Want, e.Got))
+	for _, e := range run.Unmet() {
+		p.Wrap(p.In(Bad, "  unmet: "), Plain, e.Complaint())
 	}
 }
 
