@@ -53,11 +53,9 @@ func (s Solution) read(given Answer) (a Answer, err error) {
 func (s Solution) readCauses(given Causes) (causes Causes, err error) {
 	choose := "choose from " + strings.Join(s.Choices, ", ")
 	for typed := range strings.SplitSeq(strings.Join(given, ","), ",") {
-		cause := strings.Join(strings.FieldsFunc(strings.ToLower(typed), func(r rune) bool { return unicode.IsSpace(r) || r == '_' }), "-")
+		cause := strings.Join(strings.Fields(strings.ToLower(typed)), "-")
 		switch {
 		case cause == "":
-		case cause == "nothing-is-wrong":
-			causes = append(causes, Healthy)
 		case slices.Contains(s.Choices, cause):
 			causes = append(causes, cause)
 		default:
