@@ -26,7 +26,7 @@ func TestEveryCauseThatARuleProvesHasOneFault(t *testing.T) {
 		faults := len(slices.DeleteFunc(slices.Clone(causes), func(c diagnosis.Cause) bool { return c != rule.Cause }))
 		// A broad cause is proved by its promise, and need have no twins.
 		if faults > 1 || faults == 0 && (rule.Prove != nil || rule.Narrows != nil) {
-			t.Errorf("%s has %d faults", rule.Cause, faults)
+			t.Errorf("%s has %d faults, and a rule that proves its cause needs one: see docs/adding-a-fault.md", rule.Cause, faults)
 		}
 	}
 }
