@@ -58,6 +58,9 @@ func (e *Exchange) Request() string {
 
 // Answer is the status, or else the outcome.
 func (e *Exchange) Answer() string {
+	if e.Means == Failure {
+		return fmt.Sprint(e.Status, " with an error")
+	}
 	if e.Status != 0 {
 		return fmt.Sprint(e.Status)
 	}

@@ -29,6 +29,15 @@ const (
 	HungUp  Outcome = "hung-up" // the driver closed a live stream on purpose
 )
 
+// Meaning is what a reply says where its status alone would mislead.
+type Meaning string
+
+// A submitted form succeeds with a redirect, and GraphQL fails with a 200.
+const (
+	Success Meaning = "success"
+	Failure Meaning = "failure"
+)
+
 // Exchange is one HTTP request, on a new connection unless Reused is set.
 type Exchange struct {
 	Role   Role   `json:"role"`
@@ -44,6 +53,7 @@ type Exchange struct {
 	Size    int     `json:"size,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	Status  int     `json:"status,omitempty"`
+	Means   Meaning `json:"means,omitempty"`
 	Bytes   int64   `json:"bytes,omitempty"`
 	Digest  string  `json:"digest,omitempty"`
 	// RetryAfter is the header of that name, in seconds.
@@ -59,9 +69,12 @@ type Exchange struct {
 	Body string `json:"body,omitempty"`
 }
 
-// Accepted reports whether the service answered with a 2xx status or
-// switched protocols. As in Kubernetes, a 3xx passes a health or readiness check.
+// Accepted reports whether the service said that it succeeded, which a 2xx status or a
+// switch of protocols usually does. As in Kubernetes, a 3xx passes a health or readiness check.
 func (e *Exchange) Accepted() bool {
+	if e.Means != "" {
+		return e.Means == Success
+	}
 	return e.Status/100 == 2 || e.Status == 101 || e.Status/100 == 3 && (e.Role == RoleHealth || e.Role == RoleReady)
 }
 
@@ -89,5 +102,7 @@ type Call struct {
 	Forwarded string `json:"forwarded,omitempty"`
 }
 
-// TurnedDown reports a 4xx that is about the request itself, and not about how often it is sent.
-func (e *Exchange) TurnedDown() bool { return e.Status/100 == 4 && e.Status != 429 }
+// TurnedDown reports a refusal that is about the request itself, and not about how often it is sent.
+func (e *Exchange) TurnedDown() bool {
+	return e.Status >= 200 && e.Status < 500 && e.Status != 429 && !e.Accepted()
+}

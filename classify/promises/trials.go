@@ -126,7 +126,7 @@ func (f *flaws) state() *Flaw {
 }
 
 func (f *flaws) race(silent bool) {
-	failed := slices.ContainsFunc(f.Replies, func(e evidence.Exchange) bool { return e.Status >= 500 })
+	failed := slices.ContainsFunc(f.Replies, func(e evidence.Exchange) bool { return e.Status >= 500 || e.Means == evidence.Failure })
 	switch v := f.Overlap; {
 	case silent:
 		f.add(isSerial, NeverLetsGo, NotSerializable, "A request was never answered, although either order answers both.").not(ServiceCrashed, "the process is still there")

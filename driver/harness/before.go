@@ -49,7 +49,7 @@ func (in *Instance) SignIn() {
 	for i := 0; i < len(h.Target.Before) && h.Err() == nil; i++ {
 		cookies, err := in.runStep(i, s)
 		h.Fail(err)
-		if len(cookies) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(h.Target.Before[i].Keep)), h.sentInHeader) {
+		if len(cookies) > 0 || h.keepsCredential(h.Target.Before[i]) {
 			h.before.signIns = append(h.before.signIns, signIn{i, cookies})
 		}
 	}
@@ -116,7 +116,7 @@ func (in *Instance) runStep(i int, s *session) (cookies []string, err error) {
 	p := in.Send(Request{Role: evidence.RoleBefore, Request: step.Request, OwnKey: key.String(), Unkept: h.before.session != nil, session: s})
 	e := p.Await(h.Target.StartTimeout).HTTP
 	what := fmt.Sprintf("before, step %d: %s", i+1, e.Request())
-	if e.Outcome != evidence.Replied || e.Status >= http.StatusBadRequest {
+	if e.Outcome != evidence.Replied || e.Status >= http.StatusBadRequest || e.Means == evidence.Failure {
 		return nil, fmt.Errorf("%w%s", in.explain("%s did not succeed (%s)", what, e.Answer()), p.quote())
 	}
 	cookies = h.keepCookies(p.reply, s)
@@ -163,6 +163,16 @@ func (h *Harness) hideKept(name, value string, secret bool) {
 	} else {
 		h.redactor.HideSetting(name, value)
 	}
+}
+
+// keepsCredential counts a form's hidden token as one, since it goes with the session.
+func (h *Harness) keepsCredential(step target.Before) bool {
+	for name, source := range step.Keep {
+		if h.sentInHeader(name) || strings.HasPrefix(strings.ToLower(source), "input:") {
+			return true
+		}
+	}
+	return false
 }
 
 func (h *Harness) sentInHeader(name string) bool {

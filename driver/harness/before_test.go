@@ -8,6 +8,7 @@ import (
 	"log"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -81,14 +82,14 @@ func wantSaid(t *testing.T, in *Instance, path, want string) {
 
 func TestKeptValuesAndCookiesAreSentLater(t *testing.T) {
 	_, in := start(t, shop("/login"))
-	if kept := in.Kept(); kept["ID"] != "9007199254740993" || kept["PRICE"] != "1.50" || kept["WHERE"] != "/show/7?v=1" {
+	if kept := in.session().kept; kept["ID"] != "9007199254740993" || kept["PRICE"] != "1.50" || kept["WHERE"] != "/show/7?v=1" {
 		t.Errorf("it kept %v", kept)
 	}
 	wantSaid(t, in, "/me", "200 1")
 	wantSaid(t, in, "${WHERE}", "200 ${WHERE} 0")
 	wantSaid(t, in, "/show${WHERE}", "200 /show${WHERE} 0")
 	wantSaid(t, in, "/show/${WHERE}?to=${WHERE}", "200 /show/%2Fshow%2F7%3Fv%3D1?to=%2Fshow%2F7%3Fv%3D1 0")
-	form := target.Request{Method: "POST", Path: "/show/", Body: "t=${TOKEN}", Headers: map[string]string{"Content-Type": "application/x-www-form-urlencoded"}}
+	form := target.Request{Method: "POST", Path: "/show/", Body: "t=${TOKEN}"}
 	if got := says(in, form); got != "200 /show/ 1" {
 		t.Errorf("the token in a form was not escaped: %s", got)
 	}
@@ -114,9 +115,9 @@ func TestALaterInstanceOnlySignsIn(t *testing.T) {
 
 func TestASignInThatNowFailsLeavesTheOldCredentials(t *testing.T) {
 	_, in := start(t, shop("/login?once"))
-	had := in.Kept()
-	if in.SignInAgain(); !maps.Equal(had, in.Kept()) {
-		t.Errorf("%v became %v", had, in.Kept())
+	had := in.session().kept
+	if in.SignInAgain(); !maps.Equal(had, in.session().kept) {
+		t.Errorf("%v became %v", had, in.session().kept)
 	}
 	wantSaid(t, in, "/me", "200 1")
 }
@@ -159,6 +160,15 @@ func TestAStepThatGoesWrongIsNamedWithItsReply(t *testing.T) {
 		}
 		if strings.Contains(bundle.Interruption, "its reply") {
 			t.Errorf("the bundle has the reply: %s", bundle.Interruption)
+		}
+	}
+}
+
+func TestAValueIsKeptFromAPage(t *testing.T) {
+	page := reply{to: &http.Request{Host: "shop", URL: &url.URL{Host: "shop"}}, body: []byte(`<!-- <input name=csrf value=old> --><META content="m&amp;m" name=token><input name=csrf><input type=hidden value='a+b=' name="csrf"/>`)}
+	for source, want := range map[string]string{"input:csrf": "a+b=", "input:token": "m&m", "input:other": ""} {
+		if got, err := page.find(source); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q, %v", source, got, err)
 		}
 	}
 }

@@ -81,7 +81,10 @@ func (h *Harness) environment(p placeholders) []string {
 	for name, value := range h.Target.Env {
 		env = append(env, name+"="+p.expand(value))
 	}
-	return env
+	return slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(h.Target.Unset, name)
+	})
 }
 
 // helper is a command of the target's, with its placeholders filled in.

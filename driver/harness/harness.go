@@ -77,7 +77,7 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
 }
 
 func blank(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, record: &record{}, server: server, step: evidence.StepStart, salt: rand.Text(), goServers: map[*Instance]int{}, understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
+	h := &Harness{Target: t, record: &record{firstSuccess: map[string]form{}}, server: server, step: evidence.StepStart, salt: rand.Text(), goServers: map[*Instance]int{}, understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()
@@ -111,8 +111,12 @@ func (h *Harness) prepare() error {
 	if err := h.startServices(); err != nil {
 		return err
 	}
-	for _, command := range h.Target.Setup {
-		if _, err := h.run(h.ctx, h.helper("setup", command, h.placeholders(h.scratch.Path), setupTimeout)); err != nil {
+	return h.runAll("setup", h.Target.Setup)
+}
+
+func (h *Harness) runAll(key string, commands [][]string) error {
+	for _, command := range commands {
+		if _, err := h.run(h.ctx, h.helper(key, command, h.placeholders(h.scratch.Path), setupTimeout)); err != nil {
 			return err
 		}
 	}

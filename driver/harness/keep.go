@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/theory/jsonpath"
+	"golang.org/x/net/html"
 )
 
 // maxKeptReply is how much of a reply is searched for a value to keep.
@@ -28,7 +30,7 @@ func CheckKeep(source string) error {
 	return err
 }
 
-// finder reads "$.a.b[0]", "header:Name" or "cookie:name". What it returns gives an error for a reply without that value.
+// finder reads "$.a.b[0]", "header:Name", "cookie:name" or "input:name". What it returns gives an error for a reply without that value.
 func finder(source string) (func(reply) (string, error), error) {
 	kind, name, _ := strings.Cut(source, ":")
 	kind, name = strings.ToLower(kind), strings.TrimSpace(name)
@@ -37,10 +39,12 @@ func finder(source string) (func(reply) (string, error), error) {
 		return func(r reply) (string, error) { return r.headerValue(name) }, nil
 	case kind == "cookie" && name != "":
 		return func(r reply) (string, error) { return r.cookieValue(name) }, nil
+	case kind == "input" && name != "":
+		return func(r reply) (string, error) { return r.inputValue(name) }, nil
 	}
 	path, err := jsonpath.Parse(source)
 	if err != nil {
-		return nil, fmt.Errorf(`%q is not a JSON path such as $.items[0].id or $['a-b'], nor "header:Location" or "cookie:name"`, source)
+		return nil, fmt.Errorf(`%q is not a JSON path such as $.items[0].id or $['a-b'], nor "header:Location", "cookie:name" or "input:name"`, source)
 	}
 	return func(r reply) (string, error) { return r.jsonValue(path) }, nil
 }
@@ -79,6 +83,21 @@ func (r reply) cookieValue(name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("it sets no cookie %s", name)
+}
+
+// inputValue finds the first input of a page, or meta element, that has the name and a value.
+func (r reply) inputValue(name string) (string, error) {
+	page := html.NewTokenizer(bytes.NewReader(r.body))
+	for page.Next() != html.ErrorToken {
+		attributes := map[string]string{}
+		for _, a := range page.Token().Attr {
+			attributes[a.Key] = a.Val
+		}
+		if value := cmp.Or(attributes["value"], attributes["content"]); attributes["name"] == name && value != "" {
+			return value, nil
+		}
+	}
+	return "", fmt.Errorf("it has no input named %s with a value", name)
 }
 
 // jsonValue gives the first match: a string without its quotes, and anything else as JSON.

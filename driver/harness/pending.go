@@ -39,7 +39,7 @@ func (p *Pending) converse(req *http.Request, request Request, how observe.Sendi
 	p.reply = reply{to: req, header: conversation.Header}
 	buffer := make([]byte, 8<<10)
 	room := len(buffer)
-	if request.Role == evidence.RoleBefore {
+	if request.isJudgedByForm() {
 		room = maxKeptReply
 	}
 	for err == nil {
@@ -90,7 +90,7 @@ func (p *Pending) Excerpt() string {
 		return ""
 	}
 	// Masking comes before the cut, since half a secret cannot be recognised.
-	text := p.harness.redactor.Text(string(p.reply.body))
+	text := p.harness.redactor.Text(string(p.reply.body[:min(len(p.reply.body), 8<<10)]))
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 	return strings.ToValidUTF8(text[:min(len(text), excerptBytes)], "")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // Request is a declared request, as one step of a probe sends it.
@@ -78,7 +79,7 @@ func (in *Instance) Send(request Request) *Pending {
 		if err == nil {
 			how, reused := in.sending(request, p.rest)
 			exchange = p.converse(req, request, how)
-			exchange.Reused = reused
+			exchange.Reused, exchange.Means = reused, h.meaning(request, exchange.Status, p.reply)
 		}
 		p.result.End = h.Now()
 		p.result.HTTP = h.describe(exchange, request)
@@ -132,35 +133,47 @@ func (in *Instance) build(ctx context.Context, request Request) (*http.Request, 
 	if err != nil {
 		return nil, err
 	}
-	body := values.expand(session.inForm(request.Request, inURL))
-	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+path, strings.NewReader(body))
+	header := in.harness.header(request, values)
+	body := request.Body
+	if strings.Contains(header.Get("Content-Type"), formType) {
+		body = session.inForm(body, inURL)
+	}
+	req, err := http.NewRequestWithContext(ctx, request.Method, "http://"+in.Address()+path, strings.NewReader(values.expand(body)))
 	if err != nil {
 		return nil, fmt.Errorf("%s %s is not a request: %w", request.Method, in.harness.shownPath(request), errors.Unwrap(err))
 	}
-	req.Header.Set("User-Agent", "diaglab")
-	if trimmed := strings.TrimSpace(body); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
-		req.Header.Set("Content-Type", "application/json")
+	req.Header, req.Host = header, cmp.Or(header.Get("Host"), req.Host)
+	session.addCookies(req)
+	return req, nil
+}
+
+const formType = "application/x-www-form-urlencoded"
+
+var formBody = lazy.Regexp(`^[\w.%\[\]-]+=[^\n]*$`)
+
+func (h *Harness) header(request Request, values placeholders) http.Header {
+	header := http.Header{"User-Agent": {"diaglab"}}
+	if body := strings.TrimSpace(values.expand(request.Body)); strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[") {
+		header.Set("Content-Type", "application/json")
+	} else if formBody().MatchString(body) {
+		header.Set("Content-Type", formType)
 	}
 	if request.WebSocket {
 		key := uuid.New()
-		req.Header.Set("Connection", "Upgrade")
-		req.Header.Set("Upgrade", "websocket")
-		req.Header.Set("Sec-WebSocket-Version", "13")
-		req.Header.Set("Sec-WebSocket-Key", base64.StdEncoding.EncodeToString(key[:]))
+		header.Set("Connection", "Upgrade")
+		header.Set("Upgrade", "websocket")
+		header.Set("Sec-WebSocket-Version", "13")
+		header.Set("Sec-WebSocket-Key", base64.StdEncoding.EncodeToString(key[:]))
 	}
-	for _, headers := range []map[string]string{in.harness.Target.Headers, request.Headers} {
+	for _, headers := range []map[string]string{h.Target.Headers, request.Headers} {
 		for name, value := range headers {
 			// Until the sign-in, a header that needs its result is left out.
 			if value = values.expand(value); !strings.Contains(value, "${") {
-				req.Header.Set(name, value)
+				header.Set(name, value)
 			}
 		}
 	}
-	session.addCookies(req)
-	if host := req.Header.Get("Host"); host != "" {
-		req.Host = host
-	}
-	return req, nil
+	return header
 }
 
 func (h *Harness) describe(e evidence.Exchange, request Request) *evidence.Exchange {
@@ -201,7 +214,7 @@ func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
 	known := h.understood[e.Role] || e.Accepted()
 	h.understood[e.Role] = known
 	h.mu.Unlock()
-	if known || !misdeclared(e.Status) {
+	if known || !misdeclared(e.Status) && e.Means != evidence.Failure {
 		return nil
 	}
 	hint := "check the request in the target's description"
@@ -211,10 +224,10 @@ func (in *Instance) checkUnderstood(e *evidence.Exchange) error {
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		hint = "check its method and path"
 	}
-	if e.Status < 400 {
+	if e.Status/100 == 3 {
 		hint = "diaglab follows no redirect, so give the final path"
 	}
-	return in.explain("the service answered %d to %s %s (%s)", e.Status, e.Method, e.Path, hint)
+	return in.explain("the service answered %s to %s %s (%s)", e.Answer(), e.Method, e.Path, hint)
 }
 
 // misdeclared reports whether a status would be the same however often the request was sent.

@@ -44,9 +44,6 @@ func (s *session) with(own placeholders) placeholders {
 // ShareSignIn has the instance accept another's credentials, as clients keep theirs through a rollout.
 func (in *Instance) ShareSignIn(other *Instance) { in.signedIn.Store(other.signedIn.Load()) }
 
-// Kept has the present value of each name that Target.Before keeps.
-func (in *Instance) Kept() map[string]string { return in.session().kept }
-
 // path fills in a request's path with escaped values. A kept path stays as it is, unless it stands for a segment or is in the query.
 func (s *session) path(template string, escaped placeholders) (string, error) {
 	route, _, _ := strings.Cut(template, "?")
@@ -63,12 +60,9 @@ func (s *session) path(template string, escaped placeholders) (string, error) {
 	return path, nil
 }
 
-// inForm escapes the kept values in a body that is a form.
-func (s *session) inForm(request target.Request, escaped placeholders) string {
-	if !strings.Contains(fmt.Sprint(request.Headers), "x-www-form-urlencoded") {
-		return request.Body
-	}
-	return target.Expand(request.Body, func(name string) (string, bool) { return escaped[name], s.kept[name] != "" })
+// inForm escapes the kept values in the body of a form.
+func (s *session) inForm(body string, escaped placeholders) string {
+	return target.Expand(body, func(name string) (string, bool) { return escaped[name], s.kept[name] != "" })
 }
 
 // addCookies leaves alone a cookie that the request sets itself.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/postgres"
 )
 
 // Target is one service. Its strings may hold ${NAME} placeholders.
@@ -20,6 +21,8 @@ type Target struct {
 	Start        []string
 	StartTimeout time.Duration
 	Env          map[string]string
+	// Unset names variables that no process gets.
+	Unset []string
 	// Stdin reaches the service over a pipe, where no process listing shows it.
 	Stdin string
 
@@ -29,9 +32,12 @@ type Target struct {
 	Rescue   string
 
 	Database Database
-	// Schema is SQL, applied before Setup.
-	Schema string
-	Setup  [][]string
+	// Schema is SQL. Migrate comes after it, and Setup last.
+	Schema  string
+	Migrate [][]string
+	Setup   [][]string
+	// Template, if set, has had Schema and Migrate, and each database begins as a copy of it.
+	Template *postgres.Space
 	// Services are commands, by name, that run beside the service from before Setup to the end.
 	Services map[string][]string
 

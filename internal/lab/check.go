@@ -48,6 +48,16 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 	if err != nil {
 		return result, err
 	}
+	if len(file.Target.Migrate) > 0 {
+		options.Progress("migrate", 0, 0)
+	}
+	template, err := harness.Migrate(ctx, file.Target, l.Postgres)
+	if template != nil {
+		defer func() { err = cmp.Or(err, template.Drop(ctx)) }()
+	}
+	if err != nil {
+		return result, err
+	}
 	runs := 0
 	for _, p := range probes {
 		for _, v := range variants(file, p.Name) {
@@ -56,7 +66,7 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 			}
 			run := &record.Run{Probe: p.Name, Request: v.request}
 			options.Progress(run.Title(), 0, 0)
-			v.target.Search = options.reporting(run, result)
+			v.target.Template, v.target.Search = template, options.reporting(run, result)
 			_, err := l.perform(ctx, job{
 				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private, confirm: true,
 				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },

@@ -88,6 +88,8 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"no-provider-key,ordered-before", "pay", sweep, "side-effect-before-dedup in pay", "main.pay"},
 		{"no-expiry", "export", sweep, "retry-refused in export", ""},
 		{"blind-retry", "toggle", sweep, "ambiguous-commit-retried in toggle", ""},
+		{"forms", "order review", sweep, "", ""}, {"forms", "order review", race, "", ""}, {"forms,write-back", "restock", race, "lost-update in restock", ""},
+		{"graphql", "order review", sweep, "", ""}, {"graphql", "order review", race, "", ""}, {"graphql,any-order", "send return", race, "database-deadlock in send", ""},
 		{"voids", "hold", sweep, "", ""},
 		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},
 		{"breaker", "payout", sweep, "", ""},

@@ -14,6 +14,7 @@ import (
 const (
 	driverSuffix          = "_driver" // of the application name of the driver's own connections
 	insufficientPrivilege = "42501"
+	empty                 = "template0"
 )
 
 // Space is a schema or a database that one service has to itself. The fields are what the service is given.
@@ -51,10 +52,27 @@ func (s *Server) NewSchema(ctx context.Context) (*Space, error) {
 
 // NewDatabase makes an empty database, with a URL that any client library accepts.
 func (s *Server) NewDatabase(ctx context.Context) (*Space, error) {
+	// A session in template1 would block the copy; template0 admits none.
+	return s.copyDatabase(ctx, empty)
+}
+
+// Copy makes a database like the space, which must be one. Whoever is connected to the space is put out.
+func (sp *Space) Copy(ctx context.Context) (*Space, error) {
+	return sp.server.copyDatabase(ctx, sp.object.Name)
+}
+
+// copySettings makes up for CREATE DATABASE, which leaves out what ALTER DATABASE has set in its template.
+const copySettings = `do $$ declare setting text; begin
+	for setting in select unnest(setconfig) from pg_db_role_setting join pg_database on oid = setdatabase where datname = '%s' order by setrole loop
+		perform set_config(split_part(setting, '=', 1), substr(setting, strpos(setting, '=') + 1), true);
+		execute format('alter database %s set %%I from current', split_part(setting, '=', 1));
+	end loop;
+end $$`
+
+func (s *Server) copyDatabase(ctx context.Context, template string) (*Space, error) {
 	o := object{Name: s.newName(), Database: true}
 	err := s.administer(ctx, s.patienceWith(o), func(ctx context.Context, conn *pgx.Conn) error {
-		// A session in template1 would block the copy; template0 admits none.
-		create := fmt.Sprintf("create database %s template template0 connection limit %d", o.Name, databaseMarker)
+		create := fmt.Sprintf("create database %s template %s connection limit %d", o.Name, template, databaseMarker)
 		if s.cluster != nil {
 			if err := s.cluster.unpackTemplateDatabases(); err != nil {
 				return err
@@ -63,7 +81,17 @@ func (s *Server) NewDatabase(ctx context.Context) (*Space, error) {
 				create += " strategy file_copy" // quicker where checkpoints cost nothing
 			}
 		}
-		_, err := conn.Exec(ctx, create)
+		if template == empty {
+			_, err := conn.Exec(ctx, create)
+			return err
+		}
+		err := endSessions(ctx, conn, template)
+		if err == nil {
+			_, err = conn.Exec(ctx, create)
+		}
+		if err == nil {
+			_, err = conn.Exec(ctx, fmt.Sprintf(copySettings, template, o.Name))
+		}
 		return err
 	})
 	if err != nil {
@@ -153,19 +181,22 @@ func dropSchema(ctx context.Context, conn *pgx.Conn, name string) error {
 
 // dropDatabase does without FORCE, which an ordinary role is refused while autovacuum is at work.
 func dropDatabase(ctx context.Context, conn *pgx.Conn, name string) error {
-	// Left to wait for sessions itself, the drop would sleep 100 ms at a time.
+	err := endSessions(ctx, conn, name)
+	if err == nil {
+		_, err = conn.Exec(ctx, "drop database if exists "+name)
+	}
+	return err
+}
+
+// endSessions empties a database. Left to wait for that itself, the server would sleep 100 ms at a time.
+func endSessions(ctx context.Context, conn *pgx.Conn, name string) error {
 	for {
 		ended, err := conn.Exec(ctx, endSessionsWhere+"datname = $1", name)
-		if err != nil {
+		if err != nil || ended.RowsAffected() == 0 {
 			return err
-		}
-		if ended.RowsAffected() == 0 {
-			break
 		}
 		// A pool would reconnect. This fails only if another run's sweep got there first.
 		_, _ = conn.Exec(ctx, "alter database "+name+" allow_connections false")
 		time.Sleep(time.Millisecond)
 	}
-	_, err := conn.Exec(ctx, "drop database if exists "+name)
-	return err
 }

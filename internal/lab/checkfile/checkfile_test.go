@@ -51,7 +51,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Dir: dir, Build: []string{"go", "build", "-o", "app", "."}, Start: []string{"./app", "-listen", "127.0.0.1:${PORT}"}, StartTimeout: 30 * time.Second,
 			Env:   map[string]string{"APP_DB": "${DATABASE_URL}", "APP_PRICES": "${UPSTREAM_URL}"},
 			Pprof: "http://127.0.0.1:${ADMIN_PORT}/debug/pprof", Database: target.OwnDatabase, Schema: "create table orders ()",
-			Setup: [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "STORE", Command: []string{"./store.sh"}}},
+			Migrate: [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "STORE", Command: []string{"./store.sh"}}},
 			Before: []target.Before{{Request: target.Request{Method: "POST", Path: "/login", Headers: map[string]string{}, Body: `{"user":"test"}`}, Keep: map[string]string{"TOKEN": "$.token"}}},
 			Requests: []target.Named{
 				{Name: "order", Request: target.Request{Method: "POST", Path: "/orders", Headers: map[string]string{"Idempotency-Key": "${KEY}"}, Body: `{"qty":1}`}},

@@ -18,7 +18,7 @@ import (
 
 var (
 	topKeys = []string{
-		"start", "build", "start_timeout", "env", "pprof", "schema", "setup", "vars", "headers", "health", "slow", "write", "stream",
+		"start", "build", "start_timeout", "env", "pprof", "schema", "migrate", "setup", "vars", "headers", "health", "slow", "write", "stream",
 		"upstream", "grace", "removed_on_exit", "ready", "traffic", "routing_delay", "pre_stop", "accept",
 		"services", "stop_signal", "health_timeout", "instances", "before", "requests", "ignore", "settle",
 	}
@@ -60,9 +60,9 @@ func read(top section, dir string) *File {
 		Health:        top.need("health", "GET /healthz").plainRequest(),
 		Build:         top.get("build").command(beforeAnything),
 		StartTimeout:  top.get("start_timeout").duration(30*time.Second, time.Millisecond),
-		Env:           top.get("env").environment(),
 		Pprof:         top.get("pprof").pprofURL(),
 		Schema:        top.get("schema").schema(dir),
+		Migrate:       top.get("migrate").commands(),
 		Setup:         top.get("setup").commands(),
 		Services:      top.get("services").services(),
 		Instances:     instances,
@@ -84,6 +84,7 @@ func read(top section, dir string) *File {
 		Ignore:        each(top.get("ignore"), value.ignored),
 		Settle:        top.get("settle").duration(time.Second, 0),
 	}
+	t.Env, t.Unset = top.get("env").environment()
 	t.Parting = min(t.Grace, parting)
 	for _, pattern := range top.get("removed_on_exit").list() {
 		if _, err := filepath.Match(pattern.text(), ""); err != nil || pattern.text() == "" {
@@ -93,7 +94,7 @@ func read(top section, dir string) *File {
 	}
 
 	used := top.checkPlaceholders(t)
-	if t.Schema != "" || t.Write != nil || len(t.Requests) > 0 || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
+	if t.Schema != "" || len(t.Migrate) > 0 || t.Write != nil || len(t.Requests) > 0 || slices.ContainsFunc(databaseNames, func(name string) bool { return used[name] }) {
 		t.Database = target.OwnDatabase
 	}
 	if t.Write != nil && !t.Write.Mentions("${KEY}", t.Headers) {
@@ -191,8 +192,8 @@ func (v value) signal() syscall.Signal {
 	return unix.SignalNum("SIG" + name)
 }
 
-func (v value) environment() map[string]string {
-	env := map[string]string{}
+func (v value) environment() (env map[string]string, unset []string) {
+	env = map[string]string{}
 	for _, e := range v.entries("{NAME: value}") {
 		switch name := e.name(); {
 		case name == "" || strings.ContainsAny(name, "=: \x00"):
@@ -200,9 +201,13 @@ func (v value) environment() map[string]string {
 		case name == "TMPDIR":
 			e.key.fail("each process gets a TMPDIR of its own, which diaglab watches; remove this one")
 		}
-		env[e.name()] = e.value.template(e.value.text(), inProcess)
+		if e.value.present() || e.value.node.Value == "" {
+			env[e.name()] = e.value.template(e.value.text(), inProcess)
+		} else {
+			unset = append(unset, e.name())
+		}
 	}
-	return env
+	return env, unset
 }
 
 func (v value) vars() []target.Var {
@@ -236,7 +241,7 @@ func (v value) schema(dir string) string {
 		path = filepath.Join(dir, path)
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		v.fail("there is no file %q beside this one; name a file of SQL, or run migrations under setup", v.text())
+		v.fail("there is no file %q beside this one; name a file of SQL, or list commands under migrate", v.text())
 		return ""
 	}
 	sql, err := readText(path, maxSchemaBytes)

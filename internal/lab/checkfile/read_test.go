@@ -15,6 +15,7 @@ import (
 const realistic = minimal + `
 services: {redis: [redis-server, --port, "${PORT_REDIS}"]}
 env: {CACHE: "127.0.0.1:${PORT_REDIS}", METRICS: "${PORT_METRICS}"}
+setup: [[./seed]]
 stop_signal: sigquit
 health_timeout: 250ms
 instances: 1
@@ -26,6 +27,12 @@ stream:
 write: {request: "POST /orders/${KEY}", timeout: 9s}
 upstream: {responses: {GET /ticks: {stream: true}}}
 `
+
+func TestOnlyAWrittenNullUnsetsAVariable(t *testing.T) {
+	got := mustParse(t, minimal+"env:\n  PORT: null\n  EMPTY:\n  WORD: \"null\"\n").Target
+	expect(t, "env", got.Env, map[string]string{"EMPTY": "", "WORD": "null"})
+	expect(t, "unset", got.Unset, []string{"PORT"})
+}
 
 func mustParse(t *testing.T, text string) *File {
 	t.Helper()

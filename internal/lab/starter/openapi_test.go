@@ -49,7 +49,7 @@ func TestRequestsAreDraftedFromExamplesAndNothingIsFetched(t *testing.T) {
 		if diff := cmp.Diff(want, file.Requests, cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}
-		if file.Health.Path != "/api/v2/healthz" || result.Unfinished != 8 || strings.Contains(fmt.Sprint(file.Start, file.Build, file.Setup), "evil") {
+		if file.Health.Path != "/api/v2/healthz" || result.Unfinished != 8 || strings.Contains(fmt.Sprint(file.Start, file.Build, file.Migrate, file.Setup), "evil") {
 			t.Errorf("%+v\n%+v", result, file)
 		}
 		text, _ := os.ReadFile(result.File)

@@ -142,12 +142,12 @@ func (d *draft) addDatabase(f *folder, p *project) {
 	}
 	switch reaches := strings.Contains(fmt.Sprint(env), "${D"); {
 	case reaches && p.migrate != nil:
-		d.set("setup", "setup: ["+list(p.migrate)+"]")
+		d.set("migrate", "migrate: ["+list(p.migrate)+"]")
 	case reaches && f.has("schema.sql"):
 		d.set("schema", "schema: schema.sql")
 	// Migrations would otherwise run on whatever database the project's own settings name.
 	case p.migrate != nil:
-		d.set("setup", "# setup: ["+list(p.migrate)+"]")
-		d.note("It seems to read no database settings from its environment, so it would use its own database. Have it read DATABASE_URL, then remove the # from env and setup.")
+		d.set("migrate", "# migrate: ["+list(p.migrate)+"]")
+		d.note("It seems to read no database settings from its environment, so it would use its own database. Have it read DATABASE_URL, then remove the # from env and migrate.")
 	}
 }

@@ -15,7 +15,7 @@ health: GET /healthz
 # DATABASE_URL is a fresh database for each probe; UPSTREAM_URL is a stub dependency.
 # env: {APP_DB: "${DATABASE_URL}", APP_PRICES: "${UPSTREAM_URL}"}
 # schema: schema.sql
-# setup: [[./migrate, up], [./seed]]
+# migrate: [[./migrate, up], [./seed]]
 
 # Other servers that it needs, started afresh for each probe. Any PORT_NAME is a free port.
 # services: {redis: [redis-server, --port, "${PORT_REDIS}", --save, ""]}

@@ -52,7 +52,7 @@ func TestTheStarterAsWrittenNeedsNoDatabaseAndReplacesNothing(t *testing.T) {
 
 func TestAProjectIsRecognised(t *testing.T) {
 	const manage, main = "import django", "package main\nfunc main() {"
-	// Each is the build, the start, the setup, the health path and the names in env.
+	// Each is the build, the start, the migrations, the health path and the names in env.
 	for want, files := range map[string]map[string]string{
 		"[go build -o diaglab-app ./cmd/web] [./diaglab-app --addr 127.0.0.1:${PORT}] [] /v1/healthz [SHOP_DB SHOP_DB_DSN]": {
 			"go.mod": "", "package.json": "{}", "cmd/admin/main.go": main + `flag.Int("port"`, "db.go": `pgxpool.New(ctx, os.Getenv("SHOP_DB"))`, "x_test.go": `"/health"`,
@@ -77,7 +77,7 @@ func TestAProjectIsRecognised(t *testing.T) {
 		"[mvn -q -DskipTests package] [sh -c exec java -jar target/*.jar] [] / []": {"pom.xml": "<project><version>${revision}</version></project>"},
 	} {
 		_, file := written(t, folderOf(t, files), "")
-		if got := fmt.Sprintf("%v %v %v %s %v", file.Build, file.Start, file.Setup, file.Health.Path, slices.Sorted(maps.Keys(file.Env))); got != want {
+		if got := fmt.Sprintf("%v %v %v %s %v", file.Build, file.Start, file.Migrate, file.Health.Path, slices.Sorted(maps.Keys(file.Env))); got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
 		if needs := strings.Contains(fmt.Sprint(file.Env), "${D"); needs != (file.Database == target.OwnDatabase) {

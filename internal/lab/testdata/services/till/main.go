@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -31,9 +32,16 @@ func handle(mux *http.ServeMux, route string, do func(context.Context, *http.Req
 		if err == nil {
 			err = do(r.Context(), r)
 		}
-		if code, ok := err.(status); ok { //nolint:errorlint // nothing wraps it
+		switch code, refused := errors.AsType[status](err); {
+		case has("forms") && err == nil:
+			http.Redirect(w, r, fmt.Sprint("/receipts/", time.Now().UnixNano()), http.StatusSeeOther)
+		case has("forms"):
+			fmt.Fprint(w, "<form>Please try again.</form>")
+		case has("graphql") && err != nil:
+			fmt.Fprint(w, `{"data": null, "errors": [{"message": "failed"}]}`)
+		case refused:
 			http.Error(w, code.Error(), int(code))
-		} else if err != nil {
+		case err != nil:
 			log.Printf("%s: %v", r.URL, err)
 			if has("fatal") {
 				log.Fatal("giving up")

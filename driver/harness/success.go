@@ -1,0 +1,113 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
+)
+
+var (
+	signInPage = lazy.Regexp(`(?i)log[-_]?in|sign[-_]?in|authori[sz]e`)
+	// generated matches a segment of a path that may differ from one success to the next, as an id does.
+	generated = lazy.Regexp(`[^/]*(\d[^/]*|[^/]{20})`)
+	errorKey  = lazy.Regexp(`(?i)^(user_?)?error(s|_?code)?$`)
+)
+
+// errorDepth reaches the errors that a GraphQL mutation returns as part of its result.
+const errorDepth = 3
+
+// A form is what a reply has in common with those that mean the same.
+type form struct {
+	// redirect is where a submitted form sends the client on to, without what is generated.
+	redirect string
+	// errors has the places in a JSON body that speak of an error.
+	errors []string
+}
+
+// meaning reads a reply whose status may mislead. A request's first success shows what its successes look like.
+func (h *Harness) meaning(request Request, status int, r reply) evidence.Meaning {
+	if !request.isJudgedByForm() {
+		return ""
+	}
+	var now form
+	switch {
+	case status/100 == 2:
+		if now.errors = errorsIn(r.body); isGraphQLError(r.body) {
+			return evidence.Failure
+		}
+	case (status == http.StatusFound || status == http.StatusSeeOther) && request.Method != http.MethodGet:
+		if now.redirect = redirectOf(r.header); now.redirect == "" {
+			return ""
+		}
+	default:
+		return ""
+	}
+	if request.Role == evidence.RoleBefore {
+		return ""
+	}
+	h.record.mu.Lock()
+	defer h.record.mu.Unlock()
+	name := string(request.Role) + " " + request.Name
+	first, known := h.record.firstSuccess[name]
+	if !known {
+		first, h.record.firstSuccess[name] = now, now
+	}
+	alike := now.redirect == first.redirect && !slices.ContainsFunc(now.errors, func(place string) bool { return !slices.Contains(first.errors, place) })
+	switch {
+	case alike && now.redirect != "":
+		return evidence.Success
+	case !alike && now.redirect == "":
+		return evidence.Failure
+	}
+	return ""
+}
+
+func (r Request) isJudgedByForm() bool {
+	return r.Role == evidence.RoleRequest || r.Role == evidence.RoleWrite || r.Role == evidence.RoleBefore
+}
+
+// redirectOf is empty for one to a page for signing in, which is never a success.
+func redirectOf(header http.Header) string {
+	to, err := url.Parse(header.Get("Location"))
+	if err != nil || signInPage().MatchString(to.Path) {
+		return ""
+	}
+	return generated().ReplaceAllString(to.Path, "*") + "?" + strings.Join(slices.Sorted(maps.Keys(to.Query())), "&")
+}
+
+func isGraphQLError(body []byte) bool {
+	var response struct {
+		Data, Extensions json.RawMessage
+		Errors           []json.RawMessage
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(&response) == nil && len(response.Errors) > 0
+}
+
+func errorsIn(body []byte) (places []string) {
+	var visit func(path string, object []byte, depth int)
+	visit = func(path string, object []byte, depth int) {
+		var fields map[string]json.RawMessage
+		if depth > errorDepth || json.Unmarshal(object, &fields) != nil {
+			return
+		}
+		for key, raw := range fields {
+			value := strings.Join(strings.Fields(string(raw)), "")
+			empty := slices.Contains([]string{"null", "false", "0", `""`, "[]", "{}"}, value)
+			if errorKey().MatchString(key) && !empty || depth == 1 && (key == "ok" || key == "success") && value == "false" {
+				places = append(places, path+key)
+			}
+			visit(path+key+".", raw, depth+1)
+		}
+	}
+	visit("", body, 1)
+	return places
+}
