@@ -18,36 +18,61 @@ type alike struct {
 	cause   diagnosis.Cause
 	request string
 	flaws   []*promises.Flaw
+	// explained are those with a broader cause that go with them.
+	explained []*promises.Flaw
 }
 
 // groupFlaws has the rules narrow each flaw's cause.
 func groupFlaws(s *facts.Search, all []*rules.Rule) (groups []*alike) {
+	var narrowed, broad []*promises.Flaw
 	for _, o := range s.Outcomes {
 		if !o.Struck || len(o.References) == 0 {
 			continue
 		}
 		for _, flaw := range promises.Flaws(o) {
-			for _, rule := range all {
-				if rule.Narrows == nil {
-					continue
-				}
-				if because := rule.Narrows(flaw); because != "" {
-					flaw.Cause, flaw.Says = rule.Cause, flaw.Says+" "+because
-					break
-				}
+			if narrow(flaw, all); flaw.Symptom == promises.NoSerialOrder && flaw.Cause == promises.NotSerializable {
+				broad = append(broad, flaw)
+			} else {
+				narrowed = append(narrowed, flaw)
 			}
-			request := cmp.Or(flaw.Blamed, listedFirst(s, o))
-			i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
-			if i < 0 {
-				i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
-			}
-			groups[i].flaws = append(groups[i].flaws, flaw)
 		}
+	}
+	for _, flaw := range slices.Concat(narrowed, broad) {
+		request := cmp.Or(flaw.Blamed, listedFirst(s, flaw.Outcome))
+		if i := slices.IndexFunc(groups, func(g *alike) bool { return g.explains(flaw) }); i >= 0 {
+			groups[i].explained = append(groups[i].explained, flaw)
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
+		if i < 0 {
+			i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
+		}
+		groups[i].flaws = append(groups[i].flaws, flaw)
 	}
 	for _, g := range groups {
 		slices.SortStableFunc(g.flaws, func(a, b *promises.Flaw) int { return complexity(a) - complexity(b) })
 	}
 	return groups
+}
+
+func narrow(flaw *promises.Flaw, all []*rules.Rule) {
+	for _, rule := range all {
+		if rule.Narrows == nil {
+			continue
+		}
+		if because := rule.Narrows(flaw); because != "" {
+			flaw.Cause, flaw.Says = rule.Cause, flaw.Says+" "+because
+			return
+		}
+	}
+}
+
+// explains reports whether a race that no rule has narrowed is one of the group's: the same two requests go wrong in all the same places.
+func (g *alike) explains(broad *promises.Flaw) bool {
+	return broad.Cause == promises.NotSerializable && g.cause != broad.Cause && slices.ContainsFunc(g.flaws, func(f *promises.Flaw) bool {
+		samePair := f.Request == broad.Request && f.Other == broad.Other || f.Request == broad.Other && f.Other == broad.Request
+		return samePair && f.Symptom == broad.Symptom && !slices.ContainsFunc(f.Differences, func(place string) bool { return !slices.Contains(broad.Differences, place) })
+	})
 }
 
 // listedFirst is the request that a fault belongs to, unless a rule can tell better.
@@ -108,9 +133,9 @@ func (j *judgement) readTrials(all []*rules.Rule) {
 	for _, g := range groupFlaws(s, all) {
 		proof := g.proof()
 		if proof != nil {
-			j.fromTrials[proof.Promise] = append(j.fromTrials[proof.Promise], &promises.Breach{Finding: g.finding(proof)})
+			j.fromTrials[proof.Promise] = append(j.fromTrials[proof.Promise], &promises.Breach{Finding: g.finding(s, proof)})
 		}
-		for _, f := range g.flaws {
+		for _, f := range slices.Concat(g.flaws, g.explained) {
 			if causes[f.Outcome] = append(causes[f.Outcome], g.cause); proof == nil {
 				j.doubt = cmp.Or(j.doubt, facts.Doubtful("Run diaglab check --trial "+f.ID()+".", "A trial went wrong in place, and no fresh process has shown the same (%s).", f.Run.Describe()))
 			}
@@ -182,11 +207,17 @@ func coverage(s *facts.Search, missed int) string {
 	return text
 }
 
-func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
+func (g *alike) finding(s *facts.Search, proof *promises.Flaw) *diagnosis.Finding {
 	f := diagnosis.Found(g.cause, "%s %s", proof.Sentence(), proof.Says)
-	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
+	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)+len(g.explained)-1
 	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
-	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && leavesSomething(proof) {
+	var elsewhere []string
+	for _, other := range g.flaws {
+		elsewhere = append(elsewhere, slices.DeleteFunc(slices.Clone(other.Differences), func(place string) bool { return slices.Contains(proof.Differences, place) })...)
+	}
+	slices.Sort(elsewhere)
+	f.Hence(len(elsewhere) > 0, "Other trials also differ in %s.", strings.Join(slices.Compact(elsewhere), ", "))
+	if slices.Contains([]promises.Symptom{promises.PartStored, promises.WriteLost, promises.EffectMissing, promises.RetryStored}, proof.Symptom) && mayBeIgnored(s, proof) {
 		f.Ignore = proof.Differences
 	}
 	if at := cmp.Or(proof.At, proof.StruckPoint()); at != nil {
@@ -195,7 +226,12 @@ func (g *alike) finding(proof *promises.Flaw) *diagnosis.Finding {
 	return f.From(proof.Run).From(proof.References...).Not(proof.Rival.Cause, proof.Rival.Because, proof.Run)
 }
 
-// leavesSomething reports whether the request would still have work of its own with the flaw's differences ignored.
-func leavesSomething(f *promises.Flaw) bool {
-	return slices.ContainsFunc(f.Failure.Last, func(c evidence.Change) bool { return !slices.Contains(f.Differences, c.Table) })
+// mayBeIgnored reports whether every request would still have work of its own with the flaw's differences ignored.
+func mayBeIgnored(s *facts.Search, f *promises.Flaw) bool {
+	keepsSome := func(state evidence.State) bool {
+		return slices.ContainsFunc(state, func(c evidence.Change) bool { return !slices.Contains(f.Differences, c.Table) })
+	}
+	return keepsSome(f.Failure.Last) && !slices.ContainsFunc(s.Outcomes, func(o *facts.Outcome) bool {
+		return o.Failure != nil && len(o.Failure.Once) > 0 && !keepsSome(o.Failure.Once)
+	})
 }

@@ -37,6 +37,8 @@ type Change struct {
 	References map[string]int `json:"references,omitempty"`
 	// Writes counts the committed writes to the row.
 	Writes int `json:"writes,omitempty"`
+	// Size counts the parts of an effect's body, which tells a whole batch from a share of it.
+	Size int `json:"size,omitempty"`
 	// Keyed marks a row that holds the request's ${KEY}, and Claim one that does no more than reserve it.
 	Keyed bool `json:"keyed,omitempty"`
 	Claim bool `json:"claim,omitempty"`

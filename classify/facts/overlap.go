@@ -42,8 +42,28 @@ func (r references) compareOverlap(o *Outcome) {
 	}
 	v := &Overlap{Ending: ending(o.Trial, 0), Serial: []Ending{ending(inOrder.Trial, 0), ending(reversed.Trial, 1)}, Alone: [2]evidence.State{compared(first.Trial), compared(second.Trial)}}
 	sound := append(slices.Clone(v.Serial), Ending{[2]bool{true, false}, v.Alone[0]}, Ending{[2]bool{false, true}, v.Alone[1]}, Ending{})
-	v.Explained = slices.ContainsFunc(sound, func(e Ending) bool { return e.Succeeded == v.Succeeded && e.State.Same(v.State) })
+	v.Explained = slices.ContainsFunc(sound, func(e Ending) bool {
+		return e.Succeeded == v.Succeeded && (e.State.Same(v.State) || sharedOut(e.State, v.State))
+	})
 	o.Overlap = v
+}
+
+// sharedOut reports whether two states differ only in that one call of the first is several smaller ones in the second.
+// Two requests that share a batch of work each announce their own part of it.
+func sharedOut(whole, parts evidence.State) bool {
+	extra := parts.Without(whole)
+	if len(extra) == 0 || len(whole.Without(parts)) > 0 {
+		return false
+	}
+	largest := func(s evidence.State, route string) (size int) {
+		for _, c := range s {
+			if c.Table == route {
+				size = max(size, c.Size)
+			}
+		}
+		return size
+	}
+	return !slices.ContainsFunc(extra, func(c evidence.Change) bool { return largest(parts, c.Table) >= largest(whole, c.Table) })
 }
 
 // Nearest is the order whose ending is most like this one.
@@ -54,17 +74,36 @@ func (v *Overlap) Nearest() Ending {
 // Both reports whether both requests succeeded.
 func (e Ending) Both() bool { return e.Succeeded == [2]bool{true, true} }
 
-// Overwritten finds a row that both requests wrote, and that ended as one of them alone leaves it although no order ends so.
-func (v *Overlap) Overwritten() (evidence.Change, bool) {
-	for _, c := range v.State {
+// Overwritten finds a table with a row that both requests wrote, and that ended as one of them alone leaves it although no order ends so.
+func (o *Outcome) Overwritten() (table string, found bool) {
+	v := o.Overlap
+	if !v.Both() {
+		return "", false
+	}
+	alone := slices.Concat(v.Alone[:]...).Of(evidence.Changed)
+	for _, c := range v.State.Of(evidence.Changed) {
 		isIt := func(other evidence.Change) bool { return other.Signature() == c.Signature() }
-		alone := slices.ContainsFunc(slices.Concat(v.Alone[:]...), func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes })
 		inOrder := slices.ContainsFunc(v.Serial, func(e Ending) bool { return e.Both() && slices.ContainsFunc(e.State, isIt) })
-		if v.Both() && c.Operation == evidence.Changed && alone && !inOrder {
-			return c, true
+		if !inOrder && slices.ContainsFunc(alone, func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes }) {
+			return c.Table, true
 		}
 	}
-	return evidence.Change{}, false
+	// A request that saves every column puts back the starting values, which no state shows.
+	for _, c := range alone {
+		for name := range c.Columns {
+			lacks := func(e Ending) bool {
+				return !slices.ContainsFunc(e.State, func(other evidence.Change) bool { _, has := other.Columns[name]; return has && other.Row == c.Row })
+			}
+			if lacks(v.Ending) && !slices.ContainsFunc(v.Serial, lacks) && o.wrote(c.Table, false) && o.wrote(c.Table, true) {
+				return c.Table, true
+			}
+		}
+	}
+	return "", false
+}
+
+func (o *Outcome) wrote(table string, second bool) bool {
+	return slices.ContainsFunc(o.Points, func(p evidence.Point) bool { return p.Second == second && slices.Contains(p.Writes, table) })
 }
 
 // Disjoint reports whether both succeeded, and each did what it does alone to rows that the other left alone.
@@ -78,7 +117,7 @@ func (o *Outcome) AddedTwice() bool {
 	if o.Request != o.Other {
 		return false
 	}
-	_, overwritten := v.Overwritten()
+	_, overwritten := o.Overwritten()
 	return slices.ContainsFunc(v.State.Without(v.Nearest().State), func(c evidence.Change) bool {
 		count := func(s evidence.State) int {
 			return len(s.Where(func(other evidence.Change) bool { return other.Table == c.Table && other.Operation == evidence.Added }))

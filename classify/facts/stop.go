@@ -117,6 +117,11 @@ func (s *Stop) CutShort(request *evidence.Observation) bool {
 	return request.HTTP.Outcome != evidence.Replied || request.HTTP.Status >= 500 && (control == nil || control.HTTP.Status != request.HTTP.Status)
 }
 
+// CutByKill reports whether a request was cut short, and had lasted until SIGKILL.
+func (s *Stop) CutByKill(request *evidence.Observation) bool {
+	return s.Killed() && s.CutShort(request) && (s.Kill == nil || request.End >= s.Kill.At-UnderWay || request.HTTP.Outcome == evidence.GaveUp)
+}
+
 // Abandoned reports whether the service left while job one still waited. The
 // row may be there even so: a backend outlives the process that sent it a statement.
 func (s *Stop) Abandoned() bool {

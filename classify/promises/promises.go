@@ -139,7 +139,7 @@ func (t *Test) kept(format string, args ...any) *diagnosis.Finding {
 // seekStacks is Next for a breach whose cause stacks could narrow.
 func (t *Test) seekStacks() string {
 	if len(t.Observations.Of(evidence.KindStacks)) > 0 {
-		return "The stacks match no rule; read the cited dumps."
+		return "No rule narrows this cause; read the cited dumps."
 	}
 	return "Stacks would locate it: in Go, serve net/http/pprof on a port of its own and name it under pprof; " +
 		"otherwise take a thread dump with your runtime's tool while the symptom shows."

@@ -62,10 +62,9 @@ func lostWork(t *Test, s *facts.Stop, job, moment string) (b *Breach) {
 	case s.JobOne != nil && s.JobOne.HTTP.Accepted() && !facts.Stored(s.RowsOne):
 		lost("%s was accepted with %s before %s, and has no row.", job, s.JobOne.HTTP.Answer(), moment).From(s.JobOne, s.Waiting, s.RowsOne).
 			Hence(s.AfterRestart(s.JobOne) != nil, "A restart did not bring it back.")
-	case s.Killed() && (jobCut || s.CutShort(s.Slow)):
+	case jobCut && s.CutByKill(s.JobOne) || s.CutByKill(s.Slow):
 		t.broken(WorkKilled, AcceptedWorkLost, "SIGKILL cut a request short.").From(s.JobOne.If(jobCut), s.Slow.If(s.CutShort(s.Slow)))
-	case s.Killed():
-	case s.Abandoned():
+	case s.Abandoned() && !s.Killed():
 		lost("The service exited while %s still waited. Only an orphaned backend stored its row.", strings.ToLower(job)).From(s.JobOne, s.Exit, s.WaitingLater)
 	case jobCut:
 		lost("%s was under way at %s, and was cut short (%s).", job, moment, s.JobOne.HTTP.Answer()).From(s.Waiting, s.JobOne, s.RowsOne)

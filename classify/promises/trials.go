@@ -102,6 +102,9 @@ func (f *flaws) state() *Flaw {
 	rowsWhole := len(missing.Rows())+len(extra.Rows()) == 0
 	refused := f.Retry != nil && !v.Done && f.Retry.Last.Status != 429
 	clean := fmt.Sprintf("A clean run leaves %s.", f.References[0].Trial.State)
+	if len(extra) > 0 && missing.Shape() == extra.Shape() {
+		clean = "A clean run leaves other values."
+	}
 	switch {
 	case len(missing)+len(extra) == 0 && (!refused || f.Retry.Last.TurnedDown() && len(v.Once) > 0), len(v.Last) == 0 && !v.Done && !refused:
 		return nil
@@ -135,14 +138,22 @@ func (f *flaws) race(silent bool) {
 	case !v.Explained:
 		var orders []string
 		for _, o := range f.References {
-			orders = append(orders, o.Trial.Outcomes()[0])
+			t := o.Trial
+			orders = append(orders, fmt.Sprintf("%s and then %s get %s and %s", t.Request, t.SecondName(), t.Replies[0].Told(), t.Replies[1].Told()))
 		}
-		says := "One after the other they get " + strings.Join(slices.Compact(orders), ", or ") + "."
-		if v.Succeeded == v.Nearest().Succeeded && v.State.Shape() == v.Nearest().State.Shape() {
+		says, nearest := "In turn, "+strings.Join(orders, "; ")+".", v.Nearest()
+		extra, missing := v.State.Without(nearest.State), nearest.State.Without(v.State)
+		if len(extra) > 0 {
+			says += fmt.Sprintf(" Unlike the nearest order, this has %s.", extra)
+		}
+		if len(missing) > 0 {
+			says += fmt.Sprintf(" Only the nearest order has %s.", missing)
+		}
+		if v.Succeeded == nearest.Succeeded && extra.Shape() == missing.Shape() {
 			says = "One after the other they leave other values."
 		}
 		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "%s", says)
-		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, v.Nearest().State)
+		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, nearest.State)
 	}
 }
 

@@ -40,6 +40,10 @@ var drainNeverEnds = &Rule{
 		if dump := s.LastStacks; dump != nil {
 			tasks := dump.Stacks.Dump.Tasks
 			f.Showing(dump, tasks.Doing(stacks.Draining)).Showing(dump, tasks.With(stacks.Handler)).At(tasks.With(stacks.Handler))
+			// Node exits only once no timer is left.
+			if timers := tasks.Active().Doing(stacks.Sleeping); tasks.Runtime() == stacks.Node && len(tasks.With(stacks.Handler)) == 0 && len(timers) > 0 {
+				f.Showing(dump, timers).At(timers).Hence(true, "No request is open, and a timer keeps the process alive.")
+			}
 		}
 		return p.killed(f.Nor(AcceptedAfterStop, "job two was turned away, or else finished", s.JobTwo.If(!s.JobTwoLost()), s.RowsTwo.If(!s.JobTwoLost())).
 			Not(SignalNotForwarded, "the stop did begin: health no longer answers", s.LastHealth.If(!s.LastHealth.Succeeded())))

@@ -19,20 +19,20 @@ var lostUpdate = &Rule{
 		if f.Symptom != promises.NoSerialOrder {
 			return ""
 		}
-		row, found := f.Overlap.Overwritten()
+		table, found := f.Overwritten()
 		if !found {
 			return ""
 		}
 		// The later write is the one that was made from a stale read.
 		for i, p := range f.Points {
-			if slices.Contains(p.Writes, row.Table) {
+			if slices.Contains(p.Writes, table) {
 				if f.At, f.Blamed = &f.Points[i], f.Request; p.Second {
 					f.Blamed = f.Other
 				}
 			}
 		}
 		f.Rival = diagnosis.Rival{Cause: WriteSkew, Because: "both wrote the same row"}
-		return "Both wrote the same row of " + row.Table + ", and one write undid the other."
+		return "Both wrote the same row of " + table + ", and one write undid the other."
 	},
 	Absent: absentInTrials(evidence.Race, "no write undid another", under(evidence.Hold)),
 }

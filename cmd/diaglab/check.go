@@ -48,7 +48,8 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options := lab.CheckOptions{Out: outFolder(out), Progress: showStage, Search: search}
+			search.Warn = warnOnce()
+			options := lab.CheckOptions{Out: outFolder(out), Progress: stageShower(), Search: search}
 			for _, name := range probes {
 				p, ok := probe.Named(evidence.Probe(strings.ToLower(strings.TrimSpace(name))))
 				if !ok {

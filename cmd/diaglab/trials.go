@@ -2,12 +2,16 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/report/text"
 )
 
 const (
@@ -49,12 +53,35 @@ func (f *trialFlags) search(cmd *cobra.Command) (target.Search, error) {
 	return s, nil
 }
 
-// showStage shows a stage of a check, with a bar if it has trials.
-func showStage(stage string, done, total int) {
-	if total == 0 {
-		progress("%s", stage)
-		return
+// logEvery is how often a long check says how far it is, where there is no terminal for a bar.
+const logEvery = 30 * time.Second
+
+// stageShower shows each stage of a check, with a bar if it has trials.
+func stageShower() func(stage string, done, total int) {
+	var mu sync.Mutex
+	logged := time.Now()
+	return func(stage string, done, total int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if total > 0 {
+			filled := barWidth * done / total
+			stage = fmt.Sprintf("%s  %s%s  %s left", stage, strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), evidence.Plural(total-done, "trial"))
+		}
+		if progress("%s", stage); !text.IsTerminal(os.Stderr) && time.Since(logged) > logEvery {
+			logged = time.Now()
+			fmt.Fprintln(os.Stderr, stage)
+		}
 	}
-	filled := barWidth * done / total
-	progress("%s  %s%s  %s left", stage, strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), evidence.Plural(total-done, "trial"))
+}
+
+// warnOnce passes over a warning whose first line has been shown, since each probe may come upon the same.
+func warnOnce() func(string) {
+	shown := map[string]bool{}
+	return func(warning string) {
+		if first, _, _ := strings.Cut(warning, "\n"); !shown[first] {
+			shown[first] = true
+			progress("")
+			fmt.Fprintln(os.Stderr, "diaglab:", warning)
+		}
+	}
 }

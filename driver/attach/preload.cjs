@@ -86,6 +86,7 @@ let requests = 0;
 // Between two pauses it is on no stack, so its task lingers for a while.
 const BRIEF_MS = 1000;
 const LINGER_MS = 250;
+const LONGEST_HEARTBEAT_MS = 30_000;
 const now = performance.now.bind(performance);
 
 // pastHelper drops the frames of a function such as sleep, which only wraps a timeout in a promise.
@@ -117,9 +118,11 @@ function timeout(allSites, delay, isCleared) {
 
 function watchTimers() {
   const timers = require('timers');
-  wrap(timers, 'setInterval', (call, _, sites) => {
+  wrap(timers, 'setInterval', (call, [, period], sites) => {
     const timer = call();
-    add({ kind: 'interval', sites, ended: () => timer._destroyed });
+    // A heartbeat may clear itself once it has gone unanswered, which takes two turns.
+    const youngUntil = period > BRIEF_MS && period <= LONGEST_HEARTBEAT_MS ? now() + 2 * period + BRIEF_MS : 0;
+    add({ get kind() { return now() < youngUntil ? 'young interval' : 'interval'; }, sites, ended: () => timer._destroyed });
     return timer;
   });
   wrap(timers, 'setTimeout', (call, args, sites) => {

@@ -41,7 +41,7 @@ var sql = sync.OnceValue(func() patterns {
 	return patterns{
 		upkeep: regexp.MustCompile(`(?i)^(set|reset|show|discard|deallocate|listen|unlisten|close all)\b` +
 			`|^select (\?( as \S+)?|(\?|\$1) ?(::text)?::regtype::oid` +
-			`|((pg_catalog\.)?(version|current_schema|current_setting|set_config|pg_advisory_unlock_all)\([^()]*\)( as \w+)?(, ?)?)+)( \?)?$` +
+			`|((pg_catalog\.)?(version|current_schema|current_setting|set_config|pg_advisory_unlock_all)\([^()]*\)( as \w+)?(, ?)?)+)$` +
 			`|^(select|with)\b.*\b(from|join) (pg_catalog\.|information_schema\.|pg_(type|class|namespace|attribute|range|enum)\b)`),
 		begins:   regexp.MustCompile(`(?i)^(begin|start transaction)\b`),
 		control:  regexp.MustCompile(`(?i)^(commit|end|rollback|abort|savepoint|release)\b`),
@@ -80,7 +80,7 @@ func (p patterns) parse(masked string) (st statement) {
 	var parts []string
 	weightiest := failable
 	for part := range strings.SplitSeq(masked, ";") {
-		if part = strings.TrimSpace(strings.TrimLeft(part, "? ")); part == "" {
+		if part = strings.TrimSpace(part); part == "" {
 			continue
 		}
 		kind, name := p.kindOf(part), ""

@@ -11,7 +11,7 @@ func TestRead(t *testing.T) {
 		kind        statementKind
 	}{
 		{"-- ping", "", upkeep},
-		{"/* ping */ SELECT 1 -- pool", "SELECT ? ?", upkeep},
+		{"/* ping */ SELECT 1 -- pool", "SELECT ?", upkeep},
 		{"SELECT pg_advisory_unlock_all();\nCLOSE ALL;\nRESET ALL;", "SELECT pg_advisory_unlock_all(); CLOSE ?; RESET ALL", upkeep},
 		{"select current_setting('a'), id from items", "select current_setting(?), id from items", failable},
 		{"begin; set local role ann", "begin; set local role ann", begins},

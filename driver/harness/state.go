@@ -20,6 +20,15 @@ func (d *Database) MarkStart() (indirect []string) {
 	return indirect
 }
 
+// WatchNewTables takes in the tables that have been made or altered since, and names them.
+func (d *Database) WatchNewTables() (changed []string) {
+	_ = d.within(schemaTimeout, "watch the new tables", func(ctx context.Context) (err error) {
+		changed, err = d.undo.Watch(ctx)
+		return err
+	})
+	return changed
+}
+
 // State tells how the rows differ from the starting state. It is not whole if there were too many writes to tell.
 func (d *Database) State(keys []string, ignores func(table, column string) bool) (state evidence.State, whole bool) {
 	_ = d.do("read the changed rows", func(ctx context.Context) (err error) {

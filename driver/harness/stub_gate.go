@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,6 +20,8 @@ type Effect struct {
 	Headers map[string]string
 	// UUIDs are those anywhere in the call, among which a ${KEY} would be.
 	UUIDs []string
+	// Size counts the parts of its body, as commas divide them.
+	Size int
 }
 
 const maxFixedSegment = 24
@@ -33,7 +36,7 @@ var (
 func (s *Stub) answerThroughGate(w http.ResponseWriter, req *http.Request) {
 	h := s.harness
 	body, _ := io.ReadAll(io.LimitReader(req.Body, maxCallBytes))
-	effect := Effect{Route: req.Method + " " + s.withoutValues(req.URL.Path), Headers: keyHeaders(req.Header)}
+	effect := Effect{Route: req.Method + " " + s.withoutValues(req.URL.Path), Headers: keyHeaders(req.Header), Size: 1 + bytes.Count(body, []byte(","))}
 	effect.UUIDs = anyUUID().FindAllString(wholeCall(req, body), -1)
 	isEffect := req.Method != http.MethodGet && req.Method != http.MethodHead && !h.Target.Ignores(req.Method+" "+req.URL.Path, "")
 

@@ -2,17 +2,20 @@ package observe
 
 import "strings"
 
-// MaskLiterals replaces the strings, numbers and comments of a statement with "?", and its white space with single spaces.
+// MaskLiterals replaces the strings and numbers of a statement with "?", and its comments and white space with single spaces.
 // A literal may lack its end, since long statements are cut off.
 func MaskLiterals(sql string) string {
 	var b strings.Builder
 	b.Grow(len(sql))
 	for sql != "" {
 		rest, masked := afterToken(sql)
-		if masked {
-			b.WriteByte('?')
-		} else {
+		switch {
+		case !masked:
 			b.WriteString(sql[:len(sql)-len(rest)])
+		case sql[0] == '-' || sql[0] == '/':
+			b.WriteByte(' ')
+		default:
+			b.WriteByte('?')
 		}
 		sql = rest
 	}

@@ -21,7 +21,7 @@ func TestMaskLiterals(t *testing.T) {
 		"select * from t1 where a = 'it''s' and b = 4.5e3 and c = $12": "select * from t1 where a = ? and b = ? and c = $12",
 		`select E'a\'b', "col 2" from x`:                               `select ?, "col 2" from x`,
 		"select $$a'b$$, $q$ $$ $q$, 1":                                "select ?, ?, ?",
-		"/* user /* ann */ 's */ select -- mail\n 1":                   "? select ? ?",
+		"/* user /* ann */ 's */ select -- mail\n 1":                   "select ?",
 		"alter role r password 'cut off in the midd":                   "alter role r password ?",
 		"select $x$cut off":                                            "select ?",
 	} {

@@ -265,7 +265,7 @@ func (c *canceller) settledLate(level usage, final bool) usage {
 	// New tasks in the place of old ones may be work that is slow to end, and so may those that the level counts.
 	replaced := now.within(level) && now.tasks.Without(level.tasks).Count() > 1
 	if !c.refused && (final || replaced || c.proved(now)) {
-		return c.await(func(u usage) bool { return u.within(c.first) })
+		return c.outlastHeartbeats(c.first, c.await(func(u usage) bool { return u.within(c.first) }))
 	}
 	return now
 }

@@ -188,7 +188,7 @@ func (r *repeater) measure(served, i int) (done bool) {
 	done = last || i > 0 && r.calm >= evidence.CalmRequests && r.owed() <= 0
 	// New tasks in the place of old ones may be work that is slow to end.
 	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1) {
-		now = r.waitOut(r.warm, r.settle)
+		now = r.outlastHeartbeats(r.warm, r.waitOut(r.warm, r.settle))
 	}
 	r.keep(now)
 	return done

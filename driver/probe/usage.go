@@ -1,15 +1,23 @@
 package probe
 
 import (
+	"slices"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/node"
 )
 
 // roundQuiet is how long usage must not have fallen after a request whose end the service has noticed.
 const roundQuiet = 18 * time.Millisecond
+
+const (
+	// longestHeartbeats is a little more than the time for which the preload calls an interval young.
+	longestHeartbeats = 65 * time.Second
+	heartbeatRecheck  = 250 * time.Millisecond
+)
 
 // meter takes the samples by which a leak is judged.
 type meter struct {
@@ -135,6 +143,18 @@ func (m *meter) settled(level usage, quiet time.Duration, noticed func(usage) bo
 		return u.within(level) || time.Since(movedAt) >= quiet
 	})
 	m.deaf = m.deaf || !noticed(now)
+	return now
+}
+
+// outlastHeartbeats gives the timers that keep usage above a level the time to clear themselves.
+func (m *meter) outlastHeartbeats(level, now usage) usage {
+	beating := func() bool {
+		return !now.within(level) && slices.ContainsFunc(now.tasks.Without(level.tasks), func(g *stacks.Group) bool { return g.State == node.YoungInterval })
+	}
+	for began := time.Now(); m.Err() == nil && time.Since(began) < longestHeartbeats && beating(); {
+		m.Pause(heartbeatRecheck, nil)
+		now = m.sample()
+	}
 	return now
 }
 

@@ -215,6 +215,8 @@ type Search struct {
 	Progress func(done, total int)
 	// Refused, if set, is given the masked start of the reply to a request that fails a clean run. No bundle holds that.
 	Refused func(request, reply string)
+	// Warn, if set, is told at once of what the user may want to stop and mend. No bundle holds that either.
+	Warn func(string)
 	// Crashed, if set, is given the masked end of the output of an instance that ended unasked, under HidesValues.
 	Crashed func(output string)
 }

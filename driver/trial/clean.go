@@ -23,6 +23,7 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 	})
 	if !q.remembered && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
 		q.remembered = true
+		r.warn("%s is remembered by the process, so each of its trials costs a restart; switch off the service's cache if you can", q.Name)
 		r.restart(true)
 		return r.firstRun(q, warm, slow)
 	}

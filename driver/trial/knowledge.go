@@ -76,7 +76,7 @@ type point struct {
 	afterReply bool
 	// changes is set if it writes something that the state shows, or that work in the background goes on from.
 	changes bool
-	// callers are the service's own frames that wait for it, the innermost first.
+	// callers are the frames that wait for it, less those of drivers, the innermost first.
 	callers []stacks.Frame
 }
 

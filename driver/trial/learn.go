@@ -10,6 +10,7 @@ import (
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lazy"
@@ -17,8 +18,9 @@ import (
 
 var (
 	// keyHeader matches a header that names a write even if its value is the same in every run.
-	keyHeader = lazy.Regexp(`(?i)idempot|dedup|request-?id|reference`)
-	mayWrite  = lazy.Regexp(`(?i)^(insert|update|delete|merge)\b`)
+	keyHeader    = lazy.Regexp(`(?i)idempot|dedup|request-?id|reference`)
+	mayWrite     = lazy.Regexp(`(?i)^(insert|update|delete|merge)\b`)
+	definesTable = lazy.Regexp(`(?i)\b(create|alter) (unlogged )?table\b`)
 )
 
 // maxWrites leaves room in a state for two requests, each done twice.
@@ -90,38 +92,65 @@ func (r *replica) learn() {
 
 // warmUp has each instance prepare its statements and fill its caches.
 func (r *replica) warmUp(q *request) (state evidence.State) {
-	for side := range r.instances {
-		if side > 0 {
-			r.forget()
-		}
-		r.watch(nil)
-		p := r.ask(q, r.newKey(), side, r.Target.StartTimeout)
-		// A cold service may run into its own timeouts.
-		for try := 1; try < coldTries && p.Status() >= http.StatusInternalServerError; try++ {
-			r.settle(wait{expected: always, bound: blink})
-			r.cleanUp()
-			p = r.ask(q, r.newKey(), side, r.Target.StartTimeout)
-		}
-		reply := p.Await(0)
-		if side > 0 {
-			continue
-		}
-		if r.bet != nil {
-			r.bet.known[q] = map[string]bool{}
-			for _, p := range r.Gate.Points() {
-				r.bet.known[q][p.Key] = true
-			}
-		}
-		q.Reply, r.cold = *reply.HTTP, max(r.cold, harness.Duration(reply.Took()))
-		if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
-			refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
-		}
-		state = r.settle(wait{expected: always, bound: blink})
-		if _, whole := r.state(); !whole || writesIn(state) > maxWrites {
-			q.Unfit = fmt.Sprintf("writes rows more than %d times", maxWrites)
+	p, state := r.warm(q, 0)
+	if r.changedTables() != nil {
+		// Tables cannot be put back, so every copy is to start with what the request leaves.
+		r.DB.Adopt()
+		r.Target.Before = append(slices.Clip(r.Target.Before), target.Before{Request: q.Named.Request})
+		p, state = r.warm(q, 0)
+		if tables := r.changedTables(); tables != nil {
+			r.DB.Adopt()
+			q.Unfit = "makes or alters a table each time, such as " + tables[0]
 		}
 	}
+	if r.bet != nil {
+		r.bet.known[q] = map[string]bool{}
+		for _, p := range r.Gate.Points() {
+			r.bet.known[q][p.Key] = true
+		}
+	}
+	reply := p.Await(0)
+	q.Reply, r.cold = *reply.HTTP, max(r.cold, harness.Duration(reply.Took()))
+	if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
+		refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
+		if q.Reply.Status >= http.StatusInternalServerError {
+			r.warn("%s got %d on a clean run%s", q.Name, q.Reply.Status, r.instances[0].OutputEnd())
+		}
+	}
+	if _, whole := r.state(); !whole || writesIn(state) > maxWrites {
+		q.Unfit = fmt.Sprintf("writes rows more than %d times", maxWrites)
+	}
+	for side := 1; side < len(r.instances); side++ {
+		r.forget()
+		r.warm(q, side)
+	}
 	return state
+}
+
+// warm allows for a cold service that runs into its own timeouts.
+func (r *replica) warm(q *request, side int) (p *harness.Pending, state evidence.State) {
+	r.watch(nil)
+	for try := 1; ; try++ {
+		p = r.ask(q, r.newKey(), side, r.Target.StartTimeout)
+		if state = r.settle(wait{expected: always, bound: blink}); p.Status() < http.StatusInternalServerError || try == coldTries {
+			return p, state
+		}
+		r.cleanUp()
+	}
+}
+
+// changedTables names those that the latest run has made or altered.
+func (r *replica) changedTables() []string {
+	if !slices.ContainsFunc(r.Gate.Points(), func(p gate.Point) bool { return definesTable().MatchString(p.Text) }) {
+		return nil
+	}
+	return r.DB.WatchNewTables()
+}
+
+func (r *replica) warn(format string, args ...any) {
+	if warn := r.Target.Search.Warn; warn != nil && r.Err() == nil {
+		warn(fmt.Sprintf(format, args...))
+	}
 }
 
 // cleanUp puts back the starting state after a run that may have left the service in any condition.

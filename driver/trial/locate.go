@@ -40,7 +40,7 @@ func (r *replica) callersOf(p *gate.Point) (callers []stacks.Frame) {
 	if o == nil || o.Stacks == nil {
 		return nil
 	}
-	waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return g.Depth() > 0 })
+	waiting := o.Stacks.Dump.Tasks.Doing(activity).Where(func(g *stacks.Group) bool { return !g.Site().Library() })
 	if len(waiting) > 1 {
 		waiting = waiting.With(stacks.Handler)
 	}
@@ -48,30 +48,35 @@ func (r *replica) callersOf(p *gate.Point) (callers []stacks.Frame) {
 		return nil
 	}
 	for _, f := range waiting[0].Frames {
-		if f.Own() {
+		if !f.Library() {
 			callers = append(callers, *f)
 		}
 	}
 	return callers
 }
 
-// choosePlaces gives each point the innermost line that is its alone. A line that different statements pass through is a helper's.
+// choosePlaces gives each point the innermost line that is its alone. A line that different statements pass through is a helper's,
+// and one that those of all requests do only launches the service. With no other line of its own, the service is an installed package.
 func (k *knowledge) choosePlaces() {
-	keys := map[stacks.Frame]map[string]bool{}
+	keys, all, requests := map[stacks.Frame]map[string]bool{}, map[string]bool{}, map[*request]bool{}
 	for _, q := range k.requests {
 		for _, p := range q.points {
 			for _, f := range p.callers {
 				if keys[f] == nil {
 					keys[f] = map[string]bool{}
 				}
-				keys[f][p.Text] = true
+				keys[f][p.Text], all[p.Text], requests[q] = true, true, true
 			}
 		}
 	}
 	for _, q := range k.requests {
 		for i, p := range q.points {
-			if len(p.callers) > 0 {
-				q.points[i].Where = &p.callers[max(slices.IndexFunc(p.callers, func(f stacks.Frame) bool { return len(keys[f]) == 1 }), 0)]
+			callers := slices.DeleteFunc(slices.Clone(p.callers), func(f stacks.Frame) bool { return !f.Own() })
+			if !slices.ContainsFunc(callers, func(f stacks.Frame) bool { return len(requests) == 1 || len(all) == 1 || len(keys[f]) < len(all) }) {
+				callers = p.callers
+			}
+			if len(callers) > 0 {
+				q.points[i].Where = &callers[max(slices.IndexFunc(callers, func(f stacks.Frame) bool { return len(keys[f]) == 1 }), 0)]
 			}
 		}
 	}

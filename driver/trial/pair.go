@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/internal/lazy"
 )
 
 // A pair is two requests. The first always goes to the first instance, whichever is held.
@@ -48,13 +49,13 @@ func (r *replica) disturbs(writer, other *request) bool {
 	})
 }
 
-func (p pair) scripts() []evidence.Script {
+func (r *replica) scripts(p pair) []evidence.Script {
 	var scripts []evidence.Script
 	for _, first := range p.orders() {
 		q := p.requests[first]
 		for _, i := range q.tried() {
 			// To be held before a BEGIN is to be held before the statement after it.
-			if !q.points[i].Begins {
+			if !q.points[i].Begins && !r.followsIdleRead(q, i) {
 				scripts = append(scripts, p.script(first, evidence.Hold, i+1))
 			}
 		}
@@ -63,6 +64,34 @@ func (p pair) scripts() []evidence.Script {
 		scripts = append(scripts, p.script(0, evidence.BothRead, 0))
 	}
 	return scripts
+}
+
+// plainRead matches a query of tables, and takesLock one that locks, or calls a function that may do anything.
+var (
+	plainRead = lazy.Regexp(`(?i)^select\b.*\bfrom\b`)
+	takesLock = lazy.Regexp(`(?i)\bfor (no key |key )?(update|share)\b|lock\w*\(|nextval\(|;| \.\.\.$`)
+	// writtenTable ends in the table of a write, which in a clean run may have found no row to change.
+	writtenTable = lazy.Regexp(`(?i)\b(into|update|delete from) (only )?[^\s(]+`)
+)
+
+// followsIdleRead reports whether the point before one reads nothing that a request changes. To be held after
+// such a read is to be held before it. That is known only where two instances share nothing but the database and the stub.
+func (r *replica) followsIdleRead(q *request, i int) bool {
+	if i == 0 || len(r.instances) == 1 || len(r.Target.Services) > 0 {
+		return false
+	}
+	// The first statement of a transaction may fix its snapshot.
+	read := q.points[i-1]
+	if i > 1 && q.points[i-2].Begins || !slices.Contains(q.tried(), i-1) || read.afterReply != q.points[i].afterReply {
+		return false
+	}
+	reads := func(name string) bool { return mentions(read.Text, name) }
+	changes := func(p point) bool {
+		return slices.ContainsFunc(p.Writes, reads) || slices.ContainsFunc(writtenTable().FindAllString(p.Text, -1), reads)
+	}
+	// In a race a request may take a branch that no clean run does, so the writes of all requests count.
+	return plainRead().MatchString(read.Text) && !takesLock().MatchString(read.Text) && !slices.ContainsFunc(r.indirect, reads) &&
+		!slices.ContainsFunc(r.requests, func(writer *request) bool { return slices.ContainsFunc(writer.points, changes) })
 }
 
 // firstWrite is the index of the first point that changes the state, or -1.

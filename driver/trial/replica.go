@@ -185,7 +185,7 @@ func (r *replica) state() (state evidence.State, whole bool) {
 			}
 		}
 		if counts {
-			state = append(state, evidence.Change{Table: effect.Route, Operation: evidence.Called})
+			state = append(state, evidence.Change{Table: effect.Route, Operation: evidence.Called, Size: effect.Size})
 		}
 	}
 	return state, whole

@@ -68,7 +68,7 @@ func (s *search) orders() (batches []batch) {
 		if i >= maxPairs {
 			p.requests[0].pairsLeftOut++
 		} else if s.inShard(i) {
-			batches = append(batches, p.scripts())
+			batches = append(batches, s.first.scripts(p))
 		}
 	}
 	return batches

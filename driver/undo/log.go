@@ -48,19 +48,16 @@ const watch = `
 type Log struct {
 	conn   *pgx.Conn
 	name   string
+	whole  bool
 	tables map[string]*table
 }
 
 // Install makes the present rows the starting state. It takes over the settings of conn, which
 // must lead to a database that diaglab made or, unless whole is set, to a schema that it made.
 func Install(ctx context.Context, conn *pgx.Conn, whole bool) (*Log, error) {
-	tables, err := listTables(ctx, conn, whole)
-	if err != nil {
-		return nil, err
-	}
 	// In a schema of its own the log is safe from a service that drops the tables that it does not know.
 	// A schema with the name of the role would come first in the search path.
-	l, script := &Log{conn: conn, name: "diaglab_undo.log", tables: map[string]*table{}}, "create schema diaglab_undo;"
+	l, script := &Log{conn: conn, name: "diaglab_undo.log", whole: whole, tables: map[string]*table{}}, "create schema diaglab_undo;"
 	if !whole {
 		if err := conn.QueryRow(ctx, "select format('%I.diaglab_undo', current_schema())").Scan(&l.name); err != nil {
 			return nil, err
@@ -68,17 +65,38 @@ func Install(ctx context.Context, conn *pgx.Conn, whole bool) (*Log, error) {
 		script = ""
 	}
 	script += "set " + strings.Join(textForm, "; set ") + ";" + fmt.Sprintf(install, l.name, strings.Join(textForm, " set "))
+	if _, err := conn.Exec(ctx, script); err != nil {
+		return nil, err
+	}
+	_, err := l.Watch(ctx)
+	return l, err
+}
+
+// Watch takes in the tables that have been made or altered, and names them. The log may then no longer fit them, so call Adopt.
+func (l *Log) Watch(ctx context.Context) (changed []string, err error) {
+	tables, err := listTables(ctx, l.conn, l.whole)
+	if err != nil {
+		return nil, err
+	}
+	var script strings.Builder
+	triggers := false
 	for _, t := range tables {
-		l.tables[t.Name] = t
-		script += fmt.Sprintf(watch, t.Quoted, l.name, t.Literal)
+		was := l.tables[t.Name]
+		if t.Quoted == l.name || was != nil && slices.Equal(was.Columns, t.Columns) {
+			continue
+		}
+		if l.tables[t.Name], changed = t, append(changed, t.Name); was == nil {
+			fmt.Fprintf(&script, watch, t.Quoted, l.name, t.Literal)
+			triggers = triggers || t.Triggers
+		}
 	}
 	// As a replica, the session runs neither triggers nor the checks of foreign keys.
-	if _, err := conn.Exec(ctx, "set session_replication_role = replica"); err != nil && slices.ContainsFunc(tables, func(t *table) bool { return t.Triggers }) {
+	if _, err := l.conn.Exec(ctx, "set session_replication_role = replica"); err != nil && triggers {
 		return nil, fmt.Errorf("%w; to put back tables with foreign keys, triggers or rules, use a superuser, "+
 			"a role with SET on that parameter, or the private cluster", err)
 	}
-	_, err = conn.Exec(ctx, script)
-	return l, err
+	_, err = l.conn.Exec(ctx, script.String())
+	return changed, err
 }
 
 // An entry is a row that was written (1) or removed (-1).

@@ -41,7 +41,7 @@ func TestCheck(t *testing.T) {
 		"pairs": services.reportsBothOfTwoFaults, "promises": services.findsBrokenPromises, "designs": services.passesSoundDesigns,
 		"accept-one": services.acceptsOneOfTwoFaults,
 		"trials":     services.findsBugsInTrials, "one-trial": services.runsOneTrial, "shards": services.sharesOutTheTrials,
-		"unfit": services.namesWhatItCannotTry, "values": services.keepsRowsOutOfBundles, "migrate": services.migratesOnce,
+		"unfit": services.namesWhatItCannotTry, "values": services.keepsRowsOutOfBundles, "migrate": services.migratesOnce, "holds": services.holdsOnlyWhereItMatters,
 		"last-stacks": services.findsTheSameWithoutPprof, "quit": services.quitsWithoutATrace,
 		"shop": checksTheShop, "lists": services.runsAProbeForEachRequest,
 		"repeat-leaks": services.findsLeaksPerRequest, "repeat-sound": services.passesSoundRepeats, "repeat-words": services.tellsOfEachRepeatedRequest,

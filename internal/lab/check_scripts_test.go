@@ -2,9 +2,11 @@ package lab_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/diaglab/diaglab/classify/promises"
 	"github.com/diaglab/diaglab/classify/rules"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/testneed"
 )
@@ -17,6 +19,9 @@ func TestCheckSaysWhereInNodeAndPython(t *testing.T) {
 		{"http", "interval-kept", evidence.Cancel, promises.LeakAfterDisconnect, "events", nil},
 		{"http", "polls-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "poll", nil},
 		{"http", "loops-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "follow", nil},
+		{"http", "pings-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "ping", nil},
+		{"http", "sound-pings", evidence.Cancel, healthy, "", nil},
+		{"http", "drops-and-lingers", evidence.Stop, rules.AcceptedWorkLost + ", " + rules.DrainNeverEnds, "", func(t *target.Target) { t.Grace, t.Stream = time.Second, nil }},
 		{"http", "sound", evidence.Starve, healthy, "", nil},
 		{"http", "sound", evidence.Cancel, healthy, "", nil},
 		{"asgi", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "report", nil},

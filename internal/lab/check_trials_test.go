@@ -90,6 +90,9 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"blind-retry", "toggle", sweep, "ambiguous-commit-retried in toggle", ""},
 		{"forms", "order review", sweep, "", ""}, {"forms", "order review", race, "", ""}, {"forms,write-back", "restock", race, "lost-update in restock", ""},
 		{"graphql", "order review", sweep, "", ""}, {"graphql", "order review", race, "", ""}, {"graphql,any-order", "send return", race, "database-deadlock in send", ""},
+		{"saves-all", "recount restock", race, "lost-update in recount", "main.recount"},
+		{"shared-batch", "announce", race, "", ""}, {"whole-batch", "announce", race, "not-serializable in announce", ""},
+		{"late-table", "journal", sweep, "partial-write in journal", "main.journal"},
 		{"voids", "hold", sweep, "", ""},
 		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},
 		{"breaker", "payout", sweep, "", ""},
@@ -148,6 +151,22 @@ func (s testServices) runsOneTrial(t *testing.T) {
 	for _, id := range []string{"order/fail/99", "order/hang/1", "nothing/fail/1", "order+order/hold/99"} {
 		if _, err := shared.Check(t.Context(), s.till(t, "none", "order"), lab.CheckOptions{Search: only(id)}); err == nil || !strings.Contains(err.Error(), "there is no trial "+id) {
 			t.Errorf("%s: got %v", id, err)
+		}
+	}
+}
+
+func (s testServices) holdsOnlyWhereItMatters(t *testing.T) {
+	for instances, want := range map[int]string{1: "[1 2 3 4 5 6]", 2: "[1 2 6]"} {
+		file := s.till(t, "saves-all", "recount", "restock")
+		file.Target.Instances = instances
+		var held []int
+		for _, trial := range search(t, file, target.Search{}, evidence.Race).Probes[0].Diagnosis.Trials {
+			if trial.Script.Request == "recount" && trial.Script.Fault == evidence.Hold {
+				held = append(held, trial.Script.Point)
+			}
+		}
+		if slices.Sort(held); fmt.Sprint(held) != want {
+			t.Errorf("on %d instances it was held before the points %v, want %s", instances, held, want)
 		}
 	}
 }

@@ -99,6 +99,9 @@ var marks = scan.Marks{
 	scan.Mark(stacks.Handler | stacks.InRequest): {"node:_http_server:parserOnIncoming", "node:internal/http2/compat:onServerStream", "node_modules/express/", "node_modules/router/"},
 }
 
+// YoungInterval is the state of one that may be a heartbeat, and has not yet had the turns to find that its client has left.
+const YoungInterval = "young interval"
+
 // describe goes by the kind of task. The frames of a timer or a handle are those that created it.
 func describe(g *stacks.Group, marksOf func(string) scan.Mark) {
 	switch g.State {
@@ -117,7 +120,7 @@ func describe(g *stacks.Group, marksOf func(string) scan.Mark) {
 		// What a request awaits has no stack.
 		g.Activity, g.Traits = stacks.Unknown, stacks.Handler|stacks.InRequest
 		g.CreatedBy = stacks.Frame{Func: "http.Server", File: "node:http", Origin: stacks.Library, Runtime: stacks.Node}
-	case "interval", "repeating timeout", "brief timeout":
+	case "interval", YoungInterval, "repeating timeout", "brief timeout":
 		if g.Activity = stacks.Sleeping; g.Site().Library() {
 			g.Activity = stacks.Housekeeping
 		}

@@ -123,7 +123,7 @@ func completeFrame(f *stacks.Frame) {
 	switch f.File = file; {
 	case strings.HasPrefix(file, "<") && file != "<stdin>", isNative(file), among(plumbing):
 		f.Origin = stacks.Internal
-	case installed == stacks.Library, among(drivers), installed == 0 && among(standard):
+	case installed == stacks.Library, among(drivers), strings.HasPrefix(file, "django/db/"), installed == 0 && among(standard):
 		f.Origin = stacks.Library
 	case installed == stacks.Dependency, among(frameworks), strings.Contains(file, "bin/") && !strings.HasSuffix(file, ".py"):
 		f.Origin = stacks.Dependency

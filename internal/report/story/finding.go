@@ -52,7 +52,7 @@ func (f Finding) Also() string {
 	if f.Others == 0 {
 		return ""
 	}
-	return evidence.Plural(f.Others, "other trial") + " showed the same."
+	return evidence.Plural(f.Others, "other trial") + " went wrong in this way."
 }
 
 var plainInYAML = regexp.MustCompile(`^[A-Za-z_][\w./ -]*\w$`)

@@ -70,13 +70,16 @@ func telling(t *evidence.Trial, second bool, most int) []int {
 		case p.Struck:
 			rank[i] = -1
 		case t.Befell(p) != "":
-		case p.Durable || len(p.Writes) > 0:
+		case p.Durable:
+			rank[i] = 1
+		case len(p.Writes) > 0:
 			rank[i] = min(distance, 3)
 		default:
 			rank[i] = distance
 		}
 	}
-	slices.SortStableFunc(lane, func(a, b int) int { return cmp.Compare(rank[a], rank[b]) })
+	// Of two alike the later counts, since a request's first writes are often bookkeeping.
+	slices.SortFunc(lane, func(a, b int) int { return cmp.Or(rank[a]-rank[b], b-a) })
 	return lane[:min(len(lane), most)]
 }
 

@@ -27,7 +27,14 @@ async function follow(res) {
   }
 }
 
+// As the usual heartbeat of a WebSocket does, it ends at the second turn that goes unanswered.
+function ping(res) {
+  let missed = 0
+  const timer = setInterval(() => res.destroyed && BUG !== 'pings-for-ever' && ++missed === 2 && clearInterval(timer), 1500)
+}
+
 function events(res) {
+  if (BUG.includes('pings')) ping(res)
   const heartbeat = setInterval(() => res.write(': alive\n\n'), 1000)
   if (BUG !== 'interval-kept') res.on('close', () => clearInterval(heartbeat))
   // Timeouts that are never cleared end by themselves.
@@ -38,4 +45,9 @@ function events(res) {
 }
 
 const routes = { '/report': report, '/events': events, '/health': (res) => res.end('ok') }
-http.createServer((req, res) => routes[req.url](res)).listen(PORT, '127.0.0.1')
+const server = http.createServer((req, res) => routes[req.url](res)).listen(PORT, '127.0.0.1')
+
+if (BUG === 'drops-and-lingers') {
+  setInterval(() => {}, 1000)
+  process.on('SIGTERM', () => server.close().closeAllConnections())
+}

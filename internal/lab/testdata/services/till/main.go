@@ -140,6 +140,9 @@ func main() {
 	handle(mux, "POST /toggle", toggle)
 	handle(mux, "POST /export", export)
 	handle(mux, "POST /notify", notify)
+	handle(mux, "POST /recount", recount)
+	handle(mux, "POST /announce", announce)
+	handle(mux, "POST /journal", journal)
 	go http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), nil)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mux))
 }
