@@ -88,6 +88,10 @@ func complexity(f *promises.Flaw) int {
 			n += 1 << weight
 		}
 	}
+	// A lost effect is at its worst where the client is told that all is well.
+	if f.Symptom == promises.EffectMissing && !f.Failure.Acknowledged {
+		n += 2 * len(evidence.SweepFaults)
+	}
 	// One that has already been given its time is the likeliest to be confirmed.
 	if f.Run.Step != evidence.StepFresh {
 		n += 100
@@ -196,6 +200,9 @@ func coverage(s *facts.Search, missed int) string {
 	if missed > 0 {
 		text += fmt.Sprintf(" In %d the point never came.", missed)
 	}
+	if failed := s.Where(failsInOverlap); len(failed) > 0 {
+		text += fmt.Sprintf(" In %d, such as %s, a request got a 5xx and stored nothing, which counts as a refusal.", len(failed), failed.First().Trial.ID())
+	}
 	for _, o := range s.Plans {
 		if left := o.Plan.LeftOut; len(left) > 0 {
 			text += fmt.Sprintf(" Left out of %s: %s.", o.Plan.Request, strings.Join(left, "; "))
@@ -205,6 +212,10 @@ func coverage(s *facts.Search, missed int) string {
 		text += " Taken for bookkeeping: " + strings.Join(ignored, ", ") + "."
 	}
 	return text
+}
+
+func failsInOverlap(o *facts.Outcome) bool {
+	return o.Overlap != nil && len(promises.Flaws(o)) == 0 && slices.ContainsFunc(o.Replies, func(e evidence.Exchange) bool { return e.Status >= 500 })
 }
 
 func (g *alike) finding(s *facts.Search, proof *promises.Flaw) *diagnosis.Finding {

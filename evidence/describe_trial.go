@@ -2,19 +2,31 @@ package evidence
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // shownText is how much of a statement a sentence quotes.
 const shownText = 72
 
+// Short is the point's text without a long list of columns, which would hide a query's table.
+func (p Point) Short() string {
+	if at := selectedColumns().FindStringSubmatchIndex(p.Text); at != nil && at[3]-at[2] > shownText/3 {
+		return p.Text[:at[2]] + "…" + p.Text[at[3]:]
+	}
+	return p.Text
+}
+
+var selectedColumns = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^select ([^()]*?) from `) })
+
 // Quoted is the start of the point's text.
 func (p Point) Quoted() string {
-	if runes := []rune(p.Text); len(runes) > shownText {
+	if runes := []rune(p.Short()); len(runes) > shownText {
 		return `"` + string(runes[:shownText-1]) + `…"`
 	}
-	return `"` + p.Text + `"`
+	return `"` + p.Short() + `"`
 }
 
 // StruckPoint is where the fault was injected. It is nil for a trial without one.

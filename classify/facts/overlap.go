@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -45,6 +47,10 @@ func (r references) compareOverlap(o *Outcome) {
 	v.Explained = slices.ContainsFunc(sound, func(e Ending) bool {
 		return e.Succeeded == v.Succeeded && (e.State.Same(v.State) || sharedOut(e.State, v.State))
 	})
+	// Two requests that remove one thing may both say that they did, as long as nothing else comes of it.
+	if again := inOrder.Trial.Replies[1].Status; o.Request == o.Other && (again == http.StatusNotFound || again == http.StatusGone) {
+		v.Explained = v.Explained || both && v.State.Same(v.Serial[0].State)
+	}
 	o.Overlap = v
 }
 
@@ -84,7 +90,10 @@ func (o *Outcome) Overwritten() (table string, found bool) {
 	for _, c := range v.State.Of(evidence.Changed) {
 		isIt := func(other evidence.Change) bool { return other.Signature() == c.Signature() }
 		inOrder := slices.ContainsFunc(v.Serial, func(e Ending) bool { return e.Both() && slices.ContainsFunc(e.State, isIt) })
-		if !inOrder && slices.ContainsFunc(alone, func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes }) {
+		// Both may well set a flag or a reference alike, and go wrong elsewhere.
+		wrong := Differences(v.State, v.Nearest().State)
+		matters := len(c.Amounts) > 0 || len(wrong) == 0 || slices.ContainsFunc(wrong, func(place string) bool { return strings.HasPrefix(place, c.Table+".") })
+		if matters && !inOrder && slices.ContainsFunc(alone, func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes }) {
 			return c.Table, true
 		}
 	}
@@ -122,6 +131,6 @@ func (o *Outcome) AddedTwice() bool {
 		count := func(s evidence.State) int {
 			return len(s.Where(func(other evidence.Change) bool { return other.Table == c.Table && other.Operation == evidence.Added }))
 		}
-		return count(v.State) > count(v.Nearest().State) && (o.SameKey || !c.Keyed && !overwritten && len(v.State.Of(evidence.Changed)) == 0)
+		return count(v.State) > count(v.Nearest().State) && (o.SameKey || !c.Keyed && !overwritten && (len(v.State.Of(evidence.Changed)) == 0 || !v.Serial[0].Both()))
 	})
 }

@@ -11,7 +11,7 @@ const SecretInLog = promises.SecretInLog
 var secretInLog = &Rule{
 	Cause:    SecretInLog,
 	Doc:      "A secret is written to the output.",
-	Repair:   "Log a list of chosen fields, never the whole configuration, and rotate the secret.",
+	Repair:   "Log a list of chosen fields, never the whole configuration or a query's parameters, and rotate the secret.",
 	Explains: symptoms(promises.SecretPrinted),
 	Prove: func(p *Pass) *Finding {
 		f := p.narrow()

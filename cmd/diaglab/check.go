@@ -60,7 +60,13 @@ func checkCommand() *cobra.Command {
 			if err := xml.begin(); err != nil {
 				return err
 			}
-			result := &record.Check{}
+			result, printer := &record.Check{}, text.New(cmd.OutOrStdout())
+			options.Ended = func(sofar *record.Check) {
+				sofar.Probes[len(sofar.Probes)-1].Command = text.Command(append([]string{"diaglab", "check"}, args...)...)
+				if progress(""); !asJSON(cmd) {
+					printer.Probes(sofar)
+				}
+			}
 			file, err := checkfile.Load(path)
 			if err == nil {
 				err = database.withLab(func(l *lab.Lab) (err error) {
@@ -69,13 +75,10 @@ func checkCommand() *cobra.Command {
 				})
 			}
 			progress("")
-			for _, run := range result.Probes {
-				run.Command = text.Command(append([]string{"diaglab", "check"}, args...)...)
-			}
 			if err := cmp.Or(keptIn(err, result.Probes...), xml.end(cmd, result.Probes, result.Skipped, err)); err != nil {
 				return err
 			}
-			return cmp.Or(show(cmd, result, func(p *text.Printer) { p.Check(result) }), exitFor(record.Worst(result.Probes)))
+			return cmp.Or(showOn(printer, cmd, result, func(p *text.Printer) { p.Check(result) }), exitFor(record.Worst(result.Probes)))
 		},
 	}
 	starter.addTo(cmd)

@@ -23,7 +23,7 @@ func gradeCommand() *cobra.Command {
   diaglab exercise grade answers --key class.key.json --csv > grades.csv`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON && asCSV {
+			if asJSON(cmd) && asCSV {
 				return errors.New("choose --csv or --json, not both")
 			}
 			sheets, others, err := exercise.LoadSheets(paths)

@@ -16,22 +16,30 @@ import (
 )
 
 // show prints a command's result: the value under --json, and otherwise what asText writes.
-// A reader that has left, as head does, is no error and leaves the exit status as it is.
-func show[T any](cmd *cobra.Command, value T, asText func(*text.Printer)) (err error) {
+func show[T any](cmd *cobra.Command, value T, asText func(*text.Printer)) error {
+	return showOn(text.New(cmd.OutOrStdout()), cmd, value, asText)
+}
+
+// showOn is show for a printer that may have begun. A reader that has left, as head does, is no error and leaves the exit status as it is.
+func showOn[T any](p *text.Printer, cmd *cobra.Command, value T, asText func(*text.Printer)) (err error) {
 	defer func() {
 		if errors.Is(err, syscall.EPIPE) {
 			err = nil
 		}
 	}()
-	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+	if asJSON(cmd) {
 		encoder := json.NewEncoder(cmd.OutOrStdout())
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	}
-	p := text.New(cmd.OutOrStdout())
 	asText(p)
 	return p.Err()
+}
+
+func asJSON(cmd *cobra.Command) bool {
+	set, _ := cmd.Flags().GetBool("json")
+	return set
 }
 
 // progress keeps one line up to date on stderr, on a terminal only. With no text it clears the line.

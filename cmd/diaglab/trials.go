@@ -76,10 +76,10 @@ func stageShower() func(stage string, done, total int) {
 
 // warnOnce passes over a warning whose first line has been shown, since each probe may come upon the same.
 func warnOnce() func(string) {
-	shown := map[string]bool{}
+	var shown sync.Map
 	return func(warning string) {
-		if first, _, _ := strings.Cut(warning, "\n"); !shown[first] {
-			shown[first] = true
+		first, _, _ := strings.Cut(warning, "\n")
+		if _, again := shown.LoadOrStore(first, true); !again {
 			progress("")
 			fmt.Fprintln(os.Stderr, "diaglab:", warning)
 		}

@@ -181,7 +181,7 @@ func (s *session) forwardPoint(requests stream, m message, st statement, failing
 
 // newPoint is nil for upkeep, and for the end of a transaction that did nothing else.
 func (s *session) newPoint(st statement) *Point {
-	p := &Point{Point: evidence.Point{Text: st.text, Begins: st.kind == begins}, Key: st.text, Session: s.number}
+	p := &Point{Point: evidence.Point{Text: st.text, Begins: st.kind == begins}, Key: st.key, Session: s.number}
 	switch {
 	case st.kind == upkeep, st.kind == control && (s.previous == "" || s.idle()):
 		return nil

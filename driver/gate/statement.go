@@ -2,6 +2,7 @@ package gate
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,8 @@ const maxKnown = 500
 // A statement is what the gate makes of some SQL. It holds none of its values.
 type statement struct {
 	text string
+	// key has the words of text in sorted order, since an ORM may list columns in another order in each process.
+	key  string
 	kind statementKind
 	// savepoints has the name that each of its control parts gives, which is empty at the end of a transaction.
 	savepoints []string
@@ -71,6 +74,7 @@ func (r reader) read(query string, cutOff bool) statement {
 	// Where the cut falls depends on the values, so the text ends at the first.
 	if first := strings.IndexByte(st.text, '?'); cutOff && first >= 0 {
 		st.text = st.text[:first+1] + " ..."
+		st.key = sortedWords(st.text)
 	}
 	return st
 }
@@ -101,7 +105,14 @@ func (p patterns) parse(masked string) (st statement) {
 	}
 	text := p.negative.ReplaceAllString(p.truth.ReplaceAllLiteralString(strings.Join(parts, "; "), "?"), "$1?")
 	st.text, st.kind = strings.ToValidUTF8(text, "?"), min(st.kind, weightiest)
+	st.key = sortedWords(st.text)
 	return st
+}
+
+func sortedWords(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,()", r) })
+	slices.Sort(words)
+	return strings.Join(words, " ")
 }
 
 func (p patterns) kindOf(text string) statementKind {

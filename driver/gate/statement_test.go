@@ -36,3 +36,10 @@ func BenchmarkReadWithLiterals(b *testing.B) {
 			`WHERE ("shop_item"."id" = %d AND "shop_item"."name" = 'name') ORDER BY "shop_item"."id" ASC LIMIT 21`, i), false)
 	}
 }
+
+func TestTheOrderOfColumnsIsNoPartOfTheKey(t *testing.T) {
+	key := func(query string) string { return reader{}.read(query, false).key }
+	if key("select (t.a, t.b) from t") != key("select (t.b, t.a) from t") || key("select a from t") == key("select b from t") {
+		t.Error("the keys do not go by the statements' words")
+	}
+}

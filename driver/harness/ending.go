@@ -153,9 +153,14 @@ func (in *Instance) close() {
 	h := in.harness
 	in.Kill()
 	o := h.begin(in.Number)
-	if o.Log = h.redactor.Log(readEnds(in.output)); h.Target.HidesValues {
+	if o.Log = h.log(in.output); h.Target.HidesValues {
 		if tell := h.Target.Search.Crashed; tell != nil && in.crashed.Load() {
 			tell(strings.TrimSpace(proc.LastLines(string(o.Log.Text), tailLines)))
+		}
+		for _, secret := range o.Log.Secrets {
+			lines := strings.Split(string(o.Log.Text), "\n")
+			line := []rune(lines[min(secret.Line, len(lines))-1])
+			h.Warn("the service printed the secret %s, in a line that no bundle has:\n    %s", secret.Name, string(line[:min(len(line), excerptBytes)]))
 		}
 		withhold(o.Log)
 	}

@@ -32,7 +32,7 @@ func (p placeholders) expandAll(args []string) []string {
 // placeholders gives one process its own ports and temporary folder.
 func (h *Harness) placeholders(tmp string) placeholders {
 	p := placeholders{
-		"PORT": fmt.Sprint(freePort(h.ctx)), "ADMIN_PORT": fmt.Sprint(freePort(h.ctx)),
+		"PORT": h.freePort(), "ADMIN_PORT": h.freePort(),
 		"TMPDIR": tmp, "UPSTREAM_URL": h.Stub.URL,
 	}
 	if h.DB != nil && h.DB.space != nil {
@@ -43,7 +43,7 @@ func (h *Harness) placeholders(tmp string) placeholders {
 	}
 	for _, name := range h.Target.Ports() {
 		if p[name] = h.sharedPorts[name]; p[name] == "" {
-			p[name] = fmt.Sprint(freePort(h.ctx))
+			p[name] = h.freePort()
 		}
 	}
 	for _, v := range h.Target.Vars {

@@ -130,6 +130,13 @@ func (h *Harness) Fail(err error) {
 	}
 }
 
+// Warn tells the user at once of something that no bundle holds.
+func (h *Harness) Warn(format string, args ...any) {
+	if warn := h.Target.Search.Warn; warn != nil {
+		warn(fmt.Sprintf(format, args...))
+	}
+}
+
 // Err is what stopped the harness, or nil.
 func (h *Harness) Err() error { return context.Cause(h.ctx) }
 

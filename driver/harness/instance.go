@@ -132,7 +132,7 @@ func (in *Instance) launch(options Options) error {
 	}
 	in.findStacks()
 	started.End = h.Now()
-	started.Event = &evidence.Event{Action: evidence.Started, Span: Millis(time.Duration((started.End - closedAt) * 1e6))}
+	started.Event = &evidence.Event{Action: evidence.Started, Span: Millis(Duration(started.End - closedAt))}
 	h.Keep(started)
 	return nil
 }

@@ -1,7 +1,7 @@
 package harness
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -21,11 +21,13 @@ var (
 
 // freePort finds a port that nothing listens on. It does not bind it: a child
 // being forked at that instant would inherit the socket.
-func freePort(ctx context.Context) int {
-	for {
-		port := firstPort + int((portOffset+portsGiven.Add(1))%portCount)
-		if !observe.Listening(ctx, fmt.Sprintf("127.0.0.1:%d", port)) || ctx.Err() != nil {
+func (h *Harness) freePort() string {
+	for range portCount {
+		port := fmt.Sprint(firstPort + (portOffset+portsGiven.Add(1))%portCount)
+		if !observe.Listening(h.ctx, "127.0.0.1:"+port) || h.Err() != nil {
 			return port
 		}
 	}
+	h.Fail(errors.New("no free port was found; is 127.0.0.1 up, and are there descriptors left?"))
+	return "0"
 }

@@ -16,7 +16,7 @@ func (h *Harness) startServices() error {
 	names := slices.Sorted(maps.Keys(t.Services))
 	h.sharedPorts = placeholders{}
 	for _, port := range t.PortsIn(slices.Concat(slices.Collect(maps.Values(t.Services))...)...) {
-		h.sharedPorts[port] = fmt.Sprint(freePort(h.ctx))
+		h.sharedPorts[port] = h.freePort()
 	}
 	outputs := map[string]string{}
 	for _, name := range names {

@@ -1,17 +1,20 @@
 package harness
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/diaglab/diaglab/driver/observe"
 	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/proc"
 	"github.com/diaglab/diaglab/internal/scratch"
 )
@@ -23,7 +26,8 @@ const (
 	tailLines  = 20
 	outputLead = "; its output ends:\n    "
 	// A longer log keeps its start, where settings are printed, and its end.
-	maxLogBytes = 8 << 20
+	maxLogBytes   = 8 << 20
+	middleLeftOut = "[the middle of this log is left out]\n"
 )
 
 // A workspace runs a target's commands, masks what they print, and removes what they leave.
@@ -162,5 +166,28 @@ func readEnds(path string) string {
 	// Whole lines only: half a secret would escape the masking.
 	head = head[:bytes.LastIndexByte(head[:maxLogBytes/2], '\n')+1]
 	_, tail, _ = bytes.Cut(tail, []byte("\n"))
-	return string(head) + "[the middle of this log is left out]\n" + string(tail)
+	return string(head) + middleLeftOut + string(tail)
+}
+
+// log masks an output file. A secret counts even if it is only in the part that is left out.
+func (w *workspace) log(path string) *evidence.Log {
+	output := readEnds(path)
+	log := w.redactor.Log(output)
+	head, _, cut := strings.Cut(output, middleLeftOut)
+	file, err := os.Open(path)
+	if err != nil {
+		return log
+	}
+	defer file.Close()
+	for reader := bufio.NewReader(file); cut && err == nil; {
+		part, _ := io.ReadAll(io.LimitReader(reader, maxLogBytes))
+		var restOfLine string
+		restOfLine, err = reader.ReadString('\n')
+		for _, leak := range w.redactor.Leaks(string(part) + restOfLine) {
+			if !slices.ContainsFunc(log.Secrets, func(s evidence.Secret) bool { return s.Name == leak.Name }) {
+				log.Secrets = append(log.Secrets, evidence.Secret{Name: leak.Name, Line: 1 + strings.Count(head, "\n")})
+			}
+		}
+	}
+	return log
 }

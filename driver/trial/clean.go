@@ -21,9 +21,9 @@ func (r *replica) firstRun(q *request, warm evidence.State, slow bool) *evidence
 	forgotten := warm.Where(func(c evidence.Change) bool {
 		return !o.Trial.State.Touches(c.Table) && !r.polls(c.Table) && slices.ContainsFunc(columnsOf(c), func(c column) bool { return !r.bookkeeping[c] })
 	})
-	if !q.remembered && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
+	if !q.remembered && r.Err() == nil && (!o.Trial.Replies[0].OK() || len(forgotten) > 0) {
 		q.remembered = true
-		r.warn("%s is remembered by the process, so each of its trials costs a restart; switch off the service's cache if you can", q.Name)
+		r.Warn("%s is remembered by the process, so each of its trials costs a restart; switch off the service's cache if you can", q.Name)
 		r.restart(true)
 		return r.firstRun(q, warm, slow)
 	}

@@ -114,7 +114,7 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 	if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
 		refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
 		if q.Reply.Status >= http.StatusInternalServerError {
-			r.warn("%s got %d on a clean run%s", q.Name, q.Reply.Status, r.instances[0].OutputEnd())
+			r.Warn("%s got %d on a clean run%s", q.Name, q.Reply.Status, r.instances[0].OutputEnd())
 		}
 	}
 	if _, whole := r.state(); !whole || writesIn(state) > maxWrites {
@@ -145,12 +145,6 @@ func (r *replica) changedTables() []string {
 		return nil
 	}
 	return r.DB.WatchNewTables()
-}
-
-func (r *replica) warn(format string, args ...any) {
-	if warn := r.Target.Search.Warn; warn != nil && r.Err() == nil {
-		warn(fmt.Sprintf(format, args...))
-	}
 }
 
 // cleanUp puts back the starting state after a run that may have left the service in any condition.

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/diaglab/diaglab/evidence"
@@ -20,15 +19,22 @@ const (
 // queueTable matches the usual names for a table of work that is yet to be done.
 var queueTable = lazy.Regexp(`(?i)outbox|queue|(^|[_.])jobs?$`)
 
-// tried lists the indexes of the points that are within the limits.
+// tried lists the indexes of the points that are within the limits. Reads are the first to be left out.
 func (q *request) tried() []int {
-	var indexes []int
+	var acts, reads []int
 	for i, p := range q.points {
-		if p.occurrence <= maxOccurrences && len(indexes) < maxPoints || p.Durable && i == len(q.points)-1 {
-			indexes = append(indexes, i)
+		switch {
+		case p.Durable && i == len(q.points)-1:
+			acts = slices.Insert(acts, 0, i)
+		case p.occurrence > maxOccurrences:
+		case p.Call || p.Durable || len(p.Writes) > 0:
+			acts = append(acts, i)
+		default:
+			reads = append(reads, i)
 		}
 	}
-	return indexes
+	indexes := slices.Concat(acts, reads)
+	return slices.Sorted(slices.Values(indexes[:min(len(indexes), maxPoints)]))
 }
 
 func (s *search) plan(q *request) *evidence.Plan {
@@ -48,7 +54,7 @@ func (s *search) plan(q *request) *evidence.Plan {
 	if q.pairsLeftOut > 0 {
 		plan.LeftOut = append(plan.LeftOut, fmt.Sprintf("%s, past the limit of %d", evidence.Plural(q.pairsLeftOut, "pair"), maxPairs))
 	}
-	for ignored := range maps.Keys(s.bookkeeping) {
+	for ignored := range s.bookkeeping {
 		plan.Ignored = append(plan.Ignored, ignored.String())
 	}
 	slices.Sort(plan.Ignored)

@@ -254,7 +254,7 @@ func TestTrialsNeedNoNames(t *testing.T) {
 		t.Run(s.String(), func(t *testing.T) {
 			t.Parallel()
 			if run, _, err := shared.Run(t.Context(), s, lab.Options{Disguise: disguise.Disguise(i)}); err != nil || !run.Passed {
-				t.Errorf("the diagnosis is %s: %s, %v", lab.Answer(run.Diagnosis), run.Diagnosis.Summary, err)
+				t.Errorf("the diagnosis is %s: %s, %v", run.Diagnosis.Answer(), run.Diagnosis.Summary, err)
 			}
 		})
 	}
@@ -263,7 +263,7 @@ func TestTrialsNeedNoNames(t *testing.T) {
 func TestDiagnosisNeedsNoNamesCountersOrLogs(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		for seed := range disguise.Disguise(3) {
-			if got := lab.Answer(classify.Bundle(renamed(t, r.bundle, seed+1))); got != r.Answer() {
+			if got := classify.Bundle(renamed(t, r.bundle, seed+1)).Answer(); got != r.Answer() {
 				t.Errorf("renamed by seed %d, the diagnosis is %s", seed+1, got)
 			}
 		}
@@ -277,8 +277,8 @@ func TestMissingEvidenceIsNeverHealthOrAnotherCause(t *testing.T) {
 			allowed = append(allowed, string(rules.HealthStarved), string(rules.LeakAfterDisconnect), string(rules.RolloutDropsRequests))
 		}
 		check := func(what string, drop func(*evidence.Observation) bool) {
-			if d := classify.Bundle(without(r.bundle, drop)); !slices.Contains(allowed, lab.Answer(d)) {
-				t.Errorf("without %s the diagnosis is %s: %s", what, lab.Answer(d), d.Summary)
+			if d := classify.Bundle(without(r.bundle, drop)); !slices.Contains(allowed, d.Answer()) {
+				t.Errorf("without %s the diagnosis is %s: %s", what, d.Answer(), d.Summary)
 			}
 		}
 		kinds, steps := map[evidence.Kind]bool{}, map[evidence.Step]bool{}
@@ -310,8 +310,8 @@ func TestWithoutStacksTheCauseIsTheBroaderOne(t *testing.T) {
 		if r.Cause == rules.ProducerLeftBlocked {
 			want = string(diagnosis.Inconclusive)
 		}
-		if lab.Answer(d) != want || d.Next == "" {
-			t.Errorf("got %s, want %s; next is %q", lab.Answer(d), want, d.Next)
+		if d.Answer() != want || d.Next == "" {
+			t.Errorf("got %s, want %s; next is %q", d.Answer(), want, d.Next)
 		}
 	})
 }

@@ -23,6 +23,8 @@ type CheckOptions struct {
 	Out string
 	// Progress, if set, is told of each stage as it begins, and of each of its trials as that ends.
 	Progress func(stage string, done, total int)
+	// Ended, if set, is shown the result so far after each probe.
+	Ended func(*record.Check)
 	// Search has the one trial to run, the jobs and the shard.
 	Search target.Search
 }
@@ -75,6 +77,9 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 			result.Probes = append(result.Probes, run)
 			if err != nil {
 				return result, fmt.Errorf("probe %s: %w", run.Title(), err)
+			}
+			if options.Ended != nil {
+				options.Ended(result)
 			}
 		}
 	}

@@ -131,7 +131,7 @@ func (s testServices) diagnose(t *testing.T, c planted) {
 	}
 	run := result.Probes[0]
 	t.Logf("%.1f s, %d missed windows", run.Seconds, run.Missed)
-	// Unlike lab.Answer, this keeps the order in which the causes are reported.
+	// Unlike Diagnosis.Answer, this keeps the order in which the causes are reported.
 	var causes []string
 	for _, cause := range run.Diagnosis.Causes() {
 		causes = append(causes, string(cause))

@@ -53,8 +53,8 @@ func TestLeftovers(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if stop := result.Probes[1]; lab.Answer(stop.Diagnosis) != c.want || strings.Contains(reasonsOf(stop), "yarn.lock") {
-				t.Errorf("want %s, got %s: %s", c.want, lab.Answer(stop.Diagnosis), reasonsOf(stop))
+			if stop := result.Probes[1]; stop.Diagnosis.Answer() != c.want || strings.Contains(reasonsOf(stop), "yarn.lock") {
+				t.Errorf("want %s, got %s: %s", c.want, stop.Diagnosis.Answer(), reasonsOf(stop))
 			}
 			if _, err := os.Stat(bystander); err != nil {
 				t.Error(err)

@@ -57,8 +57,8 @@ func (s testServices) quitsWithoutATrace(t *testing.T) {
 			t.Fatal(err)
 		}
 		run := result.Probes[0]
-		if lab.Answer(run.Diagnosis) != string(healthy) || strings.Contains(run.Diagnosis.Summary, "With no stacks") == c.dumps {
-			t.Errorf("%s: %s", lab.Answer(run.Diagnosis), reasonsOf(run))
+		if run.Diagnosis.Answer() != string(healthy) || strings.Contains(run.Diagnosis.Summary, "With no stacks") == c.dumps {
+			t.Errorf("%s: %s", run.Diagnosis.Answer(), reasonsOf(run))
 		}
 		bundle, err := record.LoadBundle(run.Dir)
 		if err != nil {

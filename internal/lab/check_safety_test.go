@@ -101,7 +101,7 @@ func (s testServices) keepsBundlesPrivate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := lab.Answer(result.Probes[0].Diagnosis); got != string(rules.SecretInLog) {
+	if got := result.Probes[0].Diagnosis.Answer(); got != string(rules.SecretInLog) {
 		t.Errorf("got %s, want %s", got, rules.SecretInLog)
 	}
 

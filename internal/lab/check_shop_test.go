@@ -111,7 +111,7 @@ func checksTheShop(t *testing.T) {
 		}
 		for i, run := range result.Probes {
 			t.Logf("%s: %.1f s, %d missed windows", run.Probe, run.Seconds, run.Missed)
-			if got := lab.Answer(run.Diagnosis); got != v.want[i] {
+			if got := run.Diagnosis.Answer(); got != v.want[i] {
 				t.Errorf("%s: got %s, want %s\n%s", run.Probe, got, v.want[i], reasonsOf(run))
 			}
 			for _, f := range run.Diagnosis.Findings {

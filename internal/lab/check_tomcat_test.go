@@ -41,7 +41,7 @@ func TestCheckOnTomcat(t *testing.T) {
 					t.Fatal(err)
 				}
 				run := result.Probes[0]
-				if got := lab.Answer(run.Diagnosis); got != string(want) {
+				if got := run.Diagnosis.Answer(); got != string(want) {
 					t.Fatalf("got %s, want %s\n%s", got, want, reasonsOf(run))
 				}
 				for _, f := range run.Diagnosis.Findings {

@@ -93,6 +93,8 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"saves-all", "recount restock", race, "lost-update in recount", "main.recount"},
 		{"shared-batch", "announce", race, "", ""}, {"whole-batch", "announce", race, "not-serializable in announce", ""},
 		{"late-table", "journal", sweep, "partial-write in journal", "main.journal"},
+		{"twice-gone", "discard", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
+		{"pays-out", "discard", race, "check-then-insert-race in discard", ""},
 		{"voids", "hold", sweep, "", ""},
 		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},
 		{"breaker", "payout", sweep, "", ""},

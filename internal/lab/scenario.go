@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/diaglab/diaglab/classify/diagnosis"
@@ -50,7 +48,7 @@ func (l *Lab) Run(ctx context.Context, s faults.Scenario, options Options) (*rec
 			if options.Disguise == 0 {
 				run.Expectations = Expect(s, b)
 			}
-			run.Expectations = append(run.Expectations, expectation("diagnosis", s.Answer(), Answer(run.Diagnosis), ""))
+			run.Expectations = append(run.Expectations, expectation("diagnosis", s.Answer(), run.Diagnosis.Answer(), ""))
 			run.Conclude(statusOf(run, b))
 		},
 	})
@@ -76,20 +74,10 @@ func expectation(name, want, got, detail string) record.Expectation {
 	return record.Expectation{Name: name, Want: want, Got: got, Detail: detail, Passed: got == want}
 }
 
-// Answer is a diagnosis in a word: its causes in the order of the alphabet, or else its verdict.
-func Answer(d diagnosis.Diagnosis) string {
-	var causes []string
-	for _, cause := range d.Causes() {
-		causes = append(causes, string(cause))
-	}
-	slices.Sort(causes)
-	return cmp.Or(strings.Join(causes, ", "), string(d.Verdict))
-}
-
 // statusOf does not count an expectation as failed where the evidence for it could not be gathered.
 func statusOf(run *record.Run, b *evidence.Bundle) record.Status {
 	switch {
-	case !slices.ContainsFunc(run.Expectations, func(e record.Expectation) bool { return !e.Passed }):
+	case len(run.Unmet()) == 0:
 		return record.Passed
 	case run.Diagnosis.Verdict == diagnosis.Inconclusive, len(b.Observations.Of(evidence.KindGap)) > 0:
 		return record.Inconclusive

@@ -78,7 +78,7 @@ func JudgeRepair(run *record.Run, b *evidence.Bundle, e faults.Entry) {
 		got, detail := duty.Take(b.Observations)
 		run.Expectations = append(run.Expectations, expectation(duty.Name, "yes", got, detail))
 	}
-	neglected := slices.ContainsFunc(run.Expectations, func(e record.Expectation) bool { return !e.Passed })
+	neglected := len(run.Unmet()) > 0
 	switch judgeCheck(run, nil); {
 	case !neglected, run.Status == record.Failed:
 	case slices.ContainsFunc(b.Observations, func(o *evidence.Observation) bool { return o.Gap != nil && !o.Gap.MissedWindow }):
@@ -86,7 +86,7 @@ func JudgeRepair(run *record.Run, b *evidence.Bundle, e faults.Entry) {
 	default:
 		run.Conclude(record.Failed)
 	}
-	run.Expectations = append(run.Expectations, expectation("diagnosis", string(diagnosis.Healthy), Answer(run.Diagnosis), ""))
+	run.Expectations = append(run.Expectations, expectation("diagnosis", string(diagnosis.Healthy), run.Diagnosis.Answer(), ""))
 }
 
 // try checks a duty on an instance of its own, so that the probe's starts from rest.

@@ -34,21 +34,21 @@ const (
 
 // excuses are the failures that come only from a dump being of another server, with other roles, objects and settings.
 var excuses = []struct {
-	statements *regexp.Regexp
+	statements func() *regexp.Regexp
 	codes      []string
 }{
 	{
-		regexp.MustCompile(`^(grant|revoke|alter default privileges|alter .* owner to|set session authorization|(create|alter) publication|` +
+		lazy.Regexp(`^(grant|revoke|alter default privileges|alter .* owner to|set session authorization|(create|alter) publication|` +
 			`comment on (extension|schema|policy|publication)|security label|set (transaction_timeout|default_tablespace))\b`),
 		[]string{undefinedObject, insufficientPrivilege, invalidValue},
 	},
-	{regexp.MustCompile(`^create policy .* to `), []string{undefinedObject}},
-	{regexp.MustCompile(`^create schema "?public"?$`), []string{duplicateSchema}},
+	{lazy.Regexp(`^create policy .* to `), []string{undefinedObject}},
+	{lazy.Regexp(`^create schema "?public"?$`), []string{duplicateSchema}},
 	{
-		regexp.MustCompile(`^(drop|alter (foreign )?table .* drop (constraint|default)|select pg_catalog \. lo_unlink)\b`),
+		lazy.Regexp(`^(drop|alter (foreign )?table .* drop (constraint|default)|select pg_catalog \. lo_unlink)\b`),
 		[]string{undefinedObject, undefinedTable, undefinedFunction, undefinedSchema},
 	},
-	{regexp.MustCompile(`^select \* from pg_catalog \. pg_restore_\w+_stats `), []string{undefinedFunction}},
+	{lazy.Regexp(`^select \* from pg_catalog \. pg_restore_\w+_stats `), []string{undefinedFunction}},
 }
 
 // Apply runs a SQL script, such as pg_dump writes, in the space. An error names its line.
@@ -122,7 +122,7 @@ func (c session) try(ctx context.Context, s statement) error {
 
 func (s statement) excusedCodes() []string {
 	for _, excuse := range excuses {
-		if excuse.statements.MatchString(s.outline) {
+		if excuse.statements().MatchString(s.outline) {
 			return excuse.codes
 		}
 	}

@@ -30,6 +30,7 @@ const (
 	maxFileBytes   = 1 << 20
 	maxSchemaBytes = 64 << 20
 	maxEntries     = 1000
+	maxDepth       = 100
 	maxDuration    = 30 * time.Minute
 )
 

@@ -134,6 +134,8 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		{minimal + "removed_on_exit: *.lock\n", 3, "single quotes"},
 		{"```yaml\n" + minimal + "```\n", 1, "Markdown fence"},
 		{minimal + "grace:\u00a010s\nready: /r\n", 3, "no-break space"},
+		{minimal + "traffic: {request: POST /a, body: &a [*a, *a]}\n", 3, "past the limit"},
+		{minimal + "accept: {zzz: why}\n", 3, "is not a cause; diaglab list"},
 		{minimal + "env: {A:b}\n", 3, "NAME: value"},
 		{minimal + "env: [A=b]\n", 3, "keys and values"},
 		{minimal + "grace: 10\n", 3, "with its unit"},

@@ -11,7 +11,6 @@ import (
 	"github.com/diaglab/diaglab/classify/rules"
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/driver/target"
-	"github.com/diaglab/diaglab/internal/spelling"
 )
 
 // MaxRequests is the most that requests, or before, may list.
@@ -97,13 +96,11 @@ func (v value) accept(requests []target.Named) map[string]string {
 		f := diagnosis.Finding{Cause: diagnosis.Cause(strings.ToLower(cause)), Request: request}
 		switch {
 		case rules.For(f.Cause) == nil:
-			nearest, _ := spelling.Nearest(cause, rules.Causes())
-			e.key.fail("%q is not a cause; did you mean %q? (diaglab list names them)", cause, nearest)
+			e.key.fail("%q is not a cause; %s", cause, suggest(cause, rules.Causes(), "diaglab list names them"))
 		case inOne && len(names) == 0:
 			e.key.fail("%q is not a request, as the file has no requests; accept %s alone", request, f.Cause)
 		case inOne && !slices.Contains(names, request):
-			nearest, _ := spelling.Nearest(request, names)
-			e.key.fail("%q is not one of the requests; did you mean %q?", request, nearest)
+			e.key.fail("%q is not one of the requests; %s", request, suggest(request, names, "use its name under requests"))
 		}
 		if accepted[f.Title()] = strings.TrimSpace(e.value.text()); accepted[f.Title()] == "" {
 			e.key.fail("say why %s is accepted, for whoever reads the report", f.Title())

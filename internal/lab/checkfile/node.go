@@ -1,6 +1,7 @@
 package checkfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -112,7 +113,6 @@ func placeOf(key, path string, keys []string) string {
 			homes = append(homes, s.name)
 		}
 	}
-	nearest, near := spelling.Nearest(key, keys)
 	switch {
 	case strings.ContainsRune(key, '\u00a0'):
 		return noBreakSpace
@@ -124,10 +124,15 @@ func placeOf(key, path string, keys []string) string {
 		return "it belongs at the top level, so do not indent it"
 	case len(homes) > 0:
 		return "it belongs indented under " + strings.Join(homes, " or ")
-	case near:
+	}
+	return suggest(key, keys, "the keys here are "+strings.Join(keys, ", "))
+}
+
+func suggest[Word ~string](typed string, known []Word, otherwise string) string {
+	if nearest, near := spelling.Nearest(typed, known); near {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
-	return "the keys here are " + strings.Join(keys, ", ")
+	return otherwise
 }
 
 func (s section) get(key string) value {
@@ -180,13 +185,50 @@ func (v value) body() string {
 	if !v.present() || v.node.Kind == yaml.ScalarNode {
 		return v.text()
 	}
-	var decoded any // whatever JSON the user wrote
+	var text bytes.Buffer
+	v.writeJSON(&text, 0)
+	return text.String()
+}
+
+// writeJSON keeps dates, digits and the order of keys as they were typed, which decoding would not.
+func (v value) writeJSON(to *bytes.Buffer, depth int) {
+	// Aliases can make a small file endless.
+	if to.Len() > maxFileBytes || depth > maxDepth {
+		v.fail("this body is past the limit of %d MiB, or of %d levels", maxFileBytes>>20, maxDepth)
+	}
+	if v.mistake != nil {
+		return
+	}
+	switch word := strings.ToLower(v.node.Value); {
+	case v.node.Kind == yaml.MappingNode:
+		to.WriteByte('{')
+		for i, e := range v.entries("") {
+			to.WriteString(strings.Repeat(",", min(i, 1)) + jsonString(e.key.text()) + ":")
+			v.child("", e.value.node).writeJSON(to, depth+1)
+		}
+		to.WriteByte('}')
+	case v.node.Kind == yaml.SequenceNode:
+		to.WriteByte('[')
+		for i, item := range v.list() {
+			to.WriteString(strings.Repeat(",", min(i, 1)))
+			item.writeJSON(to, depth+1)
+		}
+		to.WriteByte(']')
+	case !v.present():
+		to.WriteString("null")
+	case slices.Contains([]string{"!!int", "!!float", "!!bool"}, v.node.ShortTag()) && json.Valid([]byte(word)):
+		to.WriteString(word)
+	default:
+		to.WriteString(jsonString(v.node.Value))
+	}
+}
+
+// jsonString leaves <, > and & as they are.
+func jsonString(text string) string {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	if v.node.Decode(&decoded) != nil || encoder.Encode(decoded) != nil {
-		v.fail("this is not JSON; put the body in single quotes")
-	}
+	_ = encoder.Encode(text) // A string always can be.
 	return strings.TrimSpace(encoded.String())
 }
 

@@ -34,6 +34,11 @@ func TestOnlyAWrittenNullUnsetsAVariable(t *testing.T) {
 	expect(t, "unset", got.Unset, []string{"PORT"})
 }
 
+func TestABodyWithoutQuotesIsSentAsTyped(t *testing.T) {
+	got := mustParse(t, minimal+`traffic: {request: POST /a, body: {day: 2027-01-02, price: 1.10, zip: 01234, id: 123456789012345678901, all: [True, ~, "<1>", {}]}}`)
+	expect(t, "body", got.Target.Traffic.Body, `{"day":"2027-01-02","price":1.10,"zip":"01234","id":123456789012345678901,"all":[true,null,"<1>",{}]}`)
+}
+
 func mustParse(t *testing.T, text string) *File {
 	t.Helper()
 	file, err := Parse([]byte(text), ".")

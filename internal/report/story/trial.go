@@ -44,7 +44,7 @@ func Draw(t *evidence.Trial, perLane int) *Drawing {
 	for i, p := range t.Points {
 		second := p.Second && d.Lanes != nil
 		if slices.Contains(shown, i) {
-			d.Rows = append(d.Rows, Row{Text: p.Text, Where: Where(p), Note: t.Befell(p), Second: second})
+			d.Rows = append(d.Rows, Row{Text: p.Short(), Where: Where(p), Note: t.Befell(p), Second: second})
 			continue
 		}
 		skipped++

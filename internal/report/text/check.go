@@ -11,12 +11,11 @@ import (
 	"github.com/diaglab/diaglab/internal/lab/record"
 )
 
-// Check writes each probe's result: its promises if it is healthy, and otherwise the whole diagnosis.
-func (p *Printer) Check(c *record.Check) {
-	var found []diagnosis.Cause
-	accepted, doubts := 0, doubts{}
-	refused, skipped := refusals(c.Skipped)
-	for _, run := range c.Probes {
+// Probes writes the results that have come since it was last called: a probe's promises if it is healthy, and otherwise the whole diagnosis.
+func (p *Printer) Probes(c *record.Check) {
+	refused, _ := refusals(c.Skipped)
+	for _, run := range c.Probes[p.probes:] {
+		p.probes++
 		d := run.Diagnosis
 		if run.Probe == evidence.Repeat && d.Verdict == diagnosis.Inconclusive && slices.ContainsFunc(refused, func(s record.Skip) bool { return s.Step == run.Request }) {
 			continue
@@ -33,11 +32,21 @@ func (p *Printer) Check(c *record.Check) {
 		if len(d.Findings) > 0 && d.Findings[0].Request != "" {
 			lead = p.In(Strong, fmt.Sprintf("%-7s ", run.Probe)) // The findings name the request.
 		}
-		p.diagnosis(lead, doubts.once(*run))
+		p.diagnosis(lead, p.doubts.once(*run))
 		p.labelled("Report", Plain, filepath.Join(run.Dir, record.ReportFile))
 		p.Line("")
-		found, accepted = append(found, d.Causes()...), accepted+len(run.Accepted)
 	}
+}
+
+// Check writes what Probes has not, and the verdict.
+func (p *Printer) Check(c *record.Check) {
+	p.Probes(c)
+	var found []diagnosis.Cause
+	accepted := 0
+	for _, run := range c.Probes {
+		found, accepted = append(found, run.Diagnosis.Causes()...), accepted+len(run.Accepted)
+	}
+	refused, skipped := refusals(c.Skipped)
 	for _, output := range c.Crashes {
 		p.Line("%s", p.In(Warn, "The service's output before a crash, which no bundle has:"))
 		for line := range strings.Lines(output) {

@@ -37,6 +37,9 @@ type Printer struct {
 	width  int
 	styles map[Style]lipgloss.Style
 	err    error
+	// probes counts those of a check that it has written, and doubts has what they raised.
+	probes int
+	doubts doubts
 }
 
 // IsTerminal reports whether w is a terminal that can redraw a line.
@@ -47,7 +50,7 @@ func IsTerminal(w io.Writer) bool {
 
 // New makes a printer for w, honouring NO_COLOR.
 func New(w io.Writer) *Printer {
-	p := &Printer{w: w, width: defaultWidth}
+	p := &Printer{w: w, width: defaultWidth, doubts: doubts{}}
 	if !IsTerminal(w) {
 		return p
 	}

@@ -54,3 +54,21 @@ func journal(ctx context.Context, _ *http.Request) error {
 	}
 	return nil
 }
+
+// discard marks a row that it has found unmarked. If that stands for using it up, only one request may succeed.
+func discard(ctx context.Context, _ *http.Request) error {
+	var marked bool
+	if err := db.QueryRow(ctx, "select deleted_at is not null from reviews where id = 1").Scan(&marked); err != nil {
+		return err
+	}
+	switch {
+	case marked && has("single-use"):
+		return status(http.StatusConflict)
+	case marked:
+		return status(http.StatusNotFound)
+	}
+	if has("pays-out") {
+		return exec(ctx, "with paid as (insert into outbox default values) update reviews set deleted_at = now() where id = 1")
+	}
+	return exec(ctx, "update reviews set deleted_at = now() where id = 1")
+}

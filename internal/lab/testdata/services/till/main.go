@@ -143,6 +143,7 @@ func main() {
 	handle(mux, "POST /recount", recount)
 	handle(mux, "POST /announce", announce)
 	handle(mux, "POST /journal", journal)
+	handle(mux, "POST /discard", discard)
 	go http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), nil)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mux))
 }
