@@ -16,6 +16,10 @@ func BenchmarkNewCase(b *testing.B) {
 		"exercise new --seed 1 --profile G", "exercise new --seed 1 --count 10")
 }
 
+func BenchmarkManyCases(b *testing.B) {
+	each(b, b.TempDir(), "exercise new --seed 1 --count 50", "exercise new --seed 1 --count 500")
+}
+
 func BenchmarkPlay(b *testing.B) {
 	dir := b.TempDir()
 	for b.Loop() {

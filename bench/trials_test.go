@@ -54,6 +54,21 @@ func BenchmarkSweepAndRace(b *testing.B) {
 	})
 }
 
+// BenchmarkManyRequests lists five of the shop's requests once, and ten times under other names.
+func BenchmarkManyRequests(b *testing.B) {
+	for _, copies := range []int{1, 10} {
+		dir := till(b, map[string]func(string) string{"diaglab.yaml": func(file string) string {
+			file, requests, _ := strings.Cut(file, "requests:\n")
+			file += "requests:\n"
+			for i := range 5 * copies {
+				file += strings.Replace(strings.SplitAfter(requests, "\n")[i%5], ":", fmt.Sprint(i, ":"), 1)
+			}
+			return file
+		}})
+		b.Run(fmt.Sprint(5*copies), func(b *testing.B) { each(b, dir, "check --probe sweep", "check --probe race", "check --probe repeat") })
+	}
+}
+
 // BenchmarkRaceAgainstFreshStarts races six requests, two of them buggy, and then runs as many pairs on two fresh
 // processes each. The baseline forces no order and compares nothing, so a real tool of that kind would be slower.
 func BenchmarkRaceAgainstFreshStarts(b *testing.B) {

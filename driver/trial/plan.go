@@ -13,7 +13,8 @@ const (
 	maxPoints = 60
 	// maxOccurrences is for a statement in a loop.
 	maxOccurrences = 3
-	maxPairs       = 300
+	// maxPairs is enough for 50 requests that all meet.
+	maxPairs = 1500
 )
 
 // queueTable matches the usual names for a table of work that is yet to be done.

@@ -64,7 +64,12 @@ func (s *search) faults() (batches []batch) {
 }
 
 func (s *search) orders() (batches []batch) {
-	for i, p := range s.first.pairs(s.fit()) {
+	pairs := s.first.pairs(s.fit())
+	if len(pairs) > maxPairs {
+		// A request most often races with itself, so those pairs are the last to be left out.
+		slices.SortStableFunc(pairs, func(a, b pair) int { return len(a.orders()) - len(b.orders()) })
+	}
+	for i, p := range pairs {
 		if i >= maxPairs {
 			p.requests[0].pairsLeftOut++
 		} else if s.inShard(i) {
