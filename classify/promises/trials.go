@@ -136,25 +136,32 @@ func (f *flaws) race(silent bool) {
 	case failed && slices.ContainsFunc(f.Points, func(p evidence.Point) bool { return p.Error == evidence.Deadlock }):
 		f.add(isSerial, Deadlocked, NotSerializable, "Neither order fails so.").not(ServiceCrashed, "the process is still there")
 	case !v.Explained:
-		var orders []string
-		for _, o := range f.References {
-			t := o.Trial
-			orders = append(orders, fmt.Sprintf("%s and then %s get %s and %s", t.Request, t.SecondName(), t.Replies[0].Told(), t.Replies[1].Told()))
-		}
-		says, nearest := "In turn, "+strings.Join(orders, "; ")+".", v.Nearest()
-		extra, missing := v.State.Without(nearest.State), nearest.State.Without(v.State)
-		if len(extra) > 0 {
-			says += fmt.Sprintf(" Unlike the nearest order, this has %s.", extra)
-		}
-		if len(missing) > 0 {
-			says += fmt.Sprintf(" Only the nearest order has %s.", missing)
-		}
-		if v.Succeeded == nearest.Succeeded && extra.Shape() == missing.Shape() {
-			says = "One after the other they leave other values."
-		}
-		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "%s", says)
-		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, nearest.State)
+		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "%s", f.unlikeAnOrder())
+		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, v.Nearest().State)
 	}
+}
+
+// unlikeAnOrder says how a race's ending differs from that of the nearest order.
+func (f *flaws) unlikeAnOrder() string {
+	v, nearest := f.Overlap, f.Overlap.Nearest()
+	var says []string
+	for _, o := range f.References {
+		if t := o.Trial; v.Succeeded != nearest.Succeeded {
+			says = append(says, fmt.Sprintf("In turn, %s gets %s and %s gets %s.", t.Request, t.Replies[0].Told(), t.SecondName(), t.Replies[1].Told()))
+		}
+	}
+	switch extra, missing := v.State.Without(nearest.State), nearest.State.Without(v.State); {
+	case len(extra)+len(missing) == 0:
+	case extra.Shape() == missing.Shape():
+		says = append(says, "One after the other they leave other values.")
+	case len(extra) == 0:
+		says = append(says, fmt.Sprintf("The nearest order also leaves %s.", missing))
+	case len(missing) == 0:
+		says = append(says, fmt.Sprintf("Beyond the nearest order, it leaves %s.", extra))
+	default:
+		says = append(says, fmt.Sprintf("It leaves %s where the nearest order leaves %s.", extra, missing))
+	}
+	return strings.Join(says, " ")
 }
 
 // keptInTrials is the check of a promise that every trial tests. The breaches are those that fresh copies have confirmed.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ func (p placeholders) expandAll(args []string) []string {
 	return expanded
 }
 
-// placeholders gives one process its own ports and temporary folder.
+// placeholders gives one process its own ports and temporary folder, in which it writes the templates.
 func (h *Harness) placeholders(tmp string) placeholders {
 	p := placeholders{
 		"PORT": h.freePort(), "ADMIN_PORT": h.freePort(),
@@ -50,6 +51,9 @@ func (h *Harness) placeholders(tmp string) placeholders {
 		if v.Command == nil {
 			p[v.Name] = v.Value
 		}
+	}
+	for name, text := range h.Target.Templates {
+		h.Fail(os.WriteFile(filepath.Join(tmp, name), []byte(p.expand(text)), 0o600))
 	}
 	return p
 }

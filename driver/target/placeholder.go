@@ -54,7 +54,7 @@ func (t *Target) PortsIn(texts ...string) []string {
 
 // Ports lists the further ports that the target names anywhere.
 func (t *Target) Ports() []string {
-	texts := []string{fmt.Sprint(t.Start, t.Env, t.Migrate, t.Setup, t.Services, t.Vars, t.Headers, t.RemovedOnExit)}
+	texts := []string{fmt.Sprint(t.Start, t.Env, t.Templates, t.Migrate, t.Setup, t.Services, t.Vars, t.Headers, t.RemovedOnExit)}
 	for _, request := range t.requests() {
 		texts = append(texts, fmt.Sprint(*request))
 	}

@@ -23,6 +23,8 @@ type Target struct {
 	Env          map[string]string
 	// Unset names variables that no process gets.
 	Unset []string
+	// Templates are files, by name, that each process finds in its TMPDIR with their placeholders filled in.
+	Templates map[string]string
 	// Stdin reaches the service over a pipe, where no process listing shows it.
 	Stdin string
 

@@ -17,11 +17,14 @@ func (s testServices) migratesOnce(t *testing.T) {
 	testneed.Program(t, "psql")
 	file, log := s.till(t, "write-back", "restock"), filepath.Join(t.TempDir(), "log")
 	file.Target.Env["SCHEMA"], file.Target.Schema = file.Target.Schema, ""
-	file.Target.Unset = []string{"UPSTREAM_URL"}
+	// Both the migration and the service read their settings from a file.
+	file.Target.Templates = map[string]string{"settings": "export DATABASE_URL='${DATABASE_URL}' PORT=${PORT} OWN=${HOME}"}
+	file.Target.Start = []string{"sh", "-c", ". ${TMPDIR}/settings && exec ./till"}
+	file.Target.Unset = []string{"UPSTREAM_URL", "DATABASE_URL", "PORT"}
 	// The tables are found only by a setting of the database, which PostgreSQL itself would not copy.
 	file.Target.Migrate = [][]string{
 		{"psql", "${DATABASE_URL}", "-c", `create schema "A shop"; alter database ${DB_NAME} set search_path = "A shop", public`},
-		{"sh", "-c", `psql "$DATABASE_URL" -c "$SCHEMA" && echo "ran${UPSTREAM_URL+ with the variable}" >>"$0"`, log},
+		{"sh", "-c", `. ${TMPDIR}/settings && psql "$DATABASE_URL" -c "$SCHEMA" && echo "ran${UPSTREAM_URL+ with the variable}" >>"$0"`, log},
 	}
 	got := titles(search(t, file, target.Search{}, evidence.Sweep, evidence.Race))
 	if ran, _ := os.ReadFile(log); fmt.Sprint(got) != "[lost-update in restock]" || string(ran) != "ran\n" {

@@ -51,7 +51,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Dir: dir, Build: []string{"go", "build", "-o", "app", "."}, Start: []string{"./app", "-listen", "127.0.0.1:${PORT}"}, StartTimeout: 30 * time.Second,
 			Env:   map[string]string{"APP_DB": "${DATABASE_URL}", "APP_PRICES": "${UPSTREAM_URL}"},
 			Pprof: "http://127.0.0.1:${ADMIN_PORT}/debug/pprof", Database: target.OwnDatabase, Schema: "create table orders ()",
-			Migrate: [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "STORE", Command: []string{"./store.sh"}}},
+			Templates: map[string]string{},
+			Migrate:   [][]string{{"./migrate", "up"}, {"./seed"}}, Vars: []target.Var{{Name: "STORE", Command: []string{"./store.sh"}}},
 			Before: []target.Before{{Request: target.Request{Method: "POST", Path: "/login", Headers: map[string]string{}, Body: `{"user":"test"}`}, Keep: map[string]string{"TOKEN": "$.token"}}},
 			Requests: []target.Named{
 				{Name: "order", Request: target.Request{Method: "POST", Path: "/orders", Headers: map[string]string{"Idempotency-Key": "${KEY}"}, Body: `{"qty":1}`}},
@@ -136,6 +137,8 @@ func TestAMistakeNamesItsLineAndTheFix(t *testing.T) {
 		{minimal + "grace:\u00a010s\nready: /r\n", 3, "no-break space"},
 		{minimal + "traffic: {request: POST /a, body: &a [*a, *a]}\n", 3, "past the limit"},
 		{minimal + "accept: {zzz: why}\n", 3, "is not a cause; diaglab list"},
+		{minimal + "templates: [app.ini]\n", 3, "no file \"app.ini\""},
+		{minimal + "templates: [/etc/hosts, hosts]\n", 3, "two files are named hosts"},
 		{minimal + "env: {A:b}\n", 3, "NAME: value"},
 		{minimal + "env: [A=b]\n", 3, "keys and values"},
 		{minimal + "grace: 10\n", 3, "with its unit"},

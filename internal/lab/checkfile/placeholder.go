@@ -17,7 +17,7 @@ const (
 	inProcess
 	inSignIn
 	inRequest
-	// inShell leaves an unknown name to the shell.
+	// inShell leaves an unknown name to the shell, or to whatever reads a template.
 	inShell
 )
 

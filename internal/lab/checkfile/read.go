@@ -18,7 +18,7 @@ import (
 
 var (
 	topKeys = []string{
-		"start", "build", "start_timeout", "env", "pprof", "schema", "migrate", "setup", "vars", "headers", "health", "slow", "write", "stream",
+		"start", "build", "start_timeout", "env", "templates", "pprof", "schema", "migrate", "setup", "vars", "headers", "health", "slow", "write", "stream",
 		"upstream", "grace", "removed_on_exit", "ready", "traffic", "routing_delay", "pre_stop", "accept",
 		"services", "stop_signal", "health_timeout", "instances", "before", "requests", "ignore", "settle",
 	}
@@ -60,6 +60,7 @@ func read(top section, dir string) *File {
 		Health:        top.need("health", "GET /healthz").plainRequest(),
 		Build:         top.get("build").command(beforeAnything),
 		StartTimeout:  top.get("start_timeout").duration(30*time.Second, time.Millisecond),
+		Templates:     top.get("templates").templates(dir),
 		Pprof:         top.get("pprof").pprofURL(),
 		Schema:        top.get("schema").schema(dir),
 		Migrate:       top.get("migrate").commands(),
@@ -236,17 +237,34 @@ func (v value) schema(dir string) string {
 	if !v.present() {
 		return ""
 	}
+	return cmp.Or(v.file(dir, maxSchemaBytes, "name a file of SQL, or list commands under migrate"), ";")
+}
+
+func (v value) templates(dir string) map[string]string {
+	templates := map[string]string{}
+	for _, item := range v.list() {
+		name := filepath.Base(item.text())
+		if _, taken := templates[name]; taken {
+			item.fail("two files are named %s, and both would be ${TMPDIR}/%[1]s; rename one", name)
+		}
+		templates[name] = item.template(item.file(dir, maxFileBytes, "name the service's configuration file"), inShell)
+	}
+	return templates
+}
+
+// file reads the one that the value names.
+func (v value) file(dir string, limit int64, fix string) string {
 	path := v.text()
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		v.fail("there is no file %q beside this one; name a file of SQL, or list commands under migrate", v.text())
+		v.fail("there is no file %q beside this one; %s", v.text(), fix)
 		return ""
 	}
-	sql, err := readText(path, maxSchemaBytes)
+	text, err := readText(path, limit)
 	if err != nil {
 		v.fail("%v", err)
 	}
-	return cmp.Or(string(sql), ";")
+	return string(text)
 }
