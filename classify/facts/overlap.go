@@ -47,11 +47,23 @@ func (r references) compareOverlap(o *Outcome) {
 	v.Explained = slices.ContainsFunc(sound, func(e Ending) bool {
 		return e.Succeeded == v.Succeeded && (e.State.Same(v.State) || sharedOut(e.State, v.State))
 	})
-	// Two requests that remove one thing may both say that they did, as long as nothing else comes of it.
-	if again := inOrder.Trial.Replies[1].Status; o.Request == o.Other && (again == http.StatusNotFound || again == http.StatusGone) {
-		v.Explained = v.Explained || both && v.State.Same(v.Serial[0].State)
-	}
+	v.Explained = v.Explained || both && o.Request == o.Other && v.State.Same(v.Serial[0].State) && mayBothSucceed(inOrder.Trial)
 	o.Overlap = v
+}
+
+// plainReply is the most bytes of a reply that hands nothing out.
+const plainReply = 32
+
+// mayBothSucceed reports whether a request's repeat is refused only because there is nothing left to remove, or because
+// the first has ended the session that sent both. An overlap that leaves the same state then harms nobody.
+func mayBothSucceed(serial *evidence.Trial) bool {
+	first, again := serial.Replies[0], serial.Replies[1]
+	if again.Status == http.StatusNotFound || again.Status == http.StatusGone {
+		return first.Method == http.MethodDelete || first.Bytes <= plainReply
+	}
+	return again.TurnedDown() && slices.ContainsFunc(serial.State.Of(evidence.Removed), func(c evidence.Change) bool {
+		return strings.Contains(strings.ToLower(c.Table), "session")
+	})
 }
 
 // sharedOut reports whether two states differ only in that one call of the first is several smaller ones in the second.
@@ -92,7 +104,7 @@ func (o *Outcome) Overwritten() (table string, found bool) {
 		inOrder := slices.ContainsFunc(v.Serial, func(e Ending) bool { return e.Both() && slices.ContainsFunc(e.State, isIt) })
 		// Both may well set a flag or a reference alike, and go wrong elsewhere.
 		wrong := Differences(v.State, v.Nearest().State)
-		matters := len(c.Amounts) > 0 || len(wrong) == 0 || slices.ContainsFunc(wrong, func(place string) bool { return strings.HasPrefix(place, c.Table+".") })
+		matters := len(c.Amounts) > 0 || len(wrong) == 0 || slices.ContainsFunc(wrong, func(place string) bool { return strings.HasPrefix(place+".", c.Table+".") })
 		if matters && !inOrder && slices.ContainsFunc(alone, func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes }) {
 			return c.Table, true
 		}

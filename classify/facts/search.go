@@ -123,21 +123,29 @@ func Differences(a, b evidence.State) (names []string) {
 		if i >= len(onlyA) {
 			others = onlyA
 		}
-		var counterpart map[string]string
-		if j := slices.IndexFunc(others, func(o evidence.Change) bool {
+		alike := others.Where(func(o evidence.Change) bool {
 			return o.Table == c.Table && o.Operation == c.Operation && o.Row == c.Row
-		}); j >= 0 {
-			counterpart = others[j].Columns
-		} else if c.Operation != evidence.Changed {
+		})
+		switch {
+		case len(alike) > 0:
+			nearest := slices.MinFunc(alike, func(a, b evidence.Change) int { return len(unlike(c, a)) - len(unlike(c, b)) })
+			names = append(names, unlike(c, nearest)...)
+		case c.Operation == evidence.Changed:
+			names = append(names, unlike(c, evidence.Change{})...)
+		default:
 			names = append(names, c.Table)
-			continue
-		}
-		for column, digest := range c.Columns {
-			if was, has := counterpart[column]; !has || was != digest {
-				names = append(names, c.Table+"."+column)
-			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// unlike names the columns of a change that another lacks, or has with other values.
+func unlike(c, other evidence.Change) (names []string) {
+	for column, digest := range c.Columns {
+		if was, has := other.Columns[column]; !has || was != digest {
+			names = append(names, c.Table+"."+column)
+		}
+	}
+	return names
 }

@@ -35,7 +35,7 @@ type Flaw struct {
 	Differences []string
 	// Rival is the nearest look-alike that the trial rules out.
 	Rival diagnosis.Rival
-	// Blamed and At are set by a rule that can tell which request of a pair is at fault, and at which point.
+	// Blamed and At, if set, say which request of a pair is at fault, and at which point.
 	Blamed string
 	At     *evidence.Point
 }
@@ -138,7 +138,19 @@ func (f *flaws) race(silent bool) {
 	case !v.Explained:
 		flaw := f.add(isSerial, NoSerialOrder, NotSerializable, "%s", f.unlikeAnOrder())
 		flaw.not(PartialWrite, "nothing failed; only the order was forced").Differences = facts.Differences(v.State, v.Nearest().State)
+		flaw.At = f.firstWriteAfterHold()
 	}
+}
+
+// firstWriteAfterHold is where the held request acts on what it had read before. It is nil if that wrote no more.
+func (f *flaws) firstWriteAfterHold() *evidence.Point {
+	held := false
+	for i, p := range f.Points {
+		if held = held || p.Struck && !p.Second; held && !p.Second && slices.ContainsFunc(p.Writes, f.Overlap.State.Touches) {
+			return &f.Points[i]
+		}
+	}
+	return nil
 }
 
 // unlikeAnOrder says how a race's ending differs from that of the nearest order.

@@ -16,7 +16,7 @@ const DrainNeverEnds = promises.DrainNeverEnds
 var drainNeverEnds = &Rule{
 	Cause:    DrainNeverEnds,
 	Doc:      "It waits without a deadline for a request that never ends.",
-	Repair:   "End open streams and idle connections when the stop begins, and give the drain a deadline inside the grace period.",
+	Repair:   "End open streams, idle connections and timers when the stop begins, and give the drain a deadline inside the grace period.",
 	Explains: symptoms(promises.Killed),
 	Suspect: func(s *facts.Stacks) []Suspect {
 		if len(s.Open) == 0 {

@@ -23,9 +23,10 @@ var lostUpdate = &Rule{
 		if !found {
 			return ""
 		}
-		// The later write is the one that was made from a stale read.
+		// The request that wrote later did so from a stale read. Its further writes to the table are mostly of other rows.
+		f.At = nil
 		for i, p := range f.Points {
-			if slices.Contains(p.Writes, table) {
+			if slices.Contains(p.Writes, table) && (f.At == nil || f.At.Second != p.Second) {
 				if f.At, f.Blamed = &f.Points[i], f.Request; p.Second {
 					f.Blamed = f.Other
 				}

@@ -69,7 +69,7 @@ func stageShower() func(stage string, done, total int) {
 		}
 		if progress("%s", stage); !text.IsTerminal(os.Stderr) && time.Since(logged) > logEvery {
 			logged = time.Now()
-			fmt.Fprintln(os.Stderr, stage)
+			fmt.Fprintln(os.Stderr, "now at", stage)
 		}
 	}
 }

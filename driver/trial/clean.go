@@ -38,6 +38,9 @@ func (r *replica) secondRun(q *request) *evidence.Observation {
 	}
 	o, points := r.cleanRun(q, 1, nil, r.likeOnce(q))
 	q.points = slices.DeleteFunc(q.points, func(p point) bool { return !slices.ContainsFunc(points, p.is) })
+	if !slices.ContainsFunc(q.points, func(p point) bool { return p.afterReply }) {
+		q.lag = 0 // What came late does not come every time, so no trial is to wait for it.
+	}
 	for i, p := range q.points {
 		q.points[i].changes = p.Call && q.once.Touches(p.Text) || slices.ContainsFunc(p.Writes, func(table string) bool { return q.once.Touches(table) || r.polls(table) })
 	}

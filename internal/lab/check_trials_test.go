@@ -94,6 +94,7 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"shared-batch", "announce", race, "", ""}, {"whole-batch", "announce", race, "not-serializable in announce", ""},
 		{"late-table", "journal", sweep, "partial-write in journal", "main.journal"},
 		{"twice-gone", "discard", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
+		{"hands-out", "discard", race, "lost-update in discard", ""}, {"ends-session", "password", race, "", ""},
 		{"pays-out", "discard", race, "check-then-insert-race in discard", ""},
 		{"voids", "hold", sweep, "", ""},
 		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},

@@ -88,7 +88,11 @@ func Where(p evidence.Point) string {
 	if p.Where == nil {
 		return ""
 	}
-	return fmt.Sprint(path.Base(p.Where.File), ":", p.Where.Line)
+	name := path.Base(p.Where.File)
+	if name == "__init__.py" { // Only its folder tells one from another.
+		name = path.Join(path.Base(path.Dir(p.Where.File)), name)
+	}
+	return fmt.Sprint(name, ":", p.Where.Line)
 }
 
 // fewTrials is as many trials, or requests, as a story tells one by one.

@@ -72,3 +72,11 @@ func discard(ctx context.Context, _ *http.Request) error {
 	}
 	return exec(ctx, "update reviews set deleted_at = now() where id = 1")
 }
+
+// changePassword ends the session in which it is asked.
+func changePassword(ctx context.Context, _ *http.Request) error {
+	if err := db.QueryRow(ctx, "select from web_sessions").Scan(); err != nil {
+		return status(http.StatusBadRequest)
+	}
+	return exec(ctx, "with ended as (delete from web_sessions) update accounts set balance = 0 where id = 1")
+}

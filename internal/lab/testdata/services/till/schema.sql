@@ -10,9 +10,11 @@ create table payments (key text primary key, state text not null, tries int not 
 create table outbox (id uuid primary key default gen_random_uuid(), sent timestamptz);
 create table reviews (id serial primary key, author text not null, deleted_at timestamptz);
 create table running (id int primary key, until bigint not null);
+create table web_sessions (id int primary key);
 create table archive (id int primary key, text text);
 
 insert into users (name) values ('first-user');
+insert into web_sessions values (1);
 insert into stock values (1, 100), (2, 100);
 insert into accounts values (1, 1000), (2, 1000), (3, 1000);
 insert into reviews (author) values ('someone');
