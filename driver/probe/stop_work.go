@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/driver/harness"
+	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
 )
@@ -52,12 +53,15 @@ func startWork(h *harness.Harness, in *harness.Instance, key int, both bool) *wo
 	return w
 }
 
-// startUpload sends half a body to health's path. Some servers answer its own method without reading it.
+// startUpload sends half a body to health's path. Some servers answer that without reading it, but must read a listed request's.
 func (w *work) startUpload() {
-	request := harness.Request{Role: evidence.RoleUpload, Request: w.Target.Health, KeepAlive: true, HalfSent: true}
-	request.Body = uploadBody
-	for _, request.Method = range []string{request.Method, http.MethodPost} {
-		upload := w.send(request, nil)
+	candidates := []target.Request{w.Target.Health, w.Target.Health}
+	candidates[0].Body, candidates[1].Body, candidates[1].Method = uploadBody, uploadBody, http.MethodPost
+	if i := slices.IndexFunc(w.Target.Requests, func(r target.Named) bool { return len(r.Body) > 1 }); i >= 0 {
+		candidates = append(candidates, w.Target.Requests[i].Request)
+	}
+	for _, request := range candidates {
+		upload := w.send(harness.Request{Role: evidence.RoleUpload, Request: request, KeepAlive: true, HalfSent: true}, nil)
 		if w.Until(reachHandler, upload.Ended); upload.Status() == 0 && !upload.Ended() {
 			w.upload = upload
 			return

@@ -22,6 +22,9 @@ func TestCheckSaysWhereInNodeAndPython(t *testing.T) {
 		{"http", "pings-for-ever", evidence.Cancel, promises.LeakAfterDisconnect, "ping", nil},
 		{"http", "sound-pings", evidence.Cancel, healthy, "", nil},
 		{"http", "drops-and-lingers", evidence.Stop, rules.AcceptedWorkLost + ", " + rules.DrainNeverEnds, "", func(t *target.Target) { t.Grace, t.Stream = time.Second, nil }},
+		{"http", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", func(t *target.Target) {
+			t.Slow, t.Stream, t.Requests = nil, nil, []target.Named{{Name: "note", Request: target.Request{Method: "POST", Path: "/note", Body: "a note"}}}
+		}},
 		{"http", "sound", evidence.Starve, healthy, "", nil},
 		{"http", "sound", evidence.Cancel, healthy, "", nil},
 		{"asgi", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "report", nil},
