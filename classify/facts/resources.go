@@ -64,6 +64,7 @@ func (u *Usage) trackResources() {
 	})
 	u.nameFiles()
 	u.trackProcesses()
+	// Each needs a symptom too, in the promises' function leaks.
 	u.Resources = []*Resource{
 		u.Handlers, u.Producers, u.Transactions, u.Bodies, u.Children, u.Unreaped, u.OpenFiles, u.ClosedFiles, u.OtherTasks, u.Threads, u.Sessions, u.Sockets,
 	}

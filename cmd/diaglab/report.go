@@ -88,8 +88,7 @@ func rejudge(dir string) (report.Subject, error) {
 		lab.JudgeRepair(run, bundle, entry)
 	case unknownVariant == nil:
 		s := faults.Scenario{Entry: entry, Variant: variant}
-		got := run.Diagnosis.Answer()
-		run.Expectations = append(lab.Expect(s, bundle), record.Expectation{Name: "diagnosis", Want: s.Answer(), Got: got, Passed: got == s.Answer()})
+		run.Expectations = append(lab.Expect(s, bundle), lab.ExpectDiagnosis(s.Answer(), run))
 	}
 	return report.Subject{Run: run, Bundle: bundle}, nil
 }

@@ -101,7 +101,7 @@ func (p preloaded) dump(ctx context.Context) ([]byte, error) {
 	if runtime.GOOS == "linux" {
 		folder, err := os.Open(p.folder)
 		if err != nil {
-			return nil, errNoAnswer
+			return nil, ErrNoAnswer
 		}
 		defer folder.Close()
 		p.folder = fmt.Sprintf("/proc/self/fd/%d", folder.Fd())
@@ -120,12 +120,13 @@ func (p preloaded) dump(ctx context.Context) ([]byte, error) {
 	asked.Wait()
 	texts = slices.DeleteFunc(texts, func(text []byte) bool { return len(text) == 0 })
 	if errors.Join(errs...) != nil || len(texts) == 0 {
-		return nil, errNoAnswer // The errors name the socket's path.
+		return nil, ErrNoAnswer // The errors name the socket's path.
 	}
 	return bytes.Join(texts, []byte(processRule)), nil
 }
 
-var errNoAnswer = errors.New("the service does not answer the request for them")
+// ErrNoAnswer is what a request for stacks gets from a service that hangs.
+var ErrNoAnswer = errors.New("the service does not answer the request for them")
 
 // ask returns no text for a process that has no preload or has ended. An empty answer means to ask again.
 func ask(ctx context.Context, socket string) ([]byte, error) {
@@ -144,5 +145,5 @@ func ask(ctx context.Context, socket string) ([]byte, error) {
 			return text, err
 		}
 	}
-	return nil, errNoAnswer
+	return nil, ErrNoAnswer
 }

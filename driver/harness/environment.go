@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/diaglab/diaglab/driver/target"
+	"github.com/diaglab/diaglab/internal/postgres"
 )
 
 // placeholders are the values of ${NAME}.
@@ -68,7 +69,7 @@ func inherited() []string {
 
 // NamesDatabase reports whether a variable is one of those.
 func NamesDatabase(name string) bool {
-	return strings.HasPrefix(name, "PG") || name == "DATABASE_URL" || name == "DIAGLAB_DATABASE_URL"
+	return postgres.NamesDatabase(name) || name == "DIAGLAB_DATABASE_URL"
 }
 
 // environment lists later entries after those that they override.

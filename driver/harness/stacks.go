@@ -14,8 +14,6 @@ import (
 // After this many timeouts in a row, the instance is not asked for stacks again.
 const maxStackHangs = 2
 
-var errStacksHang = errors.New("the service does not answer the request for them")
-
 // findStacks chooses how to get the stacks of an instance that is listening.
 func (in *Instance) findStacks() {
 	h := in.harness
@@ -51,7 +49,7 @@ func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
 	}
 	return in.harness.observe(in.Number, "stacks", func(o *evidence.Observation) error {
 		if in.stackHangs.Load() >= maxStackHangs {
-			return errStacksHang
+			return attach.ErrNoAnswer
 		}
 		ctx, cancel := context.WithTimeout(in.harness.ctx, min(bound, observeTimeout))
 		defer cancel()
@@ -61,7 +59,7 @@ func (in *Instance) StacksWithin(bound time.Duration) *evidence.Observation {
 			in.stackHangs.Store(0)
 			o.Stacks, err = evidence.NewStacks(text)
 		case ctx.Err() != nil:
-			if err = errStacksHang; bound >= observeTimeout {
+			if err = attach.ErrNoAnswer; bound >= observeTimeout {
 				in.stackHangs.Add(1)
 			}
 		}

@@ -164,8 +164,8 @@ func (s testServices) holdsOnlyWhereItMatters(t *testing.T) {
 		file.Target.Instances = instances
 		var held []int
 		for _, trial := range search(t, file, target.Search{}, evidence.Race).Probes[0].Diagnosis.Trials {
-			if trial.Script.Request == "recount" && trial.Script.Fault == evidence.Hold {
-				held = append(held, trial.Script.Point)
+			if trial.Request == "recount" && trial.Fault == evidence.Hold {
+				held = append(held, trial.Point)
 			}
 		}
 		if slices.Sort(held); fmt.Sprint(held) != want {

@@ -48,7 +48,7 @@ func (l *Lab) Run(ctx context.Context, s faults.Scenario, options Options) (*rec
 			if options.Disguise == 0 {
 				run.Expectations = Expect(s, b)
 			}
-			run.Expectations = append(run.Expectations, expectation("diagnosis", s.Answer(), run.Diagnosis.Answer(), ""))
+			run.Expectations = append(run.Expectations, ExpectDiagnosis(s.Answer(), run))
 			run.Conclude(statusOf(run, b))
 		},
 	})
@@ -68,6 +68,11 @@ func Expect(s faults.Scenario, b *evidence.Bundle) []record.Expectation {
 		}
 	}
 	return results
+}
+
+// ExpectDiagnosis holds a run's diagnosis to an answer.
+func ExpectDiagnosis(want string, run *record.Run) record.Expectation {
+	return expectation("diagnosis", want, run.Diagnosis.Answer(), "")
 }
 
 func expectation(name, want, got, detail string) record.Expectation {

@@ -86,7 +86,7 @@ func JudgeRepair(run *record.Run, b *evidence.Bundle, e faults.Entry) {
 	default:
 		run.Conclude(record.Failed)
 	}
-	run.Expectations = append(run.Expectations, expectation("diagnosis", string(diagnosis.Healthy), run.Diagnosis.Answer(), ""))
+	run.Expectations = append(run.Expectations, ExpectDiagnosis(string(diagnosis.Healthy), run))
 }
 
 // try checks a duty on an instance of its own, so that the probe's starts from rest.

@@ -36,11 +36,13 @@ type Server struct {
 	closed bool
 }
 
-// ScrubEnvironment unsets DATABASE_URL and every PG variable, which may name someone's real data.
-// pgx reads them even when it is given a full URL.
+// NamesDatabase reports whether a variable may name someone's real data.
+func NamesDatabase(name string) bool { return strings.HasPrefix(name, "PG") || name == "DATABASE_URL" }
+
+// ScrubEnvironment unsets those variables, which pgx reads even when it is given a full URL.
 func ScrubEnvironment() {
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PG") || name == "DATABASE_URL" {
+		if name, _, _ := strings.Cut(variable, "="); NamesDatabase(name) {
 			os.Unsetenv(name)
 		}
 	}
