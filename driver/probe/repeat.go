@@ -2,12 +2,14 @@ package probe
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
+	"github.com/diaglab/diaglab/evidence/stacks"
 )
 
 // repeat completes the target's first listed request again and again, and sees what the service still holds.
@@ -66,6 +68,9 @@ func replayRepeat(h *harness.Harness) {
 	settle := max(2*h.Target.Settle, leastSettle)
 	r := &repeater{meter: newMeter(h, 5*settle), settle: settle, quiet: settle}
 	h.Step(evidence.StepWarmUp, 0)
+	if h.DB != nil {
+		h.DB.MarkStart()
+	}
 	first := r.send().Await(firstWait)
 	if h.Keep(first); !first.Succeeded() {
 		return
@@ -164,6 +169,9 @@ func (r *repeater) complete() (served, failed *evidence.Observation) {
 	deadline := time.Now().Add(r.settle)
 	for pause := time.Duration(0); r.Err() == nil; pause = max(2*pause, firstRecheck) {
 		left, o := time.Until(deadline), r.send().Await(r.wait)
+		if o.HTTP.TurnedDown() || o.HTTP.Status == http.StatusInternalServerError {
+			r.putBack()
+		}
 		if o.HTTP.Served() {
 			return o, failed
 		}
@@ -173,6 +181,14 @@ func (r *repeater) complete() (served, failed *evidence.Observation) {
 		r.Pause(min(pause, time.Until(deadline)), nil)
 	}
 	return nil, failed
+}
+
+// putBack takes away what earlier requests stored, so that a duplicate or an empty stock does not keep the next from its work.
+// It would have to wait for an open transaction, which may be the very leak.
+func (r *repeater) putBack() {
+	if o := r.DB.Sessions(); o != nil && o.Sessions != nil && o.Sessions.InState("idle") == len(o.Sessions.List) {
+		r.DB.Reset()
+	}
 }
 
 // measure keeps a sample after a batch, and reports whether the batches have shown enough.
@@ -186,8 +202,8 @@ func (r *repeater) measure(served, i int) (done bool) {
 		r.calm = 0
 	}
 	done = last || i > 0 && r.calm >= evidence.CalmRequests && r.owed() <= 0
-	// New tasks in the place of old ones may be work that is slow to end.
-	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1) {
+	// New tasks in the place of old ones may be work that is slow to end, and timers may be about to fire.
+	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1 || now.tasks.Without(r.warm.tasks).Doing(stacks.Sleeping).Count() > 1) {
 		now = r.outlastHeartbeats(r.warm, r.waitOut(r.warm, r.settle))
 	}
 	r.keep(now)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/diaglab/diaglab/driver/gate"
 	"github.com/diaglab/diaglab/driver/harness"
-	"github.com/diaglab/diaglab/driver/target"
 	"github.com/diaglab/diaglab/driver/undo"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/internal/lazy"
@@ -93,15 +92,9 @@ func (r *replica) learn() {
 // warmUp has each instance prepare its statements and fill its caches.
 func (r *replica) warmUp(q *request) (state evidence.State) {
 	p, state := r.warm(q, 0)
-	if r.changedTables() != nil {
-		// Tables cannot be put back, so every copy is to start with what the request leaves.
+	if tables := r.changedTables(); tables != nil {
 		r.DB.Adopt()
-		r.Target.Before = append(slices.Clip(r.Target.Before), target.Before{Request: q.Named.Request})
-		p, state = r.warm(q, 0)
-		if tables := r.changedTables(); tables != nil {
-			r.DB.Adopt()
-			q.Unfit = "makes or alters a table each time, such as " + tables[0]
-		}
+		q.Unfit = "makes or alters the table " + tables[0] + ", which cannot be undone; have before send a request like it, with other values"
 	}
 	if r.bet != nil {
 		r.bet.known[q] = map[string]bool{}

@@ -25,6 +25,9 @@ func TestCheckSaysWhereInNodeAndPython(t *testing.T) {
 		{"http", "no-signal-handler", evidence.Stop, rules.AcceptedWorkLost, "", func(t *target.Target) {
 			t.Slow, t.Stream, t.Requests = nil, nil, []target.Named{{Name: "note", Request: target.Request{Method: "POST", Path: "/note", Body: "a note"}}}
 		}},
+		{"http", "sound-brief-timers", evidence.Repeat, healthy, "", func(t *target.Target) {
+			t.Requests = []target.Named{{Name: "race", Request: target.Request{Method: "GET", Path: "/race"}}}
+		}},
 		{"http", "sound", evidence.Starve, healthy, "", nil},
 		{"http", "sound", evidence.Cancel, healthy, "", nil},
 		{"asgi", "blocks-the-loop", evidence.Starve, rules.BlockingOnExecutor, "report", nil},

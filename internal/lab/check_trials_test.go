@@ -35,7 +35,7 @@ func (s testServices) till(t *testing.T, bug string, requests ...string) *checkf
 			file.Target.Requests = append(file.Target.Requests, target.Named{Name: name, Request: target.Request{Method: http.MethodPost, Path: "/" + name}})
 		}
 	}
-	if strings.Contains(bug, "ordered-before") {
+	if strings.Contains(bug, "-before") {
 		file.Target.Before = append(file.Target.Before, target.Before{Request: file.Target.Requests[0].Request})
 	}
 	return file
@@ -92,7 +92,7 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"graphql", "order review", sweep, "", ""}, {"graphql", "order review", race, "", ""}, {"graphql,any-order", "send return", race, "database-deadlock in send", ""},
 		{"saves-all", "recount restock", race, "lost-update in recount", "main.recount"},
 		{"shared-batch", "announce", race, "", ""}, {"whole-batch", "announce", race, "not-serializable in announce", ""},
-		{"late-table", "journal", sweep, "partial-write in journal", "main.journal"},
+		{"journal-before", "journal", sweep, "partial-write in journal", "main.journal"},
 		{"twice-gone", "discard", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
 		{"hands-out", "discard", race, "lost-update in discard", ""}, {"ends-session", "password", race, "", ""},
 		{"pays-out", "discard", race, "check-then-insert-race in discard", ""},
@@ -199,12 +199,14 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 	file := s.till(t, "best-effort")
 	huge := archiving(1, 5000)
 	huge.Name = "huge"
-	file.Target.Requests = []target.Named{{Name: "typo", Request: target.Request{Method: http.MethodGet, Path: "/stok"}}, huge, archiving(5, 1)}
+	file.Target.Requests = []target.Named{{Name: "typo", Request: target.Request{Method: http.MethodGet, Path: "/stok"}}, huge, archiving(5, 1),
+		{Name: "journal", Request: target.Request{Method: http.MethodPost, Path: "/journal"}}}
 	result := search(t, file, target.Search{}, evidence.Sweep)
 	d := result.Probes[0].Diagnosis
 	for text, want := range map[string]string{
 		fmt.Sprint(result.Skipped): "typo a clean run got 404: Not Found",
 		d.Unproved:                 "typo (GET /stok) got 404 on a clean run; huge (POST /archive",
+		d.Unproved + " ":           "journal (POST /journal) makes or alters the table journal",
 		d.Coverage:                 "Left out of archive: 2 points",
 	} {
 		if !strings.Contains(text, want) {

@@ -44,7 +44,7 @@ function events(res) {
   follow(res)
 }
 
-const routes = { '/report': report, '/events': events, '/health': (res) => res.end('ok'), '/note': (res) => res.req.resume().on('end', () => res.end()) }
+const routes = { '/report': report, '/events': events, '/health': (res) => res.end('ok'), '/race': (res) => res.end(void setTimeout(() => {}, 300)), '/note': (res) => res.req.resume().on('end', () => res.end()) }
 const server = http.createServer((req, res) => routes[req.url](res)).listen(PORT, '127.0.0.1')
 
 if (BUG === 'drops-and-lingers') {

@@ -67,7 +67,7 @@ func order(header http.Header, r *http.Request) int {
 	resembleALeak(n)
 	stored, err := pool.Exec(r.Context(), "insert into orders values ($1) on conflict do nothing", r.FormValue("key"))
 	refused := stored.RowsAffected() == 0
-	if (!has("one-in-twenty") || n%20 == 0) && (!has("when-refused") || refused) {
+	if (!has("one-in-twenty") || n%20 == 0) && (!has("when-refused") || refused) && (!has("when-stored") || !refused) {
 		leak(r.Context())
 	}
 	switch {
