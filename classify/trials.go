@@ -204,6 +204,9 @@ func coverage(s *facts.Search, missed int) string {
 		text += fmt.Sprintf(" In %d, such as %s, a request got a 5xx and stored nothing, which counts as a refusal.", len(failed), failed.First().Trial.ID())
 	}
 	for _, o := range s.Plans {
+		if o.Plan.Idle && o.Plan.Unfit == "" {
+			text += fmt.Sprintf(" The request %s changes nothing.", o.Plan.Request)
+		}
 		if left := o.Plan.LeftOut; len(left) > 0 {
 			text += fmt.Sprintf(" Left out of %s: %s.", o.Plan.Request, strings.Join(left, "; "))
 		}

@@ -98,6 +98,8 @@ type Plan struct {
 	LeftOut []string `json:"left_out,omitempty"`
 	// Unfit says why a request that succeeds could not be tried at all.
 	Unfit string `json:"unfit,omitempty"`
+	// Idle marks one that changes nothing, although its method is not that of a read.
+	Idle bool `json:"idle,omitempty"`
 	// Ignored lists what was learned to be bookkeeping or background work, and is in no state.
 	Ignored []string `json:"ignored,omitempty"`
 }

@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -48,7 +49,10 @@ func (r *replica) secondRun(q *request) *evidence.Observation {
 	q.Unfit = ""
 	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
 		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: it left %s, and then got %s and left %s", q.once, reply.Answer(), o.Trial.State)
+	} else if len(q.once) == 0 && reply.Means == evidence.Success {
+		q.Unfit = "gets a redirect and changes nothing, as when a form is refused or nobody is signed in"
 	}
+	q.Idle = len(q.once) == 0 && q.Method != http.MethodGet && q.Method != http.MethodHead
 	return o
 }
 

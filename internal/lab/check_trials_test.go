@@ -217,6 +217,12 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 		t.Fatalf("no finding says what to ignore: %+v", d.Findings)
 	}
 
+	for bug, want := range map[string]string{"none": "The request recount changes nothing.", "forms": "recount (POST /recount) gets a redirect and changes nothing"} {
+		if d := search(t, s.till(t, bug, "recount"), target.Search{}, evidence.Sweep).Probes[0].Diagnosis; !strings.Contains(d.Coverage+d.Summary, want) {
+			t.Errorf("%q lacks %q", d.Coverage+d.Summary, want)
+		}
+	}
+
 	file.Target.Requests, file.Target.Ignore = []target.Named{archiving(1, 1)}, append(file.Target.Ignore, d.Findings[0].Ignore...)
 	if got := titles(search(t, file, target.Search{}, evidence.Sweep)); got != nil {
 		t.Errorf("with that ignored: %q", got)
