@@ -18,36 +18,23 @@ type alike struct {
 	cause   diagnosis.Cause
 	request string
 	flaws   []*promises.Flaw
-	// explained are those with a broader cause that go with them.
-	explained []*promises.Flaw
 }
 
 // groupFlaws has the rules narrow each flaw's cause.
 func groupFlaws(s *facts.Search, all []*rules.Rule) (groups []*alike) {
-	var narrowed, broad []*promises.Flaw
 	for _, o := range s.Outcomes {
 		if !o.Struck || len(o.References) == 0 {
 			continue
 		}
 		for _, flaw := range promises.Flaws(o) {
-			if narrow(flaw, all); flaw.Symptom == promises.NoSerialOrder && flaw.Cause == promises.NotSerializable {
-				broad = append(broad, flaw)
-			} else {
-				narrowed = append(narrowed, flaw)
+			narrow(flaw, all)
+			request := cmp.Or(flaw.Blamed, listedFirst(s, o))
+			i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
+			if i < 0 {
+				i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
 			}
+			groups[i].flaws = append(groups[i].flaws, flaw)
 		}
-	}
-	for _, flaw := range slices.Concat(narrowed, broad) {
-		request := cmp.Or(flaw.Blamed, listedFirst(s, flaw.Outcome))
-		if i := slices.IndexFunc(groups, func(g *alike) bool { return g.explains(flaw) }); i >= 0 {
-			groups[i].explained = append(groups[i].explained, flaw)
-			continue
-		}
-		i := slices.IndexFunc(groups, func(g *alike) bool { return g.cause == flaw.Cause && g.request == request })
-		if i < 0 {
-			i, groups = len(groups), append(groups, &alike{cause: flaw.Cause, request: request})
-		}
-		groups[i].flaws = append(groups[i].flaws, flaw)
 	}
 	for _, g := range groups {
 		slices.SortStableFunc(g.flaws, func(a, b *promises.Flaw) int { return complexity(a) - complexity(b) })
@@ -65,14 +52,6 @@ func narrow(flaw *promises.Flaw, all []*rules.Rule) {
 			return
 		}
 	}
-}
-
-// explains reports whether a race that no rule has narrowed is one of the group's: the same two requests go wrong in all the same places.
-func (g *alike) explains(broad *promises.Flaw) bool {
-	return broad.Cause == promises.NotSerializable && g.cause != broad.Cause && slices.ContainsFunc(g.flaws, func(f *promises.Flaw) bool {
-		samePair := f.Request == broad.Request && f.Other == broad.Other || f.Request == broad.Other && f.Other == broad.Request
-		return samePair && f.Symptom == broad.Symptom && !slices.ContainsFunc(f.Differences, func(place string) bool { return !slices.Contains(broad.Differences, place) })
-	})
 }
 
 // listedFirst is the request that a fault belongs to, unless a rule can tell better.
@@ -139,7 +118,7 @@ func (j *judgement) readTrials(all []*rules.Rule) {
 		if proof != nil {
 			j.fromTrials[proof.Promise] = append(j.fromTrials[proof.Promise], &promises.Breach{Finding: g.finding(s, proof)})
 		}
-		for _, f := range slices.Concat(g.flaws, g.explained) {
+		for _, f := range g.flaws {
 			if causes[f.Outcome] = append(causes[f.Outcome], g.cause); proof == nil {
 				j.doubt = cmp.Or(j.doubt, facts.Doubtful("Run diaglab check --trial "+f.ID()+".", "A trial went wrong in place, and no fresh process has shown the same (%s).", f.Run.Describe()))
 			}
@@ -223,7 +202,7 @@ func failsInOverlap(o *facts.Outcome) bool {
 
 func (g *alike) finding(s *facts.Search, proof *promises.Flaw) *diagnosis.Finding {
 	f := diagnosis.Found(g.cause, "%s %s", proof.Sentence(), proof.Says)
-	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)+len(g.explained)-1
+	f.Request, f.Trial, f.Others = g.request, proof.ID(), len(g.flaws)-1
 	f.Hence(len(proof.Differences) > 0, "The difference is in %s.", strings.Join(proof.Differences, ", "))
 	var elsewhere []string
 	for _, other := range g.flaws {
