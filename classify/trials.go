@@ -112,7 +112,7 @@ func Suspects(sofar evidence.Observations) (suspects [][]evidence.Script) {
 // readTrials turns the confirmed flaws into breaches, and says what became of each trial.
 func (j *judgement) readTrials(all []*rules.Rule) {
 	s, causes := j.facts.Search, map[*facts.Outcome][]diagnosis.Cause{}
-	j.fromTrials, j.doubt = map[string][]*promises.Breach{}, doubtOfPlans(s)
+	j.fromTrials, j.doubt = map[string][]*promises.Breach{}, cmp.Or(j.doubt, doubtOfPlans(s))
 	for _, g := range groupFlaws(s, all) {
 		proof := g.proof()
 		if proof != nil {

@@ -33,6 +33,7 @@ func Of(b *evidence.Bundle) *Facts {
 	case !b.Complete:
 		f.Down = nil
 		f.Doubt = Doubtful("Run the probe again.", "The run did not finish: %s", b.Interruption)
+		f.Search, _ = ReadSearch(all) // What fresh processes had confirmed by then stands.
 	case f.Down != nil:
 		f.Doubt = Doubtful("Mend that first.", "The service went down, so the probe could not finish.")
 	case missed != nil:

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +55,9 @@ func main() {
 	os.Exit(execute())
 }
 
+// echo is how soon after a signal another counts as the same.
+const echo = 50 * time.Millisecond
+
 func execute() int {
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
@@ -63,7 +67,11 @@ func execute() int {
 	go func() {
 		<-signals
 		interrupt(errInterrupted)
-		<-signals
+		// The command timeout signals first its child and then the child's group, which is one request to stop.
+		first := time.Now()
+		for <-signals; time.Since(first) < echo; {
+			<-signals
+		}
 		os.Exit(exitInterrupted) // the watchers end our children, and the next run sweeps up
 	}()
 

@@ -10,6 +10,7 @@ import (
 	"github.com/diaglab/diaglab/driver/harness"
 	"github.com/diaglab/diaglab/evidence"
 	"github.com/diaglab/diaglab/evidence/stacks"
+	"github.com/diaglab/diaglab/evidence/stacks/node"
 )
 
 // repeat completes the target's first listed request again and again, and sees what the service still holds.
@@ -202,12 +203,20 @@ func (r *repeater) measure(served, i int) (done bool) {
 		r.calm = 0
 	}
 	done = last || i > 0 && r.calm >= evidence.CalmRequests && r.owed() <= 0
-	// New tasks in the place of old ones may be work that is slow to end, and timers may be about to fire.
-	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1 || now.tasks.Without(r.warm.tasks).Doing(stacks.Sleeping).Count() > 1) {
+	// New tasks in the place of old ones may be work that is slow to end.
+	if done && (!now.within(r.last) || now.tasks.Without(r.last.tasks).Count() > 1) {
 		now = r.outlastHeartbeats(r.warm, r.waitOut(r.warm, r.settle))
+	}
+	// Timers that are about to fire may be no more than the first request left, and yet be new.
+	if done && r.newTimers(now) > 1 {
+		r.Until(r.settle, func() bool { now = r.sample(); return r.newTimers(now) <= 1 })
 	}
 	r.keep(now)
 	return done
+}
+
+func (r *repeater) newTimers(u usage) int {
+	return u.tasks.Without(r.warm.tasks).Where(func(g *stacks.Group) bool { return g.State == node.BriefTimeout }).Count()
 }
 
 // glance takes a sample once the last request has had a moment to end.

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 
@@ -35,6 +36,11 @@ func columnsOf(c evidence.Change) []column {
 		columns = append(columns, column{c.Table, name})
 	}
 	return columns
+}
+
+// isStamp reports whether a change only sets times. One that comes in just one of two clean runs is a slow timer's.
+func isStamp(c evidence.Change) bool {
+	return c.Operation == evidence.Changed && !slices.ContainsFunc(slices.Collect(maps.Values(c.Columns)), func(digest string) bool { return digest != undo.TimeIsSet })
 }
 
 // askForNothing returns what a request for a path that is not there leaves.

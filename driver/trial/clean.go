@@ -47,8 +47,14 @@ func (r *replica) secondRun(q *request) *evidence.Observation {
 	}
 	r.volatile.Learn(q.once, o.Trial.State)
 	q.Unfit = ""
-	if reply := o.Trial.Replies[0]; !reply.OK() || !r.oneOf(q.once)(o.Trial.State) {
-		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: it left %s, and then got %s and left %s", q.once, reply.Answer(), o.Trial.State)
+	first, second := r.volatile.Stable(q.once), r.volatile.Stable(o.Trial.State)
+	reply := o.Trial.Replies[0]
+	if reply.OK() {
+		r.setAside(slices.Concat(first.Without(second), second.Without(first)).Where(isStamp))
+	}
+	if !reply.OK() || !first.Same(second) {
+		q.Unfit = fmt.Sprintf("does not do the same twice from one starting state: only the first run left %s, and only the second, which got %s, left %s",
+			first.Without(second), reply.Answer(), second.Without(first))
 	} else if len(q.once) == 0 && reply.Means == evidence.Success {
 		q.Unfit = "gets a redirect and changes nothing, as when a form is refused or nobody is signed in"
 	}

@@ -139,14 +139,14 @@ func (k *knowledge) own(all []gate.Point) []point {
 	return points
 }
 
-// maxShown is how often the record of a trial has one statement of a loop.
+// maxShown is how often the record of a trial has one statement of a loop, for each of its requests.
 const maxShown = 5
 
 // shown is the points as a bundle has them, each with the place in the code that a clean run showed.
 func (k *knowledge) shown(points []point, ran ...*request) []evidence.Point {
 	var all []evidence.Point
 	for _, p := range points {
-		if p.occurrence > maxShown && !p.Struck && p.Error == "" {
+		if p.occurrence > maxShown*len(ran) && !p.Struck && p.Error == "" {
 			continue
 		}
 		q := ran[0]

@@ -67,7 +67,12 @@ func (r *replica) learn() {
 		unexplained := false
 		for _, q := range requests {
 			feedsPoller := slices.ContainsFunc(seen[q], func(p gate.Point) bool { return slices.ContainsFunc(p.Writes, r.polls) })
-			runs = append(runs, r.firstRun(q, warm[q], slow || feedsPoller), r.secondRun(q))
+			for aside := -1; aside != len(r.bookkeeping); {
+				aside = len(r.bookkeeping)
+				if first, second := r.firstRun(q, warm[q], slow || feedsPoller), r.secondRun(q); aside == len(r.bookkeeping) {
+					runs = append(runs, first, second)
+				}
+			}
 		}
 		for _, q := range requests {
 			// The late work of one request may have come during the warm-up of the next.

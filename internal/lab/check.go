@@ -23,7 +23,7 @@ type CheckOptions struct {
 	Out string
 	// Progress, if set, is told of each stage as it begins, and of each of its trials as that ends.
 	Progress func(stage string, done, total int)
-	// Ended, if set, is shown the result so far after each probe.
+	// Ended, if set, is shown the result so far after each probe that has come to its end or to a finding.
 	Ended func(*record.Check)
 	// Search has the one trial to run, the jobs and the shard.
 	Search target.Search
@@ -75,11 +75,11 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 				judge:  func(*evidence.Bundle) { judgeCheck(run, file.Accept) },
 			})
 			result.Probes = append(result.Probes, run)
+			if options.Ended != nil && (err == nil || len(run.Diagnosis.Findings) > 0) {
+				options.Ended(result)
+			}
 			if err != nil {
 				return result, fmt.Errorf("probe %s: %w", run.Title(), err)
-			}
-			if options.Ended != nil {
-				options.Ended(result)
 			}
 		}
 	}

@@ -96,6 +96,7 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"twice-gone", "discard", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
 		{"hands-out", "discard", race, "lost-update in discard", ""}, {"ends-session", "password", race, "", ""},
 		{"pays-out", "discard", race, "check-then-insert-race in discard", ""},
+		{"stray-stamp", "stock", sweep, "", ""},
 		{"voids", "hold", sweep, "", ""},
 		{"far-time", "renew", race, "lost-update in renew", ""}, {"random-element", "device", race, "lost-update in device", ""},
 		{"breaker", "payout", sweep, "", ""},
@@ -126,6 +127,10 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		}
 		if diff := cmp.Diff(run.Diagnosis.Causes(), classify.Bundle(bundle).Causes()); diff != "" {
 			t.Errorf("the saved bundle has another diagnosis:\n%s", diff)
+		}
+		bundle.Complete = false
+		if cut := classify.Bundle(bundle); !slices.Equal(cut.Causes(), run.Diagnosis.Causes()) || cut.Verdict == diagnosis.Healthy {
+			t.Errorf("had it been interrupted at its end, it would be %s", cut.Answer())
 		}
 		for _, f := range run.Diagnosis.Findings {
 			if proof := bundle.Observations.ByID(f.Evidence[0].ID).Trial; !proof.Fresh || proof.Copy == 1 || proof.ID() != f.Trial {

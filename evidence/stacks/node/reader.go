@@ -99,8 +99,12 @@ var marks = scan.Marks{
 	scan.Mark(stacks.Handler | stacks.InRequest): {"node:_http_server:parserOnIncoming", "node:internal/http2/compat:onServerStream", "node_modules/express/", "node_modules/router/"},
 }
 
-// YoungInterval is the state of one that may be a heartbeat, and has not yet had the turns to find that its client has left.
-const YoungInterval = "young interval"
+// The states of timers that may yet end by themselves.
+const (
+	// YoungInterval may be a heartbeat that has not had the turns to find that its client has left.
+	YoungInterval = "young interval"
+	BriefTimeout  = "brief timeout"
+)
 
 // describe goes by the kind of task. The frames of a timer or a handle are those that created it.
 func describe(g *stacks.Group, marksOf func(string) scan.Mark) {
@@ -120,7 +124,7 @@ func describe(g *stacks.Group, marksOf func(string) scan.Mark) {
 		// What a request awaits has no stack.
 		g.Activity, g.Traits = stacks.Unknown, stacks.Handler|stacks.InRequest
 		g.CreatedBy = stacks.Frame{Func: "http.Server", File: "node:http", Origin: stacks.Library, Runtime: stacks.Node}
-	case "interval", YoungInterval, "repeating timeout", "brief timeout":
+	case "interval", YoungInterval, "repeating timeout", BriefTimeout:
 		if g.Activity = stacks.Sleeping; g.Site().Library() {
 			g.Activity = stacks.Housekeeping
 		}

@@ -20,6 +20,7 @@ var (
 	sessions  sync.Map
 	reviewed  atomic.Bool
 	openUntil atomic.Int64
+	stocked   atomic.Int32
 )
 
 type executor interface {
@@ -84,6 +85,10 @@ func restock(ctx context.Context, r *http.Request) error {
 }
 
 func stock(ctx context.Context, _ *http.Request) error {
+	// This stands for a slow timer that happens to fire during the first clean run.
+	if has("stray-stamp") && stocked.Add(1) == 2 {
+		db.Exec(ctx, "update reviews set deleted_at = now()")
+	}
 	var qty int
 	return db.QueryRow(ctx, "select sum(qty) from stock").Scan(&qty)
 }
