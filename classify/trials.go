@@ -136,6 +136,10 @@ func (j *judgement) readTrials(all []*rules.Rule) {
 			t.Status = diagnosis.Untested
 			j.doubt = cmp.Or(j.doubt, facts.Doubtful("Have the request differ by ${KEY}, if the service remembers it outside PostgreSQL.",
 				"The trial %s has no clean run to be compared with.", o.ID()))
+		case o.MayShowError():
+			t.Status = diagnosis.Untested
+			j.doubt = cmp.Or(j.doubt, facts.Doubtful("See whether the next page tells of the failure. If it does, have the redirect say so too, as with ?error=1.",
+				"A form stored nothing, and got the redirect of a success (%s).", o.Run.Describe()))
 		case o.Retry != nil && o.Retry.Last.Status == 429:
 			t.Status = diagnosis.Untested
 			j.doubt = cmp.Or(j.doubt, facts.Doubtful("Lift any rate limit for the check.", "A retry was turned away (%s).", o.Run.Describe()))

@@ -58,7 +58,7 @@ func (e *Exchange) Request() string {
 
 // Answer is the status, or else the outcome.
 func (e *Exchange) Answer() string {
-	if e.Means == Failure {
+	if e.Means == Failure && e.Status < 400 {
 		return fmt.Sprint(e.Status, " with an error")
 	}
 	if e.Status != 0 {

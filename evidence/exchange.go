@@ -32,7 +32,7 @@ const (
 // Meaning is what a reply says where its status alone would mislead.
 type Meaning string
 
-// A submitted form succeeds with a redirect, and GraphQL fails with a 200.
+// A submitted form succeeds with a redirect. Failure is a refusal that comes with a 200, as in GraphQL, or with a 500.
 const (
 	Success Meaning = "success"
 	Failure Meaning = "failure"
@@ -85,7 +85,7 @@ func (e *Exchange) OK() bool { return e.Accepted() && e.Outcome == Replied }
 // request may be turned down, as a repeat often is, and is served all the same.
 func (e *Exchange) Served() bool {
 	if e.Role == RoleRequest {
-		return e.Outcome == Replied && e.Status < 500 && e.Status != 429
+		return e.Outcome == Replied && (e.Status < 500 || e.Means == Failure) && e.Status != 429
 	}
 	return e.Accepted() && e.Outcome != GaveUp
 }

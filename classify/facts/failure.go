@@ -49,6 +49,14 @@ func (r references) compareFailure(o *Outcome) {
 	f.First, f.Last = o.withoutNotes(f.First, after), o.withoutNotes(f.Last, after)
 }
 
+// MayShowError reports a redirect like a success's with nothing stored. The next page may well tell of the failure.
+func (o *Outcome) MayShowError() bool {
+	if o.Failure == nil || !o.Failure.Done || len(o.Failure.Last) > 0 || len(o.Failure.Once) == 0 {
+		return false
+	}
+	return o.Plan.Reply.Means == evidence.Success
+}
+
 // repeats reports whether a write after the fault made its statement's commits more than a clean run has.
 func repeats(points, plan, after []evidence.Point) bool {
 	return slices.ContainsFunc(after, func(write evidence.Point) bool {

@@ -2,8 +2,10 @@ package facts
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/diaglab/diaglab/evidence"
 )
@@ -51,15 +53,14 @@ func (r references) compareOverlap(o *Outcome) {
 	o.Overlap = v
 }
 
-// plainReply is the most bytes of a reply that hands nothing out.
-const plainReply = 32
+var removes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)delete|remove|destroy`) })
 
 // mayBothSucceed reports whether a request's repeat is refused only because there is nothing left to remove, or because
 // the first has ended the session that sent both. An overlap that leaves the same state then harms nobody.
 func mayBothSucceed(serial *evidence.Trial) bool {
 	first, again := serial.Replies[0], serial.Replies[1]
 	if again.Status == http.StatusNotFound || again.Status == http.StatusGone {
-		return first.Method == http.MethodDelete || first.Bytes <= plainReply
+		return removes().MatchString(first.Request())
 	}
 	return again.TurnedDown() && slices.ContainsFunc(serial.State.Of(evidence.Removed), func(c evidence.Change) bool {
 		return strings.Contains(strings.ToLower(c.Table), "session")

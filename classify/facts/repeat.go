@@ -50,6 +50,5 @@ func (u *Usage) dataMayRefuse(refusal *evidence.Exchange) bool {
 	}
 	// A fresh process that does not know the session has not tried the request.
 	untried := u.Fresh.HTTP.Status == 401 || u.Fresh.HTTP.Status == 403
-	// One that the process remembers may fail once its refusal has had the rows put back.
-	return refusal.Status == 500 && (untried || u.Final().Count <= 2)
+	return refusal.Status == 500 && (untried || u.Final().Count == 1)
 }

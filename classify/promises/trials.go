@@ -106,7 +106,7 @@ func (f *flaws) state() *Flaw {
 		clean = "A clean run leaves other values."
 	}
 	switch {
-	case len(missing)+len(extra) == 0 && (!refused || f.Retry.Last.TurnedDown() && len(v.Once) > 0), len(v.Last) == 0 && !v.Done && !refused:
+	case len(missing)+len(extra) == 0 && (!refused || f.Retry.Last.TurnedDown() && len(v.Once) > 0), len(v.Last) == 0 && !v.Done && !refused, f.MayShowError():
 		return nil
 	case rowsWhole && len(extra) > 0:
 		return f.add(isOnce, EffectRepeated, DuplicateWrite, "%s", clean).not(PartialWrite, "every row is there, once")

@@ -15,8 +15,10 @@ func (h *Harness) startServices() error {
 	t := h.Target
 	names := slices.Sorted(maps.Keys(t.Services))
 	h.sharedPorts = placeholders{}
-	for _, port := range t.PortsIn(slices.Concat(slices.Collect(maps.Values(t.Services))...)...) {
-		h.sharedPorts[port] = h.freePort()
+	for _, name := range names {
+		for _, port := range t.PortsOf(name) {
+			h.sharedPorts[port] = h.freePort()
+		}
 	}
 	outputs := map[string]string{}
 	for _, name := range names {
@@ -27,7 +29,7 @@ func (h *Harness) startServices() error {
 		outputs[name] = output
 	}
 	for _, name := range names {
-		for _, port := range t.PortsIn(t.Services[name]...) {
+		for _, port := range t.PortsOf(name) {
 			if !h.Until(t.StartTimeout, func() bool { return observe.Listening(h.ctx, "127.0.0.1:"+h.sharedPorts[port]) }) {
 				return fmt.Errorf("services.%s did not listen on 127.0.0.1:${%s} within %s%s", name, port, t.StartTimeout, h.outputEnd(outputs[name]))
 			}

@@ -3,7 +3,6 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -14,9 +13,9 @@ import (
 )
 
 var (
-	signInPage = lazy.Regexp(`(?i)log[-_]?in|sign[-_]?in|authori[sz]e`)
-	// generated matches a segment of a path that may differ from one success to the next, as an id does.
-	generated = lazy.Regexp(`[^/]*(\d[^/]*|[^/]{20})`)
+	signInPage = lazy.Regexp(`(?i)(^|[^a-z])(log[-_]?in|sign[-_]?in|authori[sz]e)($|[^a-z])`)
+	// generated matches a part of a URL that looks like an id.
+	generated = lazy.Regexp(`\d|[a-z][A-Z]|[A-Z]{2}.*[a-z]|^[^ +%]{20}`)
 	errorKey  = lazy.Regexp(`(?i)^(user_?)?error(s|_?code)?$`)
 )
 
@@ -25,7 +24,7 @@ const errorDepth = 3
 
 // A form is what a reply has in common with those that mean the same.
 type form struct {
-	// redirect is where a submitted form sends the client on to, without what is generated.
+	// redirect is where a submitted form sends the client on to.
 	redirect string
 	// errors has the places in a JSON body that speak of an error.
 	errors []string
@@ -59,7 +58,7 @@ func (h *Harness) meaning(request Request, status int, r reply) evidence.Meaning
 	if !known {
 		first, h.record.firstSuccess[name] = now, now
 	}
-	alike := now.redirect == first.redirect && !slices.ContainsFunc(now.errors, func(place string) bool { return !slices.Contains(first.errors, place) })
+	alike := samePlace(now.redirect, first.redirect) && !slices.ContainsFunc(now.errors, func(place string) bool { return !slices.Contains(first.errors, place) })
 	switch {
 	case alike && now.redirect != "":
 		return evidence.Success
@@ -79,7 +78,21 @@ func redirectOf(header http.Header) string {
 	if err != nil || signInPage().MatchString(to.Path) {
 		return ""
 	}
-	return generated().ReplaceAllString(to.Path, "*") + "?" + strings.Join(slices.Sorted(maps.Keys(to.Query())), "&")
+	return to.Path + "?" + to.RawQuery
+}
+
+// shortestID is the least length at which two parts of one length are taken for ids, even if only one looks like it.
+const shortestID = 6
+
+// samePlace compares two URLs, apart from their ids.
+func samePlace(a, b string) bool {
+	parts := func(url string) []string {
+		return strings.FieldsFunc(url, func(r rune) bool { return strings.ContainsRune("/?&=", r) })
+	}
+	return (a == "") == (b == "") && slices.EqualFunc(parts(a), parts(b), func(a, b string) bool {
+		idA, idB := generated().MatchString(a), generated().MatchString(b)
+		return a == b || idA && idB || (idA || idB) && len(a) == len(b) && len(a) >= shortestID
+	})
 }
 
 func isGraphQLError(body []byte) bool {

@@ -14,6 +14,8 @@ func TestASuccessIsKnownByItsForm(t *testing.T) {
 	// Each case is the replies to one request in turn: + for a success or - for none, the status, and the body or the location.
 	for _, replies := range [][]string{
 		{"+302 /orders/17/", "+303 http://shop.example/orders/a3f9/", "-302 /orders/new", "-302 /orders/18/?error=1", "-200 <form>", "-500 "},
+		{"+303 /catalog-index/aBcdefg?status=saved", "+303 /catalog-index/qwertyu?status=saved", "+303 /catalog-index/7ZZZZZZ?status=saved", "-303 /catalog-index/aBcdefg?status=error"},
+		{"+302 /", "-200 <form>", "+302 /"},
 		{"-302 /accounts/login/?next=/basket", "-301 /basket/", "-307 /v2/basket", "+200 {}", "-302 /basket/"},
 		{`-200 {"errors": [{"message": "no such field"}]}`, `+200 {"data": {"pay": {"errors": [ ]}}}`, `-200 {"data": {"pay": {"errors": [{}]}}}`},
 		{`+200 {"data": {"add": {"id": 1}}}`, `-200 {"data": {"add": {"errorCode": "NO_STOCK"}}}`, `+200 {"data": {"add": {"id": 2}}, "errors": []}`},

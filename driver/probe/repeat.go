@@ -62,6 +62,9 @@ type repeater struct {
 	warm usage
 	// served counts the requests of the batches, and calm those since usage last grew.
 	served, calm int
+	// answered counts the tries after the first. refusesWith500 is set if that is what a duplicate gets.
+	answered       int
+	refusesWith500 bool
 }
 
 func replayRepeat(h *harness.Harness) {
@@ -69,9 +72,6 @@ func replayRepeat(h *harness.Harness) {
 	settle := max(2*h.Target.Settle, leastSettle)
 	r := &repeater{meter: newMeter(h, 5*settle), settle: settle, quiet: settle}
 	h.Step(evidence.StepWarmUp, 0)
-	if h.DB != nil {
-		h.DB.MarkStart()
-	}
 	first := r.send().Await(firstWait)
 	if h.Keep(first); !first.Succeeded() {
 		return
@@ -170,8 +170,11 @@ func (r *repeater) complete() (served, failed *evidence.Observation) {
 	deadline := time.Now().Add(r.settle)
 	for pause := time.Duration(0); r.Err() == nil; pause = max(2*pause, firstRecheck) {
 		left, o := time.Until(deadline), r.send().Await(r.wait)
-		if o.HTTP.TurnedDown() || o.HTTP.Status == http.StatusInternalServerError {
-			r.putBack()
+		if o.HTTP.Status == http.StatusInternalServerError && r.answered == 0 {
+			r.refusesWith500 = r.failsElsewhere()
+		}
+		if r.answered++; o.HTTP.Status == http.StatusInternalServerError && r.refusesWith500 {
+			o.HTTP.Means = evidence.Failure
 		}
 		if o.HTTP.Served() {
 			return o, failed
@@ -184,12 +187,16 @@ func (r *repeater) complete() (served, failed *evidence.Observation) {
 	return nil, failed
 }
 
-// putBack takes away what earlier requests stored, so that a duplicate or an empty stock does not keep the next from its work.
-// It would have to wait for an open transaction, which may be the very leak.
-func (r *repeater) putBack() {
-	if o := r.DB.Sessions(); o != nil && o.Sessions != nil && o.Sessions.InState("idle") == len(o.Sessions.List) {
-		r.DB.Reset()
+// failsElsewhere reports whether a second process fails the request too. What is stored is then to blame, and nothing that the first has kept.
+func (r *repeater) failsElsewhere() bool {
+	if r.Target.Instances == 1 {
+		return false
 	}
+	defer r.Step(evidence.StepBatch, 1)
+	r.Step(evidence.StepStart, 0)
+	other := r.Start()
+	defer other.Kill()
+	return other.Ask(harness.Listed(r.Target.Requests[0], uuid.NewString()), firstWait).HTTP.Status == http.StatusInternalServerError
 }
 
 // measure keeps a sample after a batch, and reports whether the batches have shown enough.

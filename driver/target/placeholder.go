@@ -52,6 +52,18 @@ func (t *Target) PortsIn(texts ...string) []string {
 	return names
 }
 
+// PortsOf lists the further ports that one of Services names, in its command or in a template that the command names.
+func (t *Target) PortsOf(service string) []string {
+	command := strings.Join(t.Services[service], " ")
+	texts := []string{command}
+	for name, text := range t.Templates {
+		if strings.Contains(command, "/"+name) {
+			texts = append(texts, text)
+		}
+	}
+	return t.PortsIn(texts...)
+}
+
 // Ports lists the further ports that the target names anywhere.
 func (t *Target) Ports() []string {
 	texts := []string{fmt.Sprint(t.Start, t.Env, t.Templates, t.Migrate, t.Setup, t.Services, t.Vars, t.Headers, t.RemovedOnExit)}

@@ -13,3 +13,13 @@ func TestExpandTouchesOnlyKnownPlaceholders(t *testing.T) {
 		}
 	}
 }
+
+func TestAServiceNamesPortsThroughItsTemplate(t *testing.T) {
+	described := Target{
+		Services:  map[string][]string{"redis": {"redis-server", "${TMPDIR}/redis.conf"}},
+		Templates: map[string]string{"redis.conf": "port ${PORT_REDIS}", "app.ini": "metrics = ${PORT_METRICS}"},
+	}
+	if got := described.PortsOf("redis"); len(got) != 1 || got[0] != "PORT_REDIS" {
+		t.Errorf("got %v", got)
+	}
+}

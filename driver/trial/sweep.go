@@ -151,11 +151,12 @@ func (r *replica) struckSession() []gate.Session {
 // inject sends the request with its fault, and notes the reply and the state.
 func (r *replica) inject(q *request, t *evidence.Trial) {
 	if t.Fault == evidence.Restart {
-		if len(r.Gate.Sessions()) == 0 {
+		// A process that remembered the rehearsal would miss its rows.
+		if t.Struck = len(r.Gate.Sessions()) > 0; !t.Struck && !q.remembered {
 			r.rehearse(q)
+			t.Struck = true
 		}
 		r.Gate.Cut()
-		t.Struck = true
 		return
 	}
 	s, over, killed := newStrike(q.points[t.Point-1]), make(chan struct{}), make(chan struct{})

@@ -21,9 +21,10 @@ func (s testServices) migratesOnce(t *testing.T) {
 	file.Target.Templates = map[string]string{"settings": "export DATABASE_URL='${DATABASE_URL}' PORT=${PORT} OWN=${HOME}"}
 	file.Target.Start = []string{"sh", "-c", ". ${TMPDIR}/settings && exec ./till"}
 	file.Target.Unset = []string{"UPSTREAM_URL", "DATABASE_URL", "PORT"}
-	// The tables are found only by a setting of the database, which PostgreSQL itself would not copy.
+	// The tables are found only by a setting of the database, which PostgreSQL itself would not copy. Another role's must stay its own.
 	file.Target.Migrate = [][]string{
 		{"psql", "${DATABASE_URL}", "-c", `create schema "A shop"; alter database ${DB_NAME} set search_path = "A shop", public`},
+		{"psql", "${DATABASE_URL}", "-c", "create role ${DB_NAME}; alter role ${DB_NAME} in database ${DB_NAME} set default_transaction_read_only = on"},
 		{"sh", "-c", `. ${TMPDIR}/settings && psql "$DATABASE_URL" -c "$SCHEMA" && echo "ran${UPSTREAM_URL+ with the variable}" >>"$0"`, log},
 	}
 	got := titles(search(t, file, target.Search{}, evidence.Sweep, evidence.Race))

@@ -27,7 +27,7 @@ func (s testServices) findsLeaksPerRequest(t *testing.T) {
 		{"leaky", "body,one-in-twenty", evidence.Repeat, rules.HTTPConnectionLeak, "", nil},
 		{"leaky", "file,one-in-twenty,background", evidence.Repeat, rules.LeaseNotReleased, "", nil},
 		{"leaky", "file,when-refused", evidence.Repeat, rules.LeaseNotReleased, "", withOneKey},
-		{"leaky", "file,when-stored", evidence.Repeat, rules.LeaseNotReleased, "", withOneKey},
+		{"leaky", "file,when-refused,refuses-with-500", evidence.Repeat, rules.LeaseNotReleased, "", withOneKey},
 		{"leaky", "temporary-file,one-in-twenty", evidence.Repeat, rules.CleanupFailed, "", nil},
 		{"leaky", "transaction", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
 		{"leaky", "connection,one-in-twenty,pool-starts-full,unhurried", evidence.Repeat, rules.ConnectionNotReturned, "main.order", nil},
@@ -42,15 +42,16 @@ func (s testServices) findsLeaksPerRequest(t *testing.T) {
 
 func (s testServices) passesSoundRepeats(t *testing.T) {
 	cases := []planted{
+		{"leaky", "refuses-with-500", evidence.Repeat, healthy, "", withOneKey},
 		{"leaky", "one-key", evidence.Repeat, healthy, "", withOneKey},
 		{"leaky", "no-stacks,keep-alive", evidence.Repeat, healthy, "", withoutStacks},
 	}
 	for _, design := range []string{
-		"sound", "keep-alive,pool-starts-full", "workers", "file-cache", "background", "long-background", "fails-now-and-then", "slow", "rate-limit,says-so", "sells-out",
+		"sound", "keep-alive,pool-starts-full", "workers", "file-cache", "background", "long-background", "fails-now-and-then", "slow", "rate-limit,says-so",
 	} {
 		cases = append(cases, planted{"leaky", design, evidence.Repeat, healthy, "", nil})
 	}
-	for _, design := range []string{"rate-limit", "very-slow", "slow,workers"} {
+	for _, design := range []string{"rate-limit", "sells-out", "very-slow", "slow,workers"} {
 		cases = append(cases, planted{"leaky", design, evidence.Repeat, inconclusive, "", withLittleTime})
 	}
 	sideBySide(t, cases, s.diagnose)

@@ -93,8 +93,8 @@ func (s testServices) findsBugsInTrials(t *testing.T) {
 		{"saves-all", "recount restock", race, "lost-update in recount", "main.recount"},
 		{"shared-batch", "announce", race, "", ""}, {"whole-batch", "announce", race, "not-serializable in announce", ""},
 		{"journal-before", "journal", sweep, "partial-write in journal", "main.journal"},
-		{"twice-gone", "discard", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
-		{"hands-out", "discard", race, "lost-update in discard", ""}, {"ends-session", "password", race, "", ""},
+		{"twice-gone", "delete", race, "", ""}, {"single-use", "discard", race, "lost-update in discard", ""},
+		{"not-found", "discard", race, "lost-update in discard", ""}, {"ends-session", "password", race, "", ""},
 		{"pays-out", "discard", race, "check-then-insert-race in discard", ""},
 		{"stray-stamp", "stock", sweep, "", ""},
 		{"voids", "hold", sweep, "", ""},
@@ -222,9 +222,13 @@ func (s testServices) namesWhatItCannotTry(t *testing.T) {
 		t.Fatalf("no finding says what to ignore: %+v", d.Findings)
 	}
 
-	for bug, want := range map[string]string{"none": "The request recount changes nothing.", "forms": "recount (POST /recount) gets a redirect and changes nothing"} {
-		if d := search(t, s.till(t, bug, "recount"), target.Search{}, evidence.Sweep).Probes[0].Diagnosis; !strings.Contains(d.Coverage+d.Summary, want) {
-			t.Errorf("%q lacks %q", d.Coverage+d.Summary, want)
+	for _, c := range []searched{
+		{bug: "none", requests: "recount", want: "The request recount changes nothing."},
+		{bug: "forms", requests: "recount", want: "recount (POST /recount) gets a redirect and changes nothing"},
+		{bug: "flash", requests: "restock", want: "got the redirect of a success"},
+	} {
+		if d := search(t, s.till(t, c.bug, c.requests), target.Search{}, evidence.Sweep).Probes[0].Diagnosis; !strings.Contains(d.Coverage+d.Summary, c.want) || len(d.Findings) > 0 {
+			t.Errorf("%s: %q lacks %q", d.Answer(), d.Coverage+d.Summary, c.want)
 		}
 	}
 

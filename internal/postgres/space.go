@@ -63,7 +63,8 @@ func (sp *Space) Copy(ctx context.Context) (*Space, error) {
 
 // copySettings makes up for CREATE DATABASE, which leaves out what ALTER DATABASE has set in its template.
 const copySettings = `do $$ declare setting text; begin
-	for setting in select unnest(setconfig) from pg_db_role_setting join pg_database on oid = setdatabase where datname = '%s' order by setrole loop
+	for setting in select unnest(setconfig) from pg_db_role_setting join pg_database on oid = setdatabase
+		where datname = '%s' and (setrole = 0 or pg_get_userbyid(setrole) = session_user) order by setrole loop
 		perform set_config(split_part(setting, '=', 1), substr(setting, strpos(setting, '=') + 1), true);
 		execute format('alter database %s set %%I from current', split_part(setting, '=', 1));
 	end loop;

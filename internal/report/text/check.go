@@ -48,6 +48,9 @@ func (p *Printer) Check(c *record.Check) {
 	}
 	refused, skipped := refusals(c.Skipped)
 	for _, output := range c.Crashes {
+		if c.Verdict == diagnosis.Healthy && accepted == 0 {
+			break // Putting the rows back caused it, since no fresh process crashed.
+		}
 		p.Line("%s", p.In(Warn, "The service's output before a crash, which no bundle has:"))
 		for line := range strings.Lines(output) {
 			p.Line("    %s", p.In(Plain, strings.TrimRight(line, "\r\n")))

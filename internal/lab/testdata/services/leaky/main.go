@@ -67,11 +67,11 @@ func order(header http.Header, r *http.Request) int {
 	resembleALeak(n)
 	stored, err := pool.Exec(r.Context(), "insert into orders values ($1) on conflict do nothing", r.FormValue("key"))
 	refused := stored.RowsAffected() == 0
-	if (!has("one-in-twenty") || n%20 == 0) && (!has("when-refused") || refused) && (!has("when-stored") || !refused) {
+	if (!has("one-in-twenty") || n%20 == 0) && (!has("when-refused") || refused) {
 		leak(r.Context())
 	}
 	switch {
-	case err != nil, has("sells-out") && !inStock(r.Context()):
+	case err != nil, has("sells-out") && !inStock(r.Context()), refused && has("refuses-with-500"):
 		return http.StatusInternalServerError
 	case refused:
 		return http.StatusConflict

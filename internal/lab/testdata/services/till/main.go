@@ -33,14 +33,12 @@ func handle(mux *http.ServeMux, route string, do func(context.Context, *http.Req
 			err = do(r.Context(), r)
 		}
 		switch code, refused := errors.AsType[status](err); {
-		case has("forms") && err == nil:
+		case has("forms") && err == nil, has("flash"):
 			http.Redirect(w, r, fmt.Sprint("/receipts/", time.Now().UnixNano()), http.StatusSeeOther)
 		case has("forms"):
 			fmt.Fprint(w, "<form>Please try again.</form>")
 		case has("graphql") && err != nil:
 			fmt.Fprint(w, `{"data": null, "errors": [{"message": "failed"}]}`)
-		case has("hands-out") && err == nil:
-			fmt.Fprint(w, "This is a message that only its first reader is to see.")
 		case refused:
 			http.Error(w, code.Error(), int(code))
 		case err != nil:
@@ -146,6 +144,7 @@ func main() {
 	handle(mux, "POST /announce", announce)
 	handle(mux, "POST /journal", journal)
 	handle(mux, "POST /discard", discard)
+	handle(mux, "POST /delete", discard)
 	handle(mux, "POST /password", changePassword)
 	go http.ListenAndServe("127.0.0.1:"+os.Getenv("ADMIN_PORT"), nil)
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), mux))
