@@ -13,8 +13,8 @@ type record struct {
 	kept evidence.Observations
 	// instances counts those that have been started.
 	instances int
-	// firstSuccess has the form of that reply to each request.
-	firstSuccess map[string]form
+	// firstSuccess has the outline of that reply to each request.
+	firstSuccess map[string]outline
 }
 
 // Copy prepares the target's surroundings again, with another database, and keeps

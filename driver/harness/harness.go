@@ -77,7 +77,7 @@ func New(ctx context.Context, t *target.Target, server Postgres) *Harness {
 }
 
 func blank(ctx context.Context, t *target.Target, server Postgres) *Harness {
-	h := &Harness{Target: t, record: &record{firstSuccess: map[string]form{}}, server: server, step: evidence.StepStart, salt: rand.Text(), goServers: map[*Instance]int{}, understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
+	h := &Harness{Target: t, record: &record{firstSuccess: map[string]outline{}}, server: server, step: evidence.StepStart, salt: rand.Text(), goServers: map[*Instance]int{}, understood: map[evidence.Role]bool{evidence.RoleUpload: true, evidence.RoleRequest: true, evidence.RoleBefore: true}}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	for i := range h.keys {
 		h.keys[i] = uuid.NewString()

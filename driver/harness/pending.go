@@ -39,7 +39,7 @@ func (p *Pending) converse(req *http.Request, request Request, how observe.Sendi
 	p.reply = reply{to: req, header: conversation.Header}
 	buffer := make([]byte, 8<<10)
 	room := len(buffer)
-	if request.isJudgedByForm() {
+	if request.hasMeaning() {
 		room = maxKeptReply
 	}
 	for err == nil {

@@ -22,8 +22,8 @@ var (
 // errorDepth reaches the errors that a GraphQL mutation returns as part of its result.
 const errorDepth = 3
 
-// A form is what a reply has in common with those that mean the same.
-type form struct {
+// An outline is what a reply has in common with those that mean the same.
+type outline struct {
 	// redirect is where a submitted form sends the client on to.
 	redirect string
 	// errors has the places in a JSON body that speak of an error.
@@ -32,10 +32,10 @@ type form struct {
 
 // meaning reads a reply whose status may mislead. A request's first success shows what its successes look like.
 func (h *Harness) meaning(request Request, status int, r reply) evidence.Meaning {
-	if !request.isJudgedByForm() {
+	if !request.hasMeaning() {
 		return ""
 	}
-	var now form
+	var now outline
 	switch {
 	case status/100 == 2:
 		if now.errors = errorsIn(r.body); isGraphQLError(r.body) {
@@ -68,7 +68,8 @@ func (h *Harness) meaning(request Request, status int, r reply) evidence.Meaning
 	return ""
 }
 
-func (r Request) isJudgedByForm() bool {
+// hasMeaning reports whether the reply is read, and not only its status.
+func (r Request) hasMeaning() bool {
 	return r.Role == evidence.RoleRequest || r.Role == evidence.RoleWrite || r.Role == evidence.RoleBefore
 }
 

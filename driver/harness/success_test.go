@@ -10,7 +10,7 @@ import (
 	"github.com/diaglab/diaglab/evidence"
 )
 
-func TestASuccessIsKnownByItsForm(t *testing.T) {
+func TestASuccessIsKnownByItsOutline(t *testing.T) {
 	// Each case is the replies to one request in turn: + for a success or - for none, the status, and the body or the location.
 	for _, replies := range [][]string{
 		{"+302 /orders/17/", "+303 http://shop.example/orders/a3f9/", "-302 /orders/new", "-302 /orders/18/?error=1", "-200 <form>", "-500 "},
