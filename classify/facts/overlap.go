@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ var removes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 // the first has ended the session that sent both. An overlap that leaves the same state then harms nobody.
 func mayBothSucceed(serial *evidence.Trial) bool {
 	first, again := serial.Replies[0], serial.Replies[1]
-	if again.Status == http.StatusNotFound || again.Status == http.StatusGone {
+	if again.Status == 404 || again.Status == 410 {
 		return removes().MatchString(first.Request())
 	}
 	return again.TurnedDown() && slices.ContainsFunc(serial.State.Of(evidence.Removed), func(c evidence.Change) bool {

@@ -232,11 +232,15 @@ func (in *Instance) AwaitOK(role evidence.Role, request target.Request) {
 
 // explain makes an error that ends with the instance's last output.
 func (in *Instance) explain(format string, args ...any) error {
-	return fmt.Errorf("%w%s", fmt.Errorf(format, args...), in.OutputEnd())
+	return fmt.Errorf("%w%s", fmt.Errorf(format, args...), in.harness.outputEnd(in.output))
 }
 
-// OutputEnd ends a message with the instance's last output, masked.
-func (in *Instance) OutputEnd() string { return in.harness.outputEnd(in.output) }
+// WarnWithOutput shows the user the instance's last output, if it has any.
+func (in *Instance) WarnWithOutput(lead string) {
+	if end := in.harness.outputEnd(in.output); strings.HasPrefix(end, outputLead) {
+		in.harness.Warn("%s%s", lead, end)
+	}
+}
 
 // Address is where the instance takes requests.
 func (in *Instance) Address() string { return "127.0.0.1:" + in.values["PORT"] }

@@ -112,7 +112,7 @@ func (r *replica) warmUp(q *request) (state evidence.State) {
 	if refused := r.Target.Search.Refused; !q.Reply.OK() && refused != nil && r.Err() == nil {
 		refused(q.Name, strings.TrimSuffix(q.Reply.Answer()+": "+p.Excerpt(), ": "))
 		if q.Reply.Status >= http.StatusInternalServerError {
-			r.Warn("%s got %d on a clean run%s", q.Name, q.Reply.Status, r.instances[0].OutputEnd())
+			r.instances[0].WarnWithOutput(fmt.Sprintf("%s got %d on a clean run", q.Name, q.Reply.Status))
 		}
 	}
 	if _, whole := r.state(); !whole || writesIn(state) > maxWrites {
