@@ -1,6 +1,7 @@
 package classify_test
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -121,13 +122,15 @@ func TestWaitersThatStayProveADeadlockIfNobodyElseIsThere(t *testing.T) {
 
 func TestOnlyAWholeSecondDumpOfTheSameProcessIsProof(t *testing.T) {
 	one, other := stage(t, "read-lock-twice", "alone"), stage(t, "read-lock-twice", "alone")
+	// A cut at a fixed length may fall between two goroutines, where nothing shows it.
+	cut := func(dump []byte) []byte { return dump[:bytes.LastIndex(dump, []byte("]:\n"))+len("]:\nma")] }
 	for name, files := range map[string][][]byte{
 		"another process":      {one.first, other.first},
 		"after a crash":        {one.sigquit, one.second},
-		"a cut copy":           {one.first[:len(one.first)-300], one.first},
+		"a cut copy":           {cut(one.first), one.first},
 		"counted forms":        {one.counted, one.protobuf},
-		"a cut second dump":    {one.first, one.second[:len(one.second)-300]},
-		"minutes, but cut off": {aged(one.first)[:len(one.first)-300]},
+		"a cut second dump":    {one.first, cut(one.second)},
+		"minutes, but cut off": {cut(aged(one.first))},
 	} {
 		if a := analyze(t, files...); a.Verdict != diagnosis.Inconclusive || len(a.Notices) == 0 || a.Next == "" {
 			t.Errorf("%s: verdict %s\n%s", name, a.Verdict, text(t, a))

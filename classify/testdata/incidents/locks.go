@@ -144,10 +144,11 @@ func neverUnlocked() {
 	await("[sync.Mutex.Lock", 10)
 }
 
+// hammer holds the lock for a whole time slice. With shorter turns, a busy machine leaves up to half the workers runnable in Unlock.
 func (c *catalog) hammer() {
 	for {
 		c.mu.Lock()
-		for i := range 20_000 {
+		for i := range 20_000_000 {
 			c.items += i
 		}
 		c.mu.Unlock()
@@ -159,6 +160,7 @@ func contention() {
 	for range 16 {
 		go c.hammer()
 	}
+	await("[sync.Mutex.Lock", 15)
 }
 
 func slowOnce() {
