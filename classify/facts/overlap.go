@@ -98,12 +98,11 @@ func (o *Outcome) Overwritten() (table string, found bool) {
 	if !v.Both() {
 		return "", false
 	}
-	alone := slices.Concat(v.Alone[:]...).Of(evidence.Changed)
+	alone, wrong := slices.Concat(v.Alone[:]...).Of(evidence.Changed), Differences(v.State, v.Nearest().State)
 	for _, c := range v.State.Of(evidence.Changed) {
 		isIt := func(other evidence.Change) bool { return other.Signature() == c.Signature() }
 		inOrder := slices.ContainsFunc(v.Serial, func(e Ending) bool { return e.Both() && slices.ContainsFunc(e.State, isIt) })
 		// Both may well set a flag or a reference alike, and go wrong elsewhere.
-		wrong := Differences(v.State, v.Nearest().State)
 		matters := len(c.Amounts) > 0 || len(wrong) == 0 || slices.ContainsFunc(wrong, func(place string) bool { return strings.HasPrefix(place+".", c.Table+".") })
 		if matters && !inOrder && slices.ContainsFunc(alone, func(other evidence.Change) bool { return isIt(other) && other.Writes < c.Writes }) {
 			return c.Table, true

@@ -45,8 +45,8 @@ func (d *Database) create(open Postgres) error {
 		return err
 	}
 	newSpace := server.NewSchema
-	if h.Target.Template != nil {
-		newSpace = h.Target.Template.Copy
+	if h.Target.Migrated != nil {
+		newSpace = h.Target.Migrated.Copy
 	} else if h.Target.Database == target.OwnDatabase {
 		newSpace = server.NewDatabase
 	}
@@ -66,7 +66,7 @@ func (d *Database) create(open Postgres) error {
 	h.redactor.Hide("://"+d.space.User+":", "://[user]:")
 	h.redactor.Hide("://"+d.space.User+"@", "://[user]@")
 	h.redactor.Hide("user="+d.space.User, "user=[user]")
-	if h.Target.Schema != "" && h.Target.Template == nil {
+	if h.Target.Schema != "" && h.Target.Migrated == nil {
 		ctx, cancel := context.WithTimeout(h.ctx, schemaTimeout)
 		defer cancel()
 		if err := d.space.Apply(ctx, h.Target.Schema); err != nil {

@@ -174,12 +174,15 @@ func (w *workspace) log(path string) *evidence.Log {
 	output := readEnds(path)
 	log := w.redactor.Log(output)
 	head, _, cut := strings.Cut(output, middleLeftOut)
+	if !cut {
+		return log
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return log
 	}
 	defer file.Close()
-	for reader := bufio.NewReader(file); cut && err == nil; {
+	for reader := bufio.NewReader(file); err == nil; {
 		part, _ := io.ReadAll(io.LimitReader(reader, maxLogBytes))
 		var restOfLine string
 		restOfLine, err = reader.ReadString('\n')

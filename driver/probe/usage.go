@@ -13,11 +13,8 @@ import (
 // roundQuiet is how long usage must not have fallen after a request whose end the service has noticed.
 const roundQuiet = 18 * time.Millisecond
 
-const (
-	// longestHeartbeats is a little more than the time for which the preload calls an interval young.
-	longestHeartbeats = 65 * time.Second
-	heartbeatRecheck  = 250 * time.Millisecond
-)
+// longestHeartbeats is a little more than the time for which the preload calls an interval young.
+const longestHeartbeats = 65 * time.Second
 
 // meter takes the samples by which a leak is judged.
 type meter struct {
@@ -151,9 +148,8 @@ func (m *meter) outlastHeartbeats(level, now usage) usage {
 	beating := func() bool {
 		return !now.within(level) && slices.ContainsFunc(now.tasks.Without(level.tasks), func(g *stacks.Group) bool { return g.State == node.YoungInterval })
 	}
-	for began := time.Now(); m.Err() == nil && time.Since(began) < longestHeartbeats && beating(); {
-		m.Pause(heartbeatRecheck, nil)
-		now = m.sample()
+	if beating() {
+		m.Until(longestHeartbeats, func() bool { now = m.sample(); return !beating() })
 	}
 	return now
 }

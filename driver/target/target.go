@@ -38,8 +38,8 @@ type Target struct {
 	Schema  string
 	Migrate [][]string
 	Setup   [][]string
-	// Template, if set, has had Schema and Migrate, and each database begins as a copy of it.
-	Template *postgres.Space
+	// Migrated, if set, has had Schema and Migrate, and each database begins as a copy of it.
+	Migrated *postgres.Space
 	// Services are commands, by name, that run beside the service from before Setup to the end.
 	Services map[string][]string
 

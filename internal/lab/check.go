@@ -68,7 +68,7 @@ func (l *Lab) Check(ctx context.Context, file *checkfile.File, options CheckOpti
 			}
 			run := &record.Run{Probe: p.Name, Request: v.request}
 			options.Progress(run.Title(), 0, 0)
-			v.target.Template, v.target.Search = template, options.reporting(run, result)
+			v.target.Migrated, v.target.Search = template, options.reporting(run, result)
 			_, err := l.perform(ctx, job{
 				run: run, probe: p, out: options.Out, label: "check-" + string(p.Name), access: evidence.Private, confirm: true,
 				target: func(scale int) (*target.Target, error) { return v.target.Widened(scale), nil },
