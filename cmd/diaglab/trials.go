@@ -81,7 +81,7 @@ func warnOnce() func(string) {
 		first, _, _ := strings.Cut(warning, "\n")
 		if _, again := shown.LoadOrStore(first, true); !again {
 			progress("")
-			fmt.Fprintln(os.Stderr, "diaglab:", warning)
+			fmt.Fprintln(os.Stderr, "diaglab:", text.Clean(warning))
 		}
 	}
 }
